@@ -1,0 +1,1 @@
+"""Job options, checks on input and results, and the database's tables."""

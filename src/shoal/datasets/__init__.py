@@ -1,0 +1,1 @@
+"""Seeded synthetic data with known truth: see `curves`, `points` and `sequences`."""

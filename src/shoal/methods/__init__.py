@@ -1,0 +1,1 @@
+"""The clustering methods. They know arrays only."""

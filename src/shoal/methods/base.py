@@ -1,0 +1,72 @@
+"""What all estimators share: checked parameters, and one path for `fit`, `--direct` and flows."""
+
+from functools import cache
+from numbers import Integral
+from typing import Annotated, Any, Literal, Self, get_type_hints
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
+
+from shoal.errors import InputError
+from shoal.methods.results import Fit
+
+MAX_CLUSTERS = 1000
+
+# A constructor's annotations are its parameters' rules, and parse the text given to `--set`.
+ClusterCount = Annotated[int, Field(ge=1, le=MAX_CLUSTERS)] | Literal["auto"]
+Variant = Literal["refined", "patent"]
+RandomState = Any
+
+
+@cache
+def _parameter_rules(method: type) -> dict[str, TypeAdapter[Any]]:
+    hints = get_type_hints(method.__init__, include_extras=True)  # type: ignore[misc]
+    return {name: TypeAdapter(hint) for name, hint in hints.items() if name != "return"}
+
+
+class Method(ClusterMixin, BaseEstimator):
+    """After `fit`: `labels_`, `confidence_`, `n_clusters_`, `metrics_`, `notes_` and `model_`."""
+
+    n_clusters: Any
+    random_state: RandomState
+
+    @classmethod
+    def parse_params(cls, params: dict[str, Any]) -> dict[str, Any]:
+        """`params` as the constructor's types, or an error naming the first bad one."""
+        rules, parsed = _parameter_rules(cls), {}
+        for name, value in params.items():
+            if name not in rules:
+                raise InputError(f"{cls.__name__} has no parameter {name!r}; it has {', '.join(rules)}")
+            try:
+                parsed[name] = rules[name].validate_python(value)
+            except ValidationError as error:
+                wanted = " or ".join(item["msg"].removeprefix("Input should be ") for item in error.errors())
+                raise InputError(f"{name} is {value!r}, but should be {wanted}") from None
+        return parsed
+
+    def checked(self) -> Self:
+        """An unfitted copy with parsed parameters and a whole-number seed."""
+        params = self.parse_params(self.get_params(deep=False))
+        if "random_state" in params and not isinstance(self.random_state, Integral):
+            params["random_state"] = check_random_state(self.random_state).randint(2**31 - 1)
+        return type(self)(**params)
+
+    @property
+    def seed(self) -> int:
+        return int(self.random_state) % 2**32
+
+    @property
+    def count(self) -> int | None:
+        """The number of clusters asked for; None on auto."""
+        asked = getattr(self, "n_clusters", "auto")
+        return None if asked == "auto" else int(asked)
+
+    def _keep(self, fit: Fit) -> Self:
+        self.model_ = fit.model
+        self.labels_ = np.concatenate([block.labels for block in fit.assignments], dtype=np.int64)
+        self.confidence_ = np.concatenate([block.confidence for block in fit.assignments])
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.metrics_, self.notes_ = fit.metrics, fit.notes
+        return self

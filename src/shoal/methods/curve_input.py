@@ -1,0 +1,59 @@
+"""Turns what a curve estimator is given into blocks."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from shoal.errors import InputError
+from shoal.methods.points import FLOATS
+from shoal.numerics.blocks import Blocks, Curves, rows_per_block
+from shoal.numerics.threads import slices
+
+
+def _is_ragged(curves: Any) -> bool:
+    listed = isinstance(curves, list | tuple) or (
+        getattr(curves, "dtype", None) == np.object_ and curves.ndim == 1
+    )
+    return listed and len(curves) > 0 and len({np.shape(curve) for curve in curves}) > 1
+
+
+def end_to_end(arrays: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
+    """Arrays of any lengths as (samples, channels) values and their offsets."""
+    parts = [np.asarray(array) for array in arrays]
+    for index, part in enumerate(parts):
+        if part.ndim == 0 or part.shape[1:] != parts[0].shape[1:]:
+            raise InputError(
+                f"{what} {index} has shape {part.shape}: all need a length and the same channels"
+            )
+    joined = np.concatenate(parts)
+    values = check_array(joined.reshape(len(joined), -1), dtype=FLOATS, order="C", ensure_all_finite=False)
+    return values, np.cumsum([0, *map(len, parts)], dtype=np.int64)
+
+
+def curve_blocks(estimator: BaseEstimator, curves: Any, *, reset: bool) -> Blocks[Curves]:
+    if _is_ragged(curves):
+        values, offsets = end_to_end(curves, "curve")
+    else:
+        rules = {"dtype": FLOATS, "order": "C", "allow_nd": True, "ensure_all_finite": False}
+        if getattr(curves, "dtype", None) == np.object_ and curves.ndim == 1:
+            curves = list(curves)
+        # New curves may have another length, so only a fit records the width.
+        array = (
+            validate_data(estimator, curves, ensure_min_samples=2, ensure_min_features=2, **rules)
+            if reset
+            else check_array(curves, **rules)
+        )
+        values = array.reshape(array.shape[0] * array.shape[1], -1)
+        offsets = np.arange(len(array) + 1, dtype=np.int64) * array.shape[1]
+    count = len(offsets) - 1
+    parts = slices(count, rows_per_block(values.size // count))
+    blocks = [
+        Curves(
+            values[offsets[part.start] : offsets[part.stop]],
+            offsets[part.start : part.stop + 1] - offsets[part.start],
+        )
+        for part in parts
+    ]
+    return Blocks(blocks, [part.stop - part.start for part in parts])

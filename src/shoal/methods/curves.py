@@ -1,0 +1,173 @@
+"""The base of methods that cluster curves: resampling, normalising, and the group of flat curves."""
+
+from copy import copy
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from shoal.errors import InputError
+from shoal.methods.base import Method
+from shoal.methods.curve_input import curve_blocks
+from shoal.methods.points import (
+    NumberedModel,
+    PointMethod,
+    count_distinct,
+    number_by_size,
+    number_clusters,
+    require_items,
+)
+from shoal.methods.results import Assignment, Fit
+from shoal.numerics.blocks import Blocks, Curves, Rows
+from shoal.numerics.normalise import Normalisation, normalise
+from shoal.numerics.records import record
+from shoal.numerics.resample import resample
+from shoal.numerics.runner import Runner
+
+MAX_LENGTH = 1_000_000
+MAX_STRETCH = 8  # Resampling multiplies the data by at most this, however long its longest curve.
+FLAT_SHARE = 0.1  # Of an average cluster. A smaller group of flat curves does not use up a cluster asked for.
+
+Length = Annotated[int, Field(ge=2, le=MAX_LENGTH)] | None
+
+
+@record
+class CurveModel:
+    model: Any  # None when every curve was flat.
+    length: int
+    channels: int
+
+
+def set_flat_apart(shaped: Assignment | None, curves: Rows, normalised: Rows) -> Assignment:
+    """Label flat curves 0, unusable ones -1, and the rest from 1."""
+    usable, has_shape = curves.weights_or_ones() > 0, normalised.weights_or_ones() > 0
+    if shaped is None:
+        ones = np.ones(len(usable), np.float32)
+        shaped = Assignment(np.full(len(usable), -1, np.int32), ones, ones)
+    labels = np.where(has_shape, shaped.labels + (shaped.labels >= 0), usable.astype(np.int32) - 1)
+    confidence = np.where(has_shape, shaped.confidence, np.float32(1))
+    return Assignment(labels.astype(np.int32), confidence, np.where(has_shape, shaped.misfit, np.float32(0)))
+
+
+def _count_weighted(blocks: Blocks[Rows]) -> int:
+    return sum(int(np.count_nonzero(block.weights_or_ones())) for block in blocks)
+
+
+class CurveMethod(Method):
+    """A subclass writes `run_steps` and `predict_steps`, as for points.
+
+    Their blocks are normalised, (n, channels, length). Flat and unusable curves are zeros of weight 0, and
+    whatever label the subclass gives them is replaced.
+    """
+
+    length: Length
+    normalize: Normalisation = "center-unit"
+    variant: str = "refined"
+
+    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
+        raise NotImplementedError
+
+    def predict_steps(self, model: Any, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+        raise NotImplementedError
+
+    def choose_length(self, curves: Blocks[Curves]) -> int:
+        if self.length is not None:
+            return int(self.length)
+        longest = max(int(np.diff(block.offsets).max()) for block in curves)
+        if longest > MAX_LENGTH:
+            raise InputError(
+                f"a curve has {longest:,} points and the limit is {MAX_LENGTH:,}: set a shorter length"
+            )
+        mean = sum(len(block.values) for block in curves) / curves.n_rows
+        return max(2, longest if self.variant == "patent" else min(longest, int(MAX_STRETCH * mean)))
+
+    def normalise_blocks(self, curves: Blocks[Rows], run: Runner) -> Blocks[Rows]:
+        return run.map(normalise, curves, mode=self.normalize, precise=self.variant == "patent")
+
+    def fit_blocks(self, curves: Blocks[Rows], run: Runner) -> Fit:
+        """Fit resampled curves."""
+        method = self.checked()
+        normalised = method.normalise_blocks(curves, run)
+        usable, asked = _count_weighted(curves), method.count
+        flat = usable - _count_weighted(normalised)
+        distinct = count_distinct(normalised, asked or 1)
+        require_items(usable, asked, distinct + (flat > 0))
+        notes = (
+            [f"Flat curves have no shape, so the {flat:,} found form a group of their own."] if flat else []
+        )
+        if flat and asked and asked > 1 and (flat >= max(2, FLAT_SHARE * usable / asked) or distinct < asked):
+            method = method.with_count(asked - 1)
+        fit = method.run_steps(normalised, run) if distinct else None
+        assignments = run.map(set_flat_apart, fit.assignments if fit else None, curves, normalised)
+        _, channels, length = curves[0].values.shape
+        model = CurveModel(fit.model if fit else None, length, channels)
+        whole = (
+            Fit(model, assignments, fit.metrics, fit.notes + notes)
+            if fit
+            else Fit(model, assignments, [], notes)
+        )
+        return number_by_size(whole, run)
+
+    def predict_blocks(self, model: NumberedModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+        normalised, inner = self.normalise_blocks(curves, run), model.model.model
+        shaped = None if inner is None else self.predict_steps(inner, normalised, run)
+        return run.map(number_clusters, run.map(set_flat_apart, shaped, curves, normalised), model.numbers)
+
+    def with_count(self, count: int) -> Self:
+        return copy(self).set_params(n_clusters=count)
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Cluster a 2-D or 3-D array, or a list of arrays, each (length,) or (length, channels).
+
+        NaN at a curve's ends is padding; elsewhere it is a gap, and interpolated.
+        """
+        run, curves = Runner(), curve_blocks(self, X, reset=True)
+        return self._keep(
+            self.fit_blocks(run.map(resample, curves, length=self.checked().choose_length(curves)), run)
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster of each curve, or -1."""
+        check_is_fitted(self)
+        run, curves, fitted = Runner(), curve_blocks(self, X, reset=False), self.model_.model
+        if curves[0].values.shape[1] != fitted.channels:
+            raise InputError(
+                f"the curves have {curves[0].values.shape[1]} channels, and the model {fitted.channels}"
+            )
+        blocks = self.predict_blocks(self.model_, run.map(resample, curves, length=fitted.length), run)
+        return np.concatenate([block.labels for block in blocks], dtype=np.int64)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
+        return tags
+
+
+def flatten_curves(curves: Rows) -> Rows:
+    return Rows(curves.matrix, curves.weights)
+
+
+class PointsOfCurves(CurveMethod):
+    """Runs a point method on normalised curves."""
+
+    def __init__(
+        self, method: Any, *, length: Length = None, normalize: Normalisation = "center-unit"
+    ) -> None:
+        self.method: PointMethod = method
+        self.length = length
+        self.normalize = normalize
+
+    @property
+    def count(self) -> int | None:
+        return self.method.count
+
+    def with_count(self, count: int) -> Self:
+        return copy(self).set_params(method=copy(self.method).set_params(n_clusters=count))
+
+    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
+        return self.method.checked().run_steps(run.map(flatten_curves, curves), run)
+
+    def predict_steps(self, model: Any, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+        return self.method.predict_steps(model, run.map(flatten_curves, curves), run)

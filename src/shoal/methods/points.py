@@ -1,0 +1,113 @@
+"""The base of methods that cluster rows of equal width."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from shoal.errors import InputError
+from shoal.methods.base import Method
+from shoal.methods.results import Assignment, Fit
+from shoal.numerics.blocks import Blocks, Rows, split_rows
+from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
+from shoal.numerics.sampling import hash_rows
+from shoal.numerics.threads import slices
+
+FLOATS = [np.float64, np.float32]
+
+
+@record
+class NumberedModel:
+    model: Any
+    numbers: np.ndarray  # The cluster number of each of the method's labels, then -1 for any other.
+
+
+def number_clusters(assignment: Assignment, numbers: np.ndarray) -> Assignment:
+    labels = numbers[np.minimum(assignment.labels, len(numbers) - 1)]
+    return Assignment(labels, np.where(labels < 0, np.float32(0), assignment.confidence), assignment.misfit)
+
+
+def number_by_size(fit: Fit, run: Runner) -> Fit:
+    """Number the clusters densely from 0, the largest first."""
+    counts = [np.bincount(block.labels + 1)[1:] for block in fit.assignments]
+    sizes = np.zeros(max(map(len, counts)), np.int64)
+    for count in counts:
+        sizes[: len(count)] += count
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    numbers = np.full(len(sizes) + 1, -1, np.int32)
+    numbers[order] = np.arange(len(order))
+    assignments = run.map(number_clusters, fit.assignments, numbers)
+    return replace(fit, model=NumberedModel(fit.model, numbers), assignments=assignments)
+
+
+def count_distinct(blocks: Blocks[Rows], enough: int) -> int:
+    """The number of distinct rows of positive weight, counted no further than `enough`."""
+    seen = np.empty(0, np.uint64)
+    for block in blocks:
+        weights = block.weights_or_ones()
+        for part in slices(len(weights), 2048):
+            seen = np.union1d(seen, hash_rows(block.matrix[part] + 0.0, 0)[weights[part] > 0])
+            if len(seen) >= enough:
+                return enough
+    return len(seen)
+
+
+def require_items(found: int, asked: int | None, distinct: int) -> None:
+    if found < 2:
+        raise InputError(f"clustering needs at least {max(asked or 2, 2)} items, and the input has {found}")
+    if asked is not None and distinct < asked:
+        raise InputError(f"{asked} clusters were asked for, but the input has only {distinct} distinct items")
+
+
+def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.ascontiguousarray(sample_weight, dtype=np.float64)
+    if weights.shape != (count,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} rows")
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(bad):
+        raise InputError(
+            f"sample_weight[{bad[0]}] is {weights[bad[0]]}, but weights are finite and at least 0"
+        )
+    return weights
+
+
+class PointMethod(Method):
+    """A subclass writes `run_steps` and `predict_steps`; its labels may have gaps and any order."""
+
+    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
+        """Fit finite (n, d) blocks. They hold at least `count` distinct rows of positive weight, and 1."""
+        raise NotImplementedError
+
+    def predict_steps(self, model: Any, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+        """Label new rows from `model` alone. On the training rows it gives the fit's labels."""
+        raise NotImplementedError
+
+    def fit_blocks(self, points: Blocks[Rows], run: Runner) -> Fit:
+        method = self.checked()
+        distinct = count_distinct(points, method.count or 1)
+        if distinct == 0 and points.n_rows:
+            raise InputError("every weight is zero: at least one must be above zero")
+        require_items(points.n_rows, method.count, distinct)
+        return number_by_size(method.run_steps(points, run), run)
+
+    def predict_blocks(self, model: NumberedModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+        return run.map(number_clusters, self.predict_steps(model.model, points, run), model.numbers)
+
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`, (n, d). Columns are not rescaled."""
+        values = validate_data(self, X, dtype=FLOATS, order="C", ensure_min_samples=2)
+        return self._keep(
+            self.fit_blocks(split_rows(values, checked_weights(sample_weight, len(values))), Runner())
+        )
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The cluster of each row of `X`, or -1."""
+        check_is_fitted(self)
+        values = validate_data(self, X, dtype=FLOATS, order="C", reset=False)
+        blocks = self.predict_blocks(self.model_, split_rows(values), Runner())
+        return np.concatenate([block.labels for block in blocks], dtype=np.int64)

@@ -1,0 +1,27 @@
+"""The methods by their `--method` name. Importing this loads none of them."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+
+class Entry(NamedTuple):
+    module: str
+    estimator: str
+    kinds: tuple[str, ...]
+
+    def load(self) -> Any:
+        return getattr(import_module(f"shoal.methods.{self.module}"), self.estimator)
+
+
+METHODS = {
+    "shape": Entry("shape", "ShapeClustering", ("curves",)),
+    "inner-product": Entry("inner_product", "InnerProductClustering", ("curves",)),
+    "landmark": Entry("landmark", "LandmarkSpectralClustering", ("points", "curves")),
+    "propagation": Entry("propagation", "PropagationSpectralClustering", ("points", "curves")),
+    "data-field": Entry("data_field", "DataFieldClustering", ("points",)),
+    "ordered-fcm": Entry("ordered_fcm", "OrderedFuzzyCMeans", ("segment",)),
+}
+
+
+def methods_for(kind: str) -> list[str]:
+    return [name for name, entry in METHODS.items() if kind in entry.kinds]

@@ -1,0 +1,45 @@
+"""What every method hands back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from shoal.numerics.blocks import Blocks
+from shoal.numerics.records import record
+
+
+@record
+class Assignment:
+    """The verdict on one block of items."""
+
+    labels: np.ndarray  # (n,) int32; -1 is unassigned
+    confidence: np.ndarray  # (n,) float32 from 0 (a toss-up, or unassigned) to 1
+    # (n,) float32, finite and at least 0: how far the item lies from what the model has seen, on any scale.
+    # The novelty score is this over its usual size in the item's cluster.
+    misfit: np.ndarray
+
+
+@record
+class Metric:
+    """One row of the `metrics` table.
+
+    Shared names: `eigenvalue` (position: rank from 1), `count_score` (position: the candidate count; the
+    highest wins) and `silhouette` (given by a method that has a better space for it than its input).
+    """
+
+    name: str
+    value: float
+    position: int | None = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Any  # A record, small beside the data: all that `predict_steps` needs.
+    assignments: Blocks[Assignment]
+    metrics: list[Metric] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # What was chosen and why, as sentences for the summary.
+
+
+def ranked(name: str, values: np.ndarray, first: int = 1) -> list[Metric]:
+    return [Metric(name, float(value), position) for position, value in enumerate(values, first)]

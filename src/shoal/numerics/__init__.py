@@ -1,0 +1,1 @@
+"""Maths and block plumbing that several methods share."""

@@ -1,0 +1,110 @@
+"""Samples chosen by a hash of each row, so that row order, block cuts and repeats cannot matter."""
+
+import numpy as np
+
+from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
+
+
+@record
+class Sample:
+    """Distinct rows in a random order, so the first rows are a sample too."""
+
+    values: np.ndarray  # shaped as the blocks' values
+    weights: np.ndarray  # (n,) the weight of the input that each row stands for
+    complete: bool  # whether every distinct row of positive weight is here
+
+
+@record
+class Candidates:
+    values: np.ndarray
+    weights: np.ndarray
+    hashes: np.ndarray
+    priorities: np.ndarray  # the lowest are taken
+    passed_over: int
+
+
+@kernel
+def _hash_words(words: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(words), np.uint64)
+    for row in range(len(words)):
+        total = multipliers[-1]
+        for column in range(words.shape[1]):
+            total += np.uint64(words[row, column]) * multipliers[column]
+        # The splitmix64 finaliser.
+        total = (total ^ (total >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        total = (total ^ (total >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        hashes[row] = total ^ (total >> np.uint64(31))
+    return hashes
+
+
+def hash_rows(matrix: np.ndarray, seed: int) -> np.ndarray:
+    """A uint64 for each row of a float matrix."""
+    words = read_only(matrix).view(np.uint32)
+    multipliers = np.random.default_rng(seed).integers(1 << 64, size=words.shape[1] + 1, dtype=np.uint64)
+    with np.errstate(over="ignore"):
+        return _hash_words(words, multipliers | np.uint64(1))
+
+
+def sum_weights(block: Rows) -> float:
+    return float(block.weights_or_ones().sum())
+
+
+def sample_rows(block: Rows, *, rate: float, seed: int) -> Candidates:
+    """Keep each row with probability `rate` times its weight."""
+    hashes = hash_rows(block.matrix, seed)
+    weights = block.weights_or_ones()
+    with np.errstate(divide="ignore"):
+        priorities = ((hashes >> np.uint64(11)) + 1.0) * 2.0**-53 / weights
+    kept = np.flatnonzero(priorities < rate)
+    passed_over = int(np.count_nonzero(weights)) - len(kept)
+    return _distinct(
+        [Candidates(block.values[kept], weights[kept], hashes[kept], priorities[kept], passed_over)]
+    )
+
+
+def _distinct(parts: list[Candidates]) -> Candidates:
+    hashes, first, group = np.unique(
+        np.concatenate([part.hashes for part in parts]), return_index=True, return_inverse=True
+    )
+    priorities = np.full(len(hashes), np.inf)
+    np.minimum.at(priorities, group, np.concatenate([part.priorities for part in parts]))
+    weights = np.bincount(group, np.concatenate([part.weights for part in parts]), len(hashes))
+    values = parts[0].values if len(parts) == 1 else np.concatenate([part.values for part in parts])
+    return Candidates(values[first], weights, hashes, priorities, sum(part.passed_over for part in parts))
+
+
+def gather_sample(parts: Blocks[Candidates], *, size: int, total_weight: float) -> Sample:
+    pending: list[Candidates] = []
+    held = 0
+    for part in parts:
+        pending.append(part)
+        held += len(part.hashes)
+        if held > 4 * size:  # Only when blocks repeat each other's rows.
+            pending, held = [_distinct(pending)], 0
+    found = _distinct(pending)
+    order = np.argsort(found.priorities, kind="stable")[:size]
+    weights = found.weights[order]
+    if found.passed_over == 0 and len(order) == len(found.hashes):
+        return Sample(found.values[order], weights, complete=True)
+    if len(order):
+        # A row's chance to be here was its priority's distance below the cut; divide that out.
+        draws = ((found.hashes[order] >> np.uint64(11)) + 1.0) * 2.0**-53
+        priorities = found.priorities[order]
+        weights = weights / np.minimum(1.0, priorities[-1] * draws / priorities)
+        weights *= total_weight / weights.sum()
+    return Sample(found.values[order], weights, complete=False)
+
+
+def draw_sample(blocks: Blocks[Rows], run: Runner, *, size: int, seed: int) -> Sample:
+    """`size` distinct rows, or all there are, drawn in proportion to their weights."""
+    total_weight = sum(sum_weights(block) for block in blocks)
+    rate = np.inf if blocks.n_rows <= size or total_weight == 0 else (1.1 * size + 50) / total_weight
+    while True:
+        parts = run.map(sample_rows, blocks, rate=float(rate), seed=seed)
+        sample = run(gather_sample, parts, size=size, total_weight=total_weight)
+        if sample.complete or len(sample.values) == size:
+            return sample
+        rate *= 2 * size / max(len(sample.values), 1)  # Repeated rows, or uneven weights, thinned the draw.

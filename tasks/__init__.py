@@ -1,0 +1,1 @@
+"""The steps around a method, and the runners that cache and record them."""

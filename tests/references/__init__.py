@@ -1,0 +1,1 @@
+"""Slow, obvious implementations. Nothing here imports shoal."""
