@@ -1,4 +1,4 @@
-"""What the suites share. A suite is a module with `accuracy(data)` and/or `speed(data)`, which yield figures."""
+"""What the suites share. A suite is a module whose `accuracy(data)` and `speed(data)` yield figures."""
 
 import csv
 import threading

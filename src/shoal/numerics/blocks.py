@@ -38,7 +38,7 @@ class Blocks(Generic[T]):
 
 @record
 class Rows:
-    """A block of items of equal width. Its arrays may be the user's own, or read-only: never write to them."""
+    """A block of items of equal width. Never write to its arrays: they may be the caller's own."""
 
     values: np.ndarray  # float32 or float64, C order: (n, columns), or (n, channels, length) for curves
     weights: np.ndarray | None = None  # (n,) float64, at least 0. A row of weight 0 is labelled, no more.
