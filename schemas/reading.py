@@ -1,14 +1,25 @@
 """The options that say how an input is read. The command line and job files are built from these fields."""
 
-from typing import Annotated, Any, Literal
+import codecs
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 Kind = Literal["curves", "points", "segment"]
+TIMED = ("curves", "segment")
+NEEDS = [("lat", "lon"), ("lon", "lat"), ("step", "window")]
+EXCLUSIVE = [("period", "window"), ("table", "query")]
 
 
 def _split_commas(value: Any) -> Any:
-    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",") if name.strip()]
+    # A job file may well say `missing = -200` or `values = [2023, 2024]`.
+    entries = [value] if isinstance(value, int | float) else value
+    if not isinstance(entries, list):
+        return value
+    return [str(entry) if isinstance(entry, int | float) else entry for entry in entries]
 
 
 Names = Annotated[list[str], BeforeValidator(_split_commas)]
@@ -27,7 +38,7 @@ class ReadOptions(BaseModel):
     kind: Kind
     input: str
     id: str | None = option(None, "The column that names each item.", "COL")
-    time: str | None = option(None, "The column that orders the readings.", "COL", "curves", "segment")
+    time: str | None = option(None, "The column that orders the readings.", "COL", *TIMED)
     values: Names = option([], "The columns to cluster on. Default: the numeric ones.", "A,B")
     ignore: Names = option([], "Columns to leave out.", "A,B")
     by: str | None = option(None, "Fit one model for each value of this column.", "COL")
@@ -37,6 +48,58 @@ class ReadOptions(BaseModel):
     period: Literal["day", "week"] | None = option(
         None, "Cut each series into one curve per local day or week.", "day|week", "curves"
     )
+    window: int | None = option(None, "Cut each series into curves of N readings.", "N", "curves", ge=2)
+    step: int | None = option(
+        None, "Start a window every N readings. Default: the window's length.", "N", "curves", ge=1
+    )
+    timezone: str | None = option(
+        None, "The local time zone, such as Europe/Paris, for times with a UTC offset.", "ZONE", *TIMED
+    )
     weight: str | None = option(None, "The column that says how much each row counts.", "COL", "points")
     lat: str | None = option(None, "The latitude column; distances are then in metres.", "COL", "points")
     lon: str | None = option(None, "The longitude column.", "COL", "points")
+    missing: Names = option([], "Values that stand for a missing reading, such as -200.", "A,B")
+    table: str | None = option(None, "The table or view to read from a DuckDB file.", "NAME")
+    query: str | None = option(None, "A SELECT to read from a DuckDB file.", "SQL")
+    sheet: str | None = option(None, "The sheet to read from a workbook.", "NAME")
+    header: int | None = option(
+        None, "The line that holds the column names, or 0 for none. Default: found.", "LINE", ge=0
+    )
+    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
+        None, "How to read a date like 03/04/05.", "dmy|mdy|ymd"
+    )
+    decimal: Literal["point", "comma"] | None = option(
+        None, "The decimal mark, to read a number like 1,234.", "point|comma"
+    )
+    encoding: str | None = option(None, "A text file's encoding, such as cp1252. Default: found.", "NAME")
+
+    @model_validator(mode="after")
+    def _check_reading(self) -> Self:
+        given = {name for name in ReadOptions.model_fields if getattr(self, name) not in (None, [])}
+        for name in sorted(given):
+            extra: Any = ReadOptions.model_fields[name].json_schema_extra
+            if extra and extra["kinds"] and self.kind not in extra["kinds"]:
+                raise ValueError(f"--{name} is not an option of {self.kind}")
+        for name, needed in NEEDS:
+            if name in given and needed not in given:
+                raise ValueError(f"--{name} needs --{needed}")
+        for name, other in EXCLUSIVE:
+            if {name, other} <= given:
+                raise ValueError(f"give --{name} or --{other}, not both")
+        if both := sorted(set(self.values) & set(self.ignore)):
+            raise ValueError(f"{both[0]} is in both --values and --ignore")
+        if self.lat is not None and self.lat == self.lon:
+            raise ValueError("--lat and --lon name the same column")
+        if self.layout == "columns" and self.id:
+            raise ValueError("--layout columns takes its ids from the column names, so drop --id")
+        _check_known(ZoneInfo, self.timezone, "--timezone {} is not a time zone like Europe/Paris")
+        _check_known(codecs.lookup, self.encoding, "--encoding {} is not an encoding like utf-8 or cp1252")
+        return self
+
+
+def _check_known(look_up: Any, name: str | None, message: str) -> None:
+    try:
+        if name is not None:
+            look_up(name)
+    except (LookupError, ValueError, OSError):
+        raise ValueError(message.format(name)) from None
