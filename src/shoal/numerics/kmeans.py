@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shoal.numerics.jit import kernel, summing_kernel
+from shoal.numerics.jit import kernel, read_only, summing_kernel
 from shoal.numerics.records import record
 from shoal.numerics.threads import in_threads, slices
 
@@ -58,6 +58,11 @@ def _sum_by_label(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, c
     return sums
 
 
+def sum_by_label(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """(count, d) float64: the weighted sum of the rows with each int32 label."""
+    return _sum_by_label(read_only(points), read_only(weights), read_only(labels), count)
+
+
 def lloyd(
     points: np.ndarray,
     weights: np.ndarray,
@@ -72,7 +77,7 @@ def lloyd(
     labels, distances = nearest_centre(points, centres)
     inertia = float(weights @ distances)
     for _ in range(iterations):
-        sums = _sum_by_label(points, weights, labels, len(centres))
+        sums = sum_by_label(points, weights, labels, len(centres))
         divisors = np.linalg.norm(sums, axis=1) if spherical else np.bincount(labels, weights, len(centres))
         alive = divisors > 0
         centres[alive] = sums[alive] / divisors[alive, None]
