@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 Kind = Literal["curves", "points", "segment"]
 TIMED = ("curves", "segment")
-NEEDS = [("lat", "lon"), ("lon", "lat"), ("step", "window")]
+NEEDS = [("lat", "lon"), ("lon", "lat"), ("step", "window"), ("source_timezone", "timezone")]
 EXCLUSIVE = [("period", "window"), ("table", "query")]
 
 
@@ -30,6 +30,10 @@ def option(default: Any, help: str, metavar: str, *kinds: str, **rules: Any) -> 
     return Field(
         default, description=help, json_schema_extra={"metavar": metavar, "kinds": list(kinds)}, **rules
     )
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 class ReadOptions(BaseModel):
@@ -55,6 +59,12 @@ class ReadOptions(BaseModel):
     timezone: str | None = option(
         None, "The local time zone, such as Europe/Paris, for times with a UTC offset.", "ZONE", *TIMED
     )
+    source_timezone: str | None = option(
+        None, "The zone that times without an offset are written in, such as UTC.", "ZONE", *TIMED
+    )
+    max_gap: float | None = option(
+        None, "Reject a curve with a gap over this share of it. Default: 0.2.", "SHARE", "curves", gt=0, le=1
+    )
     weight: str | None = option(None, "The column that says how much each row counts.", "COL", "points")
     lat: str | None = option(None, "The latitude column; distances are then in metres.", "COL", "points")
     lon: str | None = option(None, "The longitude column.", "COL", "points")
@@ -79,20 +89,21 @@ class ReadOptions(BaseModel):
         for name in sorted(given):
             extra: Any = ReadOptions.model_fields[name].json_schema_extra
             if extra and extra["kinds"] and self.kind not in extra["kinds"]:
-                raise ValueError(f"--{name} is not an option of {self.kind}")
+                raise ValueError(f"{flag(name)} is not an option of {self.kind}")
         for name, needed in NEEDS:
             if name in given and needed not in given:
-                raise ValueError(f"--{name} needs --{needed}")
+                raise ValueError(f"{flag(name)} needs {flag(needed)}")
         for name, other in EXCLUSIVE:
             if {name, other} <= given:
-                raise ValueError(f"give --{name} or --{other}, not both")
+                raise ValueError(f"give {flag(name)} or {flag(other)}, not both")
         if both := sorted(set(self.values) & set(self.ignore)):
             raise ValueError(f"{both[0]} is in both --values and --ignore")
         if self.lat is not None and self.lat == self.lon:
             raise ValueError("--lat and --lon name the same column")
         if self.layout == "columns" and self.id:
             raise ValueError("--layout columns takes its ids from the column names, so drop --id")
-        _check_known(ZoneInfo, self.timezone, "--timezone {} is not a time zone like Europe/Paris")
+        for zone in (self.timezone, self.source_timezone):
+            _check_known(ZoneInfo, zone, "{} is not the name of a time zone, like Europe/Paris or UTC")
         _check_known(codecs.lookup, self.encoding, "--encoding {} is not an encoding like utf-8 or cp1252")
         return self
 

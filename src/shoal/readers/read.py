@@ -1,16 +1,45 @@
-"""The one reading path."""
+"""The one reading path.
 
-from collections.abc import Callable
+A sample settles what each column is for. The first pass parses every row into a spool and surveys the whole
+input; the second hands on its items in order. Neither holds a large input in memory.
+"""
+
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from shoal.numerics.blocks import Curves, Rows, rows_per_block
-from shoal.readers.batches import ITEMS, REJECTS, Axis, Batch, Reading
-from shoal.readers.files import data_files, file_format
+from shoal.errors import InputError
+from shoal.numerics.threads import iterate_in_threads
+from shoal.readers.batches import Batch, Reading
+from shoal.readers.curves import CurveBatches
+from shoal.readers.dataset import Dataset
+from shoal.readers.features import choose_features
+from shoal.readers.names import listed
+from shoal.readers.parse import Parser
+from shoal.readers.plan import Plan, make_plan
+from shoal.readers.points import point_batches
+from shoal.readers.sample import Sample
+from shoal.readers.sequences import sequence_batches
+from shoal.readers.summary import column_notes
+from shoal.readers.survey import Survey
+from shoal.schemas.input import InputLedger
 from shoal.schemas.reading import ReadOptions
+
+# The options that say what the data means, not where it is or how it is saved. New data is read with the fit's.
+_FITTED_OPTIONS = (
+    *("by", "lat", "lon", "period", "window", "step", "timezone", "source_timezone", "max_gap", "missing"),
+    "ignore",
+)
+
+
+def _check_later_columns(dataset: Dataset, plan: Plan) -> None:
+    later = dataset.later_columns
+    if later and plan.layout != "long" and not plan.are_named:
+        name, file = next(iter(later.items()))
+        raise InputError(
+            f"{file} has a column {name} that {dataset.first.name} lacks: name the --values to read"
+        )
+    plan.left_out |= dict.fromkeys(later, f"not in {dataset.first.name}")
 
 
 def read_input(
@@ -20,39 +49,49 @@ def read_input(
     scratch: Path,
     recipe: dict[str, Any] | None = None,
 ) -> Reading:
-    """Hand the input's items to `keep`, batch by batch."""
-    import pandas as pd
+    """Hand the input's usable items to `keep`, batch by batch. `scratch` is a private folder to spill to.
 
-    files = data_files(options)
-    table = pd.concat([(pd.read_parquet if file_format(f) == "parquet" else pd.read_csv)(f) for f in files])
-    key = options.id or ("id" if "id" in table else None)
-    time = options.time or ("t" if "t" in table else None)
-    taken = {key, time, options.by, "label", *options.ignore}
-    columns = options.values or [name for name in table.select_dtypes("number") if name not in taken]
-    count = 0
-    for group, rows in table.groupby(options.by) if options.by else [(None, table)]:
-        rows = rows.dropna(subset=columns) if options.kind == "points" else rows
-        values = np.ascontiguousarray(rows[columns].to_numpy(float))
-        ids = rows[key].astype(str).to_numpy(object) if key else np.full(len(rows), None)
-        offsets = np.r_[0, np.flatnonzero(ids[1:] != ids[:-1]) + 1, len(rows)]
-        curves = options.kind == "curves"
-        total = len(offsets) - 1 if curves else len(rows)
-        size = rows_per_block(values.size // total)
-        for start in range(0, total, size):
-            stop = min(start + size, total)
-            names = (ids[offsets[:-1]] if curves else ids)[start:stop]
-            items = pa.table([count + np.arange(start, stop), names, [None] * len(names)], schema=ITEMS)
-            name = None if group is None else str(group)
-            if curves:
-                cut = offsets[start : stop + 1]
-                keep(Batch(Curves(values[cut[0] : cut[-1]], cut - cut[0]), items, name))
-            else:
-                starts = offsets[(offsets >= start) & (offsets < stop)] - start
-                keep(
-                    Batch(
-                        Rows(values[start:stop]), items, name, starts if options.kind == "segment" else None
-                    )
-                )
-        count += total
-    axis = Axis("share", 0, 100) if options.kind == "curves" else None
-    return Reading(columns, len(table), REJECTS.empty_table(), [], {"values": columns}, axis)
+    With the `recipe` of a fit, new data is read into the same columns. An InputError may come after batches.
+    """
+    recipe = recipe or {}
+    unset = {name: value for name, value in recipe.get("options", {}).items() if not getattr(options, name)}
+    options = options.model_copy(update=unset)
+    dataset = Dataset(options, scratch)
+    sample = Sample(dataset)
+    plan = make_plan(dataset, sample, options, recipe)
+    parser = Parser(plan, sample.decimal or recipe.get("decimal"), dataset.first.semicolons)
+    survey = Survey(plan, scratch)
+    survey.run(iterate_in_threads(parser, dataset.parts(parser.wanted)))
+    _check_later_columns(dataset, plan)
+    features = choose_features(survey, recipe)
+    if recipe and len(features.names) != len(recipe["columns"]):
+        raise InputError(
+            f"the model needs {listed(recipe['columns'])}, and {dataset.name} has {listed(features.names)}"
+        )
+
+    curves = CurveBatches(survey, features, recipe.get("frame")) if options.kind == "curves" else None
+    batches: Iterable[Batch] = curves or (point_batches if options.kind == "points" else sequence_batches)(
+        survey, features
+    )
+    ledger = InputLedger(options, len(features.names))
+    for batch in batches:
+        ledger.record(batch.data, batch.items["item"].to_numpy())
+        keep(batch)
+    rejects = survey.rejects.table()
+    ledger.validate(rejects)
+
+    recipe = recipe or {
+        "options": {name: getattr(options, name) for name in _FITTED_OPTIONS},
+        "layout": plan.layout,
+        "id": plan.id,
+        "time": plan.time,
+        "values": features.sources,
+        "categories": list(features.levels),
+        "levels": list(features.levels.values()),
+        "columns": features.names,
+        "order": plan.clock and plan.clock.order,
+        "decimal": options.decimal or sample.decimal,
+        "frame": curves and curves.cutter.frame,
+    }
+    notes = column_notes(survey, features) + dataset.notes + plan.notes
+    return Reading(recipe["columns"], survey.rows, rejects, notes, recipe, curves.axis() if curves else None)

@@ -1,0 +1,136 @@
+"""All the files of an input as one table."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from shoal.errors import InputError
+from shoal.readers.files import data_files, file_format, plain_name
+from shoal.readers.names import Names, listed
+from shoal.readers.source import Chunk, EmptyFile, Loader, Source, Wanted, blaming
+from shoal.schemas.reading import ReadOptions
+
+FILE_COLUMN = "file"  # Holds each file's name, unless the data has a column of that name.
+_FORMAT_OPTIONS = {"table": "duckdb", "query": "duckdb", "sheet": "excel"}
+
+
+class Part(NamedTuple):
+    """A chunk of one file that is yet to be loaded."""
+
+    load: Loader
+    place: str  # "meters.csv line"
+
+
+def _open(path: Path, options: ReadOptions, scratch: Path, prefix: str) -> Source:
+    # Each format's library is imported only for its own files.
+    match file_format(path):
+        case "parquet":
+            from shoal.readers.parquet import open_parquet
+
+            return open_parquet(path)
+        case "excel":
+            from shoal.readers.excel import open_excel
+
+            return open_excel(path, options)
+        case "duckdb":
+            from shoal.readers.database import open_database
+
+            return open_database(path, options, scratch)
+        case "npy" | "ts" as form:
+            from shoal.readers.arrays import open_npy, open_ts
+
+            return open_npy(path, options, prefix) if form == "npy" else open_ts(path, prefix)
+    from shoal.readers.text import open_text
+
+    return open_text(path, options)
+
+
+def _short_names(paths: list[Path]) -> list[str]:
+    """Each file's stem, with as many of its folders as tell the files apart."""
+    parts = [(*path.parent.parts, plain_name(path).stem) for path in paths]
+    for depth in range(1, max(map(len, parts)) + 1):
+        names = ["/".join(part[-depth:]) for part in parts]
+        if len(set(names)) == len(names):
+            return names
+    return list(map(str, paths))
+
+
+class Dataset:
+    """The first file with data names the columns. The others may spell and order them differently."""
+
+    def __init__(self, options: ReadOptions, scratch: Path) -> None:
+        self._options, self._scratch = options, scratch
+        self.paths = data_files(options)
+        for option, form in _FORMAT_OPTIONS.items():
+            if getattr(options, option) is not None and file_format(self.paths[0]) != form:
+                what = "a workbook" if form == "excel" else "a DuckDB file"
+                raise InputError(f"--{option} is for {what}, and {self.paths[0].name} is not one")
+        self._short_names = _short_names(self.paths)
+        self._opened: dict[int, Source] = {}
+        self._notes: dict[str, None] = {}
+        self._empty: dict[int, None] = {}
+        self.later_columns: dict[str, str] = {}  # Those that the first file lacks, and a file that has each.
+        first = next(self.sources(), None)
+        if first is None:
+            raise EmptyFile(self.paths[0].name if len(self.paths) == 1 else options.input)
+        self.first = first[1]
+        self.name = self.first.name if len(self.paths) == 1 else options.input
+        self.has_file_column = Names(self.first.columns, self.name).get(FILE_COLUMN) is None
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(self._notes)
+        if len(notes) > 6:
+            notes[4:] = [f"There are {len(notes) - 4:,} more notes like these on single files."]
+        empty = [self.paths[index].name for index in self._empty]
+        return notes + ([f"Skipped files with no rows: {listed(empty)}."] if empty else [])
+
+    def sources(self) -> Iterator[tuple[int, Source]]:
+        for index, path in enumerate(self.paths):
+            prefix = f"{self._short_names[index]}:" if len(self.paths) > 1 else ""
+            try:
+                with blaming(path.name):
+                    if path.stat().st_size == 0:
+                        raise EmptyFile(path.name)
+                    source = self._opened.get(index) or _open(path, self._options, self._scratch, prefix)
+            except EmptyFile:
+                self._empty[index] = None
+                continue
+            if len(self._opened) < 2:  # These are read twice, first for a sample.
+                self._opened[index] = source
+            yield index, source
+
+    def parts_of(self, index: int, source: Source, wanted: Wanted, lenient: bool = False) -> Iterator[Part]:
+        """`lenient` lets the file lack some of the columns."""
+        names = Names(source.columns, source.name)
+        stored = [name for name in wanted.columns if name != FILE_COLUMN or not self.has_file_column]
+        if lenient or not source.has_header:  # Without a header, a shorter row is a shorter curve.
+            stored = [name for name in stored if names.get(name)]
+        spelt = [names.find(name, f", which {self.first.name} has") for name in stored]
+        numbers = frozenset(own for own, name in zip(spelt, stored, strict=True) if name in wanted.numbers)
+
+        def load(loader: Loader) -> Chunk:
+            with blaming(source.name):
+                table, lines = loader()
+            table = table.rename_columns(stored) if stored != spelt else table
+            for name in set(wanted.columns).difference(stored):
+                label = pa.array([self._short_names[index]])
+                named = pa.DictionaryArray.from_arrays(np.zeros(len(lines), np.int32), label)
+                table = table.append_column(name, named if name == FILE_COLUMN else pa.nulls(len(lines)))
+            return Chunk(table, lines)
+
+        with blaming(source.name):
+            for loader in source.loaders(Wanted(spelt, numbers, wanted.decimal)) if spelt else []:
+                yield Part(partial(load, loader), f"{source.name} {source.unit}")
+        self._notes.update(dict.fromkeys(source.notes))
+
+    def parts(self, wanted: Wanted) -> Iterator[Part]:
+        known = Names(self.first.columns, self.first.name)
+        for index, source in self.sources():
+            extra = (name for name in source.columns if known.get(name) is None)
+            self.later_columns.update(dict.fromkeys(extra, source.name))
+            yield from self.parts_of(index, source, wanted)

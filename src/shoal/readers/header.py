@@ -1,0 +1,161 @@
+"""Finds the table in a sheet of text cells: below titles, above totals, with or without a header."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from shoal.errors import InputError
+from shoal.readers.cells import Cell, cell_kinds, commonest_kinds
+from shoal.readers.files import plain_name
+from shoal.readers.names import distinct_names, has_role
+from shoal.readers.source import EmptyFile, require_width
+
+HEAD_ROWS = 200
+HEAD_CELLS = 50_000
+FOOT_ROWS = 8
+_SUMMARY = re.compile(
+    r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|totaal|totale|average|mean) ?:?|```", re.IGNORECASE
+)
+
+Grid = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Heading:
+    names: list[str]  # One for each cell of a row.
+    columns: list[str]  # Those that are not blank from the top down.
+    start: int  # The index of the first data row.
+    has_header: bool
+    notes: list[str]
+
+
+def _reach(row: list[str]) -> int:
+    """The row's length without its trailing blanks."""
+    return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
+
+
+def _numbers(row: list[str], kinds: np.ndarray) -> np.ndarray:
+    cells = (cell.replace(",", ".") for cell, kind in zip(row, kinds, strict=False) if kind == Cell.NUMBER)
+    return np.array([float(cell) for cell in cells if re.fullmatch(r"-?\d+\.?\d*(e[+-]?\d+)?", cell, re.I)])
+
+
+def _counts_off(numbers: np.ndarray) -> bool:
+    """Whether the numbers label columns, as 0, 1, 2 and 400, 402, 404, 406 do."""
+    steps = np.diff(numbers)
+    if len(steps) < 3:
+        return len(steps) > 0 and numbers.tolist() == list(range(len(numbers)))
+    return bool(steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.01, atol=0))
+
+
+def _find_header(rows: Grid, kinds: np.ndarray, agrees: np.ndarray, differs: np.ndarray) -> int | None:
+    filled = np.array([sum(map(bool, row)) for row in rows])
+    usual = np.median(filled[filled > 0])
+    candidates: list[int] = []
+    first_wide = True
+    for index in np.flatnonzero(filled).tolist():
+        wide = filled[index] > usual / 2
+        if differs[index] > agrees[index] or not agrees.any():
+            candidates.append(index)
+        elif wide and first_wide:
+            below = min(index + 1, len(rows) - 1)
+            counted = [_counts_off(_numbers(rows[at], kinds[at])) for at in (index, below)]
+            first = rows[index][0]
+            named = has_role(first) and not re.search(r"\d", first) and first != rows[below][0]
+            if differs[index] or named or counted == [True, False]:
+                candidates.append(index)
+        if wide and agrees[index] and not differs[index] and filled[index] >= usual:
+            if index not in candidates:
+                break
+            first_wide = False
+
+    def rank(index: int) -> tuple[int, bool, int, int]:
+        cells = set(rows[index]) - {""}
+        followed = index + 1 < len(rows) and filled[index + 1] > 0
+        return len(cells), bool(followed), sum(map(has_role, list(cells)[:100])), -index
+
+    # A title is narrower than the table.
+    return max((index for index in candidates if filled[index] >= min(usual, 2)), key=rank, default=None)
+
+
+def _starts_with_labels(path: Path, rows: Grid) -> bool:
+    """The UCR archive's files have no header, and the class in the first column."""
+    firsts = [row[0] for row in rows]
+    if re.search(r"_(train|test)\b", plain_name(path).stem, re.IGNORECASE):
+        return True
+    whole = [bool(re.fullmatch(r"-?\d+", cell)) for cell in firsts]
+    fractions = any(re.search(r"\.\d*[1-9]", row[1]) for row in rows if len(row) > 1)
+    wide = max(map(len, rows)) > 8
+    return plain_name(path).suffix.lower() == ".tsv" and wide and all(whole) and fractions
+
+
+def find_heading(path: Path, rows: Grid, lines: list[int], header_line: int | None) -> Heading:
+    """`rows` are the first rows, and `lines` their numbers."""
+    rows = [[cell.strip() for cell in row] for row in rows]
+    width = max(map(_reach, rows), default=0)
+    if width == 0:
+        raise EmptyFile(path.name)
+    require_width(path.name, width)
+    rows = [row[:width] + [""] * (width - len(row)) for row in rows]
+    kinds = cell_kinds(pa.array([cell for row in rows for cell in row], pa.string())).reshape(-1, width)
+    used = np.flatnonzero([any(row) for row in rows])
+    usual = commonest_kinds(kinds[used[len(used) // 2 :]])
+    typed = (usual != Cell.TEXT) & (kinds != Cell.EMPTY)
+    agrees = (typed & (kinds == usual)).sum(axis=1)
+    differs = (typed & (kinds != usual) & ((usual != Cell.EMPTY) | (kinds == Cell.TEXT))).sum(axis=1)
+
+    if header_line is None:
+        header = _find_header(rows, kinds, agrees, differs)
+    elif header_line and (header_line not in lines or not any(rows[lines.index(header_line)])):
+        raise InputError(f"--header {header_line}: {path.name} has no column names on that line")
+    else:
+        header = lines.index(header_line) if header_line else None
+
+    if header is None:
+        top = start = int(used[0] if header_line == 0 else np.argmax(agrees > 0))
+        cells = [""] * width
+        if _starts_with_labels(path, [row for row in rows[start:] if any(row)]):
+            cells[0] = "label"
+        notes = [f"{path.name} has no header line, so its columns are numbered (--header 1 if it has one)."]
+    else:
+        top, start, cells, notes = header, header + 1, rows[header], []
+        if start + 1 < len(rows) and differs[start] and not agrees[start]:
+            notes.append(f"Skipped line {lines[start]} of {path.name}, below the header: it holds no data.")
+            start += 1
+    if used[0] < top:
+        notes.append(f"Skipped the text above line {lines[top]} of {path.name}.")
+    body = rows[start:]
+    if (
+        header is not None
+        and not cells[0]
+        and all(row[0] for row in body if any(row))
+        and "index" not in cells
+    ):
+        cells = ["index", *cells[1:]]  # As pandas and R save their row names.
+    names = distinct_names(cells[: max(map(_reach, [cells, *body]))])
+    if header is not None and (longer := [row for row in body if _reach(row) > _reach(cells)]):
+        if 2 * len(longer) < len(body):  # Stray cells, not a column without a name.
+            names = names[: _reach(cells)]
+    columns = [name for place, name in enumerate(names) if cells[place] or any(row[place] for row in body)]
+    return Heading(names, names if header is None else columns, start, header is not None, notes)
+
+
+def footer_start(rows: Grid) -> tuple[int, list[str]]:
+    """Where totals begin among a table's last rows, and the words that mark them."""
+    firsts = [next((cell.strip() for cell in row if cell.strip()), "") for row in rows]
+    for index, first in enumerate(firsts):
+        # A series may be called Total, but then it has more rows than one.
+        if _SUMMARY.fullmatch(first) and firsts.count(first) == 1 and index > 0:
+            below = rows[index + 1 :]
+            if all(
+                _SUMMARY.fullmatch(word) or sum(bool(cell.strip()) for cell in row) <= 1
+                for word, row in zip(firsts[index + 1 :], below, strict=True)
+            ):
+                return index, [word for word in firsts[index:] if word]
+    return len(rows), []
+
+
+def footer_note(name: str, words: list[str]) -> list[str]:
+    return [f"Skipped the end of {name}, from its {words[0]!r} line on."] if words else []

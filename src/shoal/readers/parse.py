@@ -1,0 +1,176 @@
+"""Turns one chunk of cells into arrays. Chunks are parsed side by side, so nothing here keeps state."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shoal.errors import InputError
+from shoal.readers.cells import Cell, as_typed, is_text, kind_of_type, plain
+from shoal.readers.dataset import Part
+from shoal.readers.numbers import COMMON_MISSING, AmbiguousCell, parse_numbers
+from shoal.readers.plan import Plan
+from shoal.readers.source import Lines, Wanted
+from shoal.readers.times import TEXT_FORMS
+
+
+@dataclass
+class Parsed:
+    place: str
+    lines: Lines
+    # One entry a row: values, and any of id, group, time, local and weight.
+    fields: dict[str, np.ndarray | pa.Array] = field(default_factory=dict)
+    rows: np.ndarray | None = (
+        None  # Which of the chunk's rows each entry came from, unless it is all in order.
+    )
+    missing: np.ndarray = field(default_factory=lambda: np.zeros(0))  # For each value column
+    unreadable: dict[str, tuple[int, str]] = field(default_factory=dict)  # A count and an example, by column
+    strays: list[tuple[str, np.ndarray, pa.Array | None]] = field(default_factory=list)  # Why, rows, ids
+
+    def where(self, row: int) -> str:
+        return f"{self.place} {self.lines[row]}"
+
+
+def category_field(column: int) -> str:
+    return f"category {column}"
+
+
+def _runs(column: pa.Array) -> pa.DictionaryArray:
+    """Keys as typed. Neighbours share an entry, so a sorted file needs few string operations."""
+    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+        column = column.cast(pa.string())
+    runs = pc.run_end_encode(column)
+    indices = np.repeat(np.arange(len(runs.values), dtype=np.int32), np.diff(runs.run_ends, prepend=0))
+    return pa.DictionaryArray.from_arrays(indices, as_typed(runs.values), safe=False)
+
+
+def _keep_rows(column: np.ndarray | pa.Array, rows: np.ndarray) -> np.ndarray | pa.Array:
+    return column[rows] if isinstance(column, np.ndarray) else _runs(column.take(rows).dictionary_decode())
+
+
+class Parser:
+    def __init__(self, plan: Plan, usual_decimal: str | None, doubt_points: bool) -> None:
+        options = plan.options
+        self.plan = plan
+        self.decimals = {"given": options.decimal, "usual": usual_decimal, "doubt_points": doubt_points}
+        self.missing_words = pa.array(options.missing, pa.string())
+        sentinels = parse_numbers(self.missing_words, given="point")[0]
+        self.sentinels = sentinels[~np.isnan(sentinels)]
+        forms = plan.clock.forms if plan.clock else {}
+        keys = [name for name in (plan.id, plan.by) if name]
+        amounts = [*plan.values, *filter(None, [plan.weight]), *forms]
+        texts = {*keys, *plan.categories, *(name for name, form in forms.items() if form in TEXT_FORMS)}
+        decimal = options.decimal or usual_decimal or ("comma" if doubt_points else "point")
+        self.wanted = Wanted(list(dict.fromkeys(keys + amounts)), frozenset(amounts) - texts, decimal)
+
+    def _numbers(self, parsed: Parsed, name: str, column: pa.Array) -> np.ndarray:
+        if not is_text(column):
+            if kind_of_type(column.type) not in (Cell.NUMBER, Cell.EMPTY):
+                raise InputError(f"{parsed.where(0)}: the column {name} holds {column.type}, not numbers")
+            return np.asarray(
+                column if column.type == pa.float32() else column.cast(pa.float64(), safe=False)
+            )
+        if len(self.missing_words):
+            column = pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), self.missing_words), None, column)
+        numbers, unreadable = parse_numbers(column, **self.decimals)  # type: ignore[arg-type]
+        if len(unreadable):
+            example = column[int(unreadable[0])].as_py()[:40]
+            parsed.unreadable[name] = len(unreadable), f"{example!r} at {parsed.where(unreadable[0])}"
+        return numbers
+
+    def _values(self, parsed: Parsed, table: pa.Table) -> None:
+        columns = []
+        for place, name in enumerate(self.plan.values):
+            column = plain(table[name])
+            if name in self.plan.categories:
+                text = as_typed(column)
+                absent = pa.concat_arrays([pa.array(COMMON_MISSING), self.missing_words])
+                text = pc.if_else(pc.is_in(text, absent), None, text)
+                parsed.fields[category_field(place)] = _runs(text)
+                columns.append(np.where(text.is_null(), np.float32("nan"), np.float32(0)))
+            else:
+                columns.append(self._numbers(parsed, name, column))
+        values = columns[0][None] if len(columns) == 1 else np.stack(columns)
+        if len(self.sentinels):
+            values = np.where(np.isin(values, self.sentinels.astype(values.dtype)), np.nan, values)
+        absent = np.isnan(values)
+        parsed.missing = absent.sum(axis=1) if absent.any() else np.zeros(len(values), np.int64)
+        parsed.fields["values"] = np.ascontiguousarray(values.T)
+
+    def _times(self, parsed: Parsed, table: pa.Table) -> None:
+        clock, parts, offset = self.plan.clock, [], None
+        assert clock is not None
+        for name, form in clock.forms.items():
+            if form in TEXT_FORMS:
+                part, found = clock.part(name, plain(table[name]))
+                offset = offset if found is None else found
+            else:
+                part = self._numbers(parsed, name, plain(table[name])).astype(np.float64, copy=False)
+                parsed.unreadable.pop(name, None)  # Such rows are rejected instead.
+            parts.append(part)
+        local, instants = clock.combine(parts, offset)
+        # A period runs by the wall clock, which shows one hour twice in autumn.
+        by_wall_clock = self.plan.options.period or self.plan.layout == "rows"
+        parsed.fields["time"] = local if by_wall_clock else instants
+        if clock.zoned and not by_wall_clock:
+            parsed.fields["local"] = local
+
+    def _set_strays_apart(self, parsed: Parsed) -> None:
+        """Take out the rows that cannot be placed in a group or a series."""
+        plan, fields, faults = self.plan, parsed.fields, {}
+        for key, name in (("group", plan.by), ("id", plan.id if plan.has_series else None)):
+            if name and fields[key].dictionary.null_count:  # type: ignore[union-attr]
+                faults[f"{name} is blank"] = np.asarray(fields[key].dictionary_decode().is_null())  # type: ignore[union-attr]
+        if plan.time and plan.has_series and not np.isfinite(fields["time"]).all():
+            faults[f"{' and '.join(plan.time)} is blank or not a time"] = ~np.isfinite(fields["time"])
+        if not faults:
+            return
+        usable = np.ones(len(parsed.lines), bool)
+        for reason, faulty in faults.items():
+            if len(rows := np.flatnonzero(faulty & usable)):
+                ids = fields["id"].take(rows).dictionary_decode() if plan.id else None  # type: ignore[union-attr]
+                parsed.strays.append((reason, rows, ids))
+                usable[rows] = False
+        parsed.rows = np.flatnonzero(usable)
+        parsed.fields = {name: _keep_rows(column, parsed.rows) for name, column in fields.items()}
+
+    def _melt(self, parsed: Parsed) -> None:
+        """Make each cell a reading of the series that its column, or its row, names."""
+        plan, values = self.plan, parsed.fields.pop("values")
+        count, width = values.shape
+        if plan.layout == "columns":
+            column, row = np.divmod(np.arange(count * width), max(count, 1))
+        else:
+            row, column = np.divmod(np.arange(count * width), width)
+        fields = {name: entries.take(row) for name, entries in parsed.fields.items()}
+        fields["values"] = values[row, column][:, None]
+        parsed.rows = row if parsed.rows is None else parsed.rows[row]
+        if plan.layout == "columns":
+            fields["id"] = pa.DictionaryArray.from_arrays(column.astype(np.int32), pa.array(plan.values))
+        else:
+            steps = (np.arange(width, dtype=float) if plan.step_times is None else plan.step_times)[column]
+            fields["time"] = steps + fields["time"] if plan.unit != plan.step_unit else steps
+            if "id" not in fields and plan.unit == plan.step_unit:
+                names = pa.array([parsed.where(index) for index in range(len(parsed.lines))])
+                fields["id"] = _runs(names.take(parsed.rows))
+        parsed.fields = fields
+
+    def __call__(self, part: Part) -> Parsed:
+        plan, (table, lines) = self.plan, part.load()
+        parsed = Parsed(part.place, lines)
+        try:
+            self._values(parsed, table)
+            if plan.clock:
+                self._times(parsed, table)
+            if plan.weight:
+                parsed.fields["weight"] = self._numbers(parsed, plan.weight, plain(table[plan.weight]))
+        except AmbiguousCell as cell:
+            raise InputError(f"{parsed.where(cell.index)}: {cell.problem}") from None
+        for key, name in (("id", plan.id), ("group", plan.by)):
+            if name:
+                parsed.fields[key] = _runs(plain(table[name]))
+        self._set_strays_apart(parsed)
+        if plan.is_melted:
+            self._melt(parsed)
+        return parsed

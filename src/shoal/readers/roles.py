@@ -1,0 +1,158 @@
+"""Finds the id and time columns that the user did not name."""
+
+import numpy as np
+
+from shoal.readers import names
+from shoal.readers.cells import Cell, is_text
+from shoal.readers.numbers import matches
+from shoal.readers.sample import Sample
+
+NEARLY_ALL = 0.9
+
+
+def _is_clock(sample: Sample, name: str) -> bool:
+    column = sample.columns[name]
+    if sample.kinds[name] == Cell.CLOCK or not is_text(column):
+        return sample.kinds[name] == Cell.CLOCK
+    # 18.00.00 has a date's form, and 18.00 a number's.
+    dotted = matches(column, r"^\s*[0-2]?\d\.[0-5]\d(\.[0-5]\d)?\s*$").mean() > NEARLY_ALL
+    return bool(dotted and names.words(name)[-1] in ("time", "zeit", "uhrzeit", "ora", "hora", "heure"))
+
+
+def _called(sample: Sample, free: list[str], *spellings: str) -> list[str]:
+    found = (name for name in free if " ".join(names.words(name)) in spellings)
+    return [name for name in found if sample.is_integer(name)][:1]
+
+
+def has_time_of_day(sample: Sample, name: str) -> bool:
+    text = sample.columns[name].cast("string")
+    return bool((matches(text, r"[ t]\d\d?[:.]\d") & ~matches(text, r"[ t]0?0:00(:00(\.0+)?)?\s*$")).any())
+
+
+def with_time_of_day(sample: Sample, date: str, free: list[str]) -> list[str]:
+    """The date column, and the columns that hold its time of day."""
+    if has_time_of_day(sample, date):
+        return [date]
+    clocks = [name for name in free if name != date and sample.kinds[name] != Cell.EMPTY]
+    if clock := next((name for name in clocks[:50] if _is_clock(sample, name)), None):
+        return [date, clock]
+    hour = _called(sample, free, "hour", "hr", "hour ending", "he")
+    return [date, *hour, *(_called(sample, free, "minute") if hour else [])]
+
+
+def complete_time(sample: Sample, name: str, free: list[str]) -> list[str]:
+    """A time column with the one beside it, when date and time of day are apart."""
+    dates = [other for other in free if other != name and sample.kinds[other] == Cell.DATE]
+    if _is_clock(sample, name):
+        return [dates[0], name] if dates and not has_time_of_day(sample, dates[0]) else [name]
+    return with_time_of_day(sample, name, free) if sample.kinds[name] == Cell.DATE else [name]
+
+
+def time_candidates(sample: Sample, free: list[str]) -> tuple[list[list[str]], list[list[str]]]:
+    """Sets of columns that surely tell the time, and sets that may."""
+    dates = [name for name in free if sample.kinds[name] == Cell.DATE and not _is_clock(sample, name)]
+    dates.sort(key=lambda name: not (names.is_time(name) or names.is_date(name)))
+    numbers = [name for name in free if sample.kinds[name] == Cell.NUMBER]
+    dates += [name for name in numbers if names.is_date(name)]
+    sure = [with_time_of_day(sample, date, free) for date in dates[:5]]
+    calendar = [name for part in ("year", "month", "day") for name in _called(sample, free, part)]
+    if len(calendar) == 3:
+        sure.append(calendar + with_time_of_day(sample, calendar[0], free)[1:])
+    sure += [[name] for name in free if sample.kinds[name] == Cell.CLOCK][:1]
+    sure += [[name] for name in numbers if names.is_surely_time(name)]
+    maybe = [[name] for name in numbers if names.is_time(name) and [name] not in sure]
+    return sure, maybe if len(maybe) < 6 else []  # Many of them are the steps of one curve.
+
+
+def _is_grid(sample: Sample, key: str, time: list[str]) -> bool:
+    """Whether the series share their times."""
+    counts = sample.distinct(key), sample.distinct(*time)
+    return counts[0] * counts[1] <= 4 * sample.rows and 2 * max(counts) <= sample.rows
+
+
+def find_series_id(
+    sample: Sample, free: list[str], time: list[str], by: str | None, needed: bool
+) -> str | None:
+    """The column that tells the series apart. With `needed`, any text column that repeats will do."""
+
+    def unique_share(name: str | None) -> float:
+        return round(sample.distinct(by, name, *time) / sample.rows, 2) if time else 0.0
+
+    alone = unique_share(None)
+    times_repeat = bool(time) and alone < NEARLY_ALL
+    ranks = {}
+    for name in free[:200]:
+        text = sample.kinds[name] == Cell.TEXT or name in sample.codes
+        named = names.is_id(name) and sample.kinds[name] not in (Cell.EMPTY, Cell.NESTED)
+        if name in time or names.is_label(name) or not (named or text or sample.is_integer(name)):
+            continue
+        repeats = sample.distinct(name) < sample.rows or sample.rows == 1
+        separates = times_repeat and unique_share(name) >= 1.5 * alone
+        owner = names.is_owner(name)
+        if not repeats:
+            fits = (named or text or owner) and separates and not sample.is_whole
+        elif text:
+            fits = named or owner or separates or (needed and sample.is_contiguous(name))
+        elif owner:
+            fits = separates or sample.is_contiguous(name)
+        else:
+            fits = named or (separates and _is_grid(sample, name, time))
+        if fits:
+            counts = not repeats and sample.is_running(name)
+            likely = (named or owner, text or named or owner)
+            ranks[name] = (
+                likely[1],
+                unique_share(name),
+                repeats,
+                not counts,
+                likely[0],
+                sample.distinct(name),
+            )
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _is_ordered(sample: Sample, name: str) -> bool:
+    steps = np.diff(sample.numbers(name))
+    return bool(max(np.sum(steps >= 0), np.sum(steps <= 0)) >= 0.8 * len(steps))
+
+
+def find_time_and_id(
+    sample: Sample, free: list[str], time: list[str], key: str | None, by: str | None, needed: bool
+) -> tuple[list[str], str | None]:
+    """Fill in whichever of `time` and `key` is not given. Together they should tell the rows apart."""
+
+    def key_for(time: list[str]) -> str | None:
+        return key or find_series_id(sample, free, time, by, needed)
+
+    if time:
+        return time, key_for(time)
+    sure, maybe = time_candidates(sample, free)
+    for candidate in sure + maybe:
+        found = key_for(candidate)
+        if sample.distinct(by, found, *candidate) >= NEARLY_ALL * sample.rows and (
+            candidate in sure
+            or _is_ordered(sample, candidate[0])
+            or (found is not None and _is_grid(sample, found, candidate))
+        ):
+            return candidate, found
+    if sure:
+        return sure[0], key_for(sure[0])
+    found = key_for([])
+    counters = ([name] for name in free[:200] if found and name != found and sample.is_running(name, found))
+    return next(counters, []), found
+
+
+def find_item_id(sample: Sample, free: list[str], may_repeat: bool) -> str | None:
+    """The column that names each row."""
+    ranks = {}
+    for name in free:
+        text = sample.kinds[name] == Cell.TEXT or name in sample.codes
+        named = names.is_id(name) or (names.is_owner(name) and (text or sample.is_integer(name)))
+        counter = names.is_row_number(name) and sample.is_integer(name)
+        if (text or named or counter) and not names.is_label(name) and sample.kinds[name] < Cell.NESTED:
+            unique = sample.distinct(name) >= NEARLY_ALL * sample.rows
+            if unique and not text and not names.is_id(name) and not may_repeat:
+                unique = sample.is_running(name)  # An integer "sensor" may well be a measurement.
+            if unique or (named and may_repeat) or names.words(name) == ["id"]:
+                ranks[name] = (named, unique, names.words(name) == ["id"], text)
+    return max(ranks, key=ranks.__getitem__, default=None)

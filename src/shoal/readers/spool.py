@@ -1,0 +1,129 @@
+"""Holds the parsed rows between the two passes, on disk when they are many, and puts them in order."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from shoal.numerics.threads import thread_count
+from shoal.readers.cells import plain
+from shoal.readers.source import chunk_rows
+
+MEMORY_BYTES = 512 << 20
+
+
+def pack(values: np.ndarray) -> pa.Array:
+    """A (rows, width) array as one column."""
+    flat = pa.array(values.ravel())
+    return flat if values.shape[1] == 1 else pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
+
+
+def values_of(table: pa.Table) -> np.ndarray:
+    column = plain(table["values"])
+    return np.asarray(column.flatten() if pa.types.is_nested(column.type) else column).reshape(len(table), -1)
+
+
+def array_of(table: pa.Table, name: str) -> np.ndarray:
+    return np.asarray(plain(table[name]))
+
+
+class Spool:
+    """Tables with a `values` column. They are handed back once, with the `row` of the input that each came from."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._held: list[tuple[pa.Table | Path, int]] = []
+        self._bytes = 0
+        self._types: set[pa.DataType] = set()
+
+    def _write(self, table: pa.Table | Path) -> Path:
+        if isinstance(table, Path):
+            return table
+        with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as file:
+            with pa.ipc.new_stream(file, table.schema) as writer:
+                writer.write_table(table)
+        return Path(file.name)
+
+    def append(self, table: pa.Table, first_row: int) -> None:
+        """A table without a `row` column holds consecutive rows, from `first_row`."""
+        self._types.add(table["values"].type)
+        fitted, self._bytes = self._bytes <= MEMORY_BYTES, self._bytes + table.nbytes
+        if fitted and self._bytes > MEMORY_BYTES:
+            self._held = [(self._write(held), first) for held, first in self._held]
+            pa.default_memory_pool().release_unused()
+        self._held.append((table if self._bytes <= MEMORY_BYTES else self._write(table), first_row))
+
+    def drain(self) -> Iterator[pa.Table]:
+        widest = max(
+            self._types,
+            key=lambda stored: stored.bit_width if stored.num_fields == 0 else stored.value_type.bit_width,
+            default=None,
+        )
+        self._held.reverse()
+        while self._held:
+            table, first_row = self._held.pop()
+            if isinstance(path := table, Path):
+                with pa.OSFile(str(path)) as file:
+                    table = pa.ipc.open_stream(file).read_all()
+                path.unlink()
+            assert not isinstance(table, Path)
+            if "row" not in table.column_names:
+                table = table.append_column("row", pa.array(np.arange(first_row, first_row + len(table))))
+            if table["values"].type != widest:  # Some files hold float32 and some float64.
+                table = table.set_column(
+                    table.column_names.index("values"), "values", table["values"].cast(widest)
+                )
+            yield table
+
+    def drain_sorted(self, keys: list[str], width: int) -> Iterator[pa.Table]:
+        """By `keys`, and then by row. DuckDB sorts on disk what does not fit in memory."""
+        from shoal.readers.database import connect
+
+        tables = self.drain()
+        first = next(tables)
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            yield from first.to_batches()
+            for table in tables:
+                yield from table.to_batches()
+
+        with connect(":memory:", self._scratch) as connection:
+            connection.execute(f"SET threads = {thread_count()}")
+            rows = connection.from_arrow(pa.RecordBatchReader.from_batches(first.schema, batches()))
+            ordered = rows.order(", ".join(f'"{key}"' for key in [*keys, "row"]))
+            for batch in ordered.to_arrow_reader(chunk_rows(width)):
+                yield pa.table(batch)
+
+
+def regroup(tables: Iterable[pa.Table], keys: list[str], size: int) -> Iterator[pa.Table]:
+    """Cut ordered rows into blocks of `size` units from one group. A unit is a run of rows equal in `keys`."""
+    pending: list[pa.Table] = []
+    last: dict[str, object] = {}
+    held = 0
+
+    def changes(table: pa.Table, name: str) -> np.ndarray:
+        column, changed = array_of(table, name), np.empty(len(table), bool)
+        changed[0], last[name] = column[0] != last.get(name), column[-1]
+        np.not_equal(column[1:], column[:-1], out=changed[1:])
+        return changed
+
+    for table in filter(len, tables):
+        new_group = changes(table, "group") if "group" in table.column_names else np.zeros(len(table), bool)
+        new_unit = new_group.copy()
+        for key in keys:
+            new_unit |= changes(table, key)
+        starts, begin = np.flatnonzero(new_unit), 0
+        groups = pairwise([0, *np.flatnonzero(new_group[starts]).tolist(), len(starts)])
+        for index, (low, high) in enumerate(groups):
+            opening = range(low if index else low + size - held, high, size)
+            held = high - opening[-1] if opening else held + high - low
+            for cut in starts[opening.start : opening.stop : size].tolist():
+                if block := list(filter(len, [*pending, table.slice(begin, cut - begin)])):
+                    yield pa.concat_tables(block)
+                pending, begin = [], cut
+        pending.append(table.slice(begin))
+    if pending:
+        yield pa.concat_tables(pending)
