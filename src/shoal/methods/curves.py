@@ -28,7 +28,6 @@ from shoal.numerics.runner import Runner
 
 MAX_LENGTH = 1_000_000
 MAX_STRETCH = 8  # Resampling multiplies the data by at most this, however long its longest curve.
-FLAT_SHARE = 0.1  # Of an average cluster. A smaller group of flat curves does not use up a cluster asked for.
 
 Length = Annotated[int, Field(ge=2, le=MAX_LENGTH)] | None
 
@@ -38,15 +37,16 @@ class CurveModel:
     model: Any  # None when every curve was flat.
     length: int
     channels: int
+    flat_apart: bool  # False when one cluster was asked for.
 
 
-def set_flat_apart(shaped: Assignment | None, curves: Rows, normalised: Rows) -> Assignment:
-    """Label flat curves 0, unusable ones -1, and the rest from 1."""
+def set_flat_apart(shaped: Assignment | None, curves: Rows, normalised: Rows, *, apart: bool) -> Assignment:
+    """Label flat curves 0, unusable ones -1, and the rest from 1 if they are kept `apart`."""
     usable, has_shape = curves.weights_or_ones() > 0, normalised.weights_or_ones() > 0
     if shaped is None:
         ones = np.ones(len(usable), np.float32)
         shaped = Assignment(np.full(len(usable), -1, np.int32), ones, ones)
-    labels = np.where(has_shape, shaped.labels + (shaped.labels >= 0), usable.astype(np.int32) - 1)
+    labels = np.where(has_shape, shaped.labels + (apart & (shaped.labels >= 0)), usable.astype(np.int32) - 1)
     confidence = np.where(has_shape, shaped.confidence, np.float32(1))
     return Assignment(labels.astype(np.int32), confidence, np.where(has_shape, shaped.misfit, np.float32(0)))
 
@@ -94,15 +94,18 @@ class CurveMethod(Method):
         flat = usable - _count_weighted(normalised)
         distinct = count_distinct(normalised, asked or 1)
         require_items(usable, asked, distinct + (flat > 0))
-        notes = (
-            [f"Flat curves have no shape, so the {flat:,} found form a group of their own."] if flat else []
+        apart = asked != 1
+        notes = [f"Flat curves have no shape, so the {flat:,} found form one of the clusters."] * (
+            apart and flat > 0
         )
-        if flat and asked and asked > 1 and (flat >= max(2, FLAT_SHARE * usable / asked) or distinct < asked):
+        if flat and asked and apart:
             method = method.with_count(asked - 1)
         fit = method.run_steps(normalised, run) if distinct else None
-        assignments = run.map(set_flat_apart, fit.assignments if fit else None, curves, normalised)
+        assignments = run.map(
+            set_flat_apart, fit.assignments if fit else None, curves, normalised, apart=apart
+        )
         _, channels, length = curves[0].values.shape
-        model = CurveModel(fit.model if fit else None, length, channels)
+        model = CurveModel(fit.model if fit else None, length, channels, apart)
         whole = (
             Fit(model, assignments, fit.metrics, fit.notes + notes)
             if fit
@@ -113,7 +116,8 @@ class CurveMethod(Method):
     def predict_blocks(self, model: NumberedModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         normalised, inner = self.normalise_blocks(curves, run), model.model.model
         shaped = None if inner is None else self.predict_steps(inner, normalised, run)
-        return run.map(number_clusters, run.map(set_flat_apart, shaped, curves, normalised), model.numbers)
+        labelled = run.map(set_flat_apart, shaped, curves, normalised, apart=model.model.flat_apart)
+        return run.map(number_clusters, labelled, model.numbers)
 
     def with_count(self, count: int) -> Self:
         return copy(self).set_params(n_clusters=count)

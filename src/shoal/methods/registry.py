@@ -21,6 +21,10 @@ METHODS = {
     "data-field": Entry("data_field", "DataFieldClustering", ("points",)),
     "ordered-fcm": Entry("ordered_fcm", "OrderedFuzzyCMeans", ("segment",)),
 }
+DEFAULT_METHODS = {
+    "curves": "shape",
+    "segment": "ordered-fcm",
+}  # For points it depends on the data: see `choice`.
 
 
 def methods_for(kind: str) -> list[str]:

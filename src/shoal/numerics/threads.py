@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import chain, islice
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -61,8 +62,9 @@ def single_threaded_blas() -> Iterator[None]:
 
 def iterate_in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield `work(item)` in order, holding few results at a time. Nested calls run in the calling thread."""
-    queue = list(items)
-    threads = min(thread_count(), len(queue)) if len(queue) > 1 else 1
+    rest = iter(items)
+    first = list(islice(rest, 2))
+    queue, threads = chain(first, rest), thread_count() if len(first) > 1 else 1
     if threads == 1 or getattr(_worker, "busy", False):
         yield from map(work, queue)
         return

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/.installed
+	$(BIN)/python examples/make_data.py
+	$(BIN)/shoal run config/shape.toml --db shoal.duckdb
+	$(BIN)/shoal report load-shapes -o load-shapes.html
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# aeon and claspy pin older NumPy, numba and scikit-learn than they need, so they go in without their pins.
+bench: .venv/.installed-bench
+	$(BIN)/pip install -q --no-deps aeon claspy
+	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(SUITES)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@

@@ -1,0 +1,70 @@
+"""ingest as the fit did → the stored model's steps → describe → validate → persist"""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from shoal.errors import InputError
+from shoal.flows.chain import run_chain
+from shoal.methods.job_model import JobModel, apply_model
+from shoal.numerics.resample import resample
+from shoal.numerics.runner import Runner
+from shoal.readers.batches import Reading
+from shoal.schemas.job import PredictJob, explain
+from shoal.schemas.reading import ReadOptions
+from shoal.store.access import reading as reading_database
+from shoal.store.access import require_job
+from shoal.store.models import latest_models
+from shoal.tasks.describe import GroupResult, describe
+from shoal.tasks.ingest import Group
+from shoal.tasks.job_runner import JobRunner
+from shoal.tasks.summary import Summary
+
+PLACE_IN_SOURCE = ("query", "sheet", "table")
+
+
+def _read_options(job: PredictJob, model: JobModel, same_format: bool) -> ReadOptions:
+    keep_place = same_format and not any(name in job.reading for name in PLACE_IN_SOURCE)
+    kept = {name: value for name, value in model.options.items() if keep_place or name not in PLACE_IN_SOURCE}
+    try:
+        return ReadOptions(**kept | job.reading, input=job.input)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+def predict(job: PredictJob, run: JobRunner) -> Summary:
+    with reading_database(Path(job.db)) as connection:
+        require_job(connection, job.name)
+        stored = latest_models(connection, job.name)
+    newest = max(stored.values(), key=lambda model: model.run_id)
+    newest_model = newest.load()
+    options = _read_options(job, newest_model, Path(newest.source).suffix == Path(job.input).suffix)
+
+    def label(group: Group, reading: Reading, run: Runner) -> GroupResult:
+        if group.key not in stored:
+            raise InputError(f"the job has no model for {options.by} {group.key!r}")
+        own = stored[group.key]
+        model = newest_model if own is newest else own.load()
+        if model.columns != newest_model.columns:
+            raise InputError(
+                f"this group's model, of run {own.run_id}, has other columns than the job's newest fit"
+            )
+        rows = (
+            run.map(resample, group.data, length=model.fitted.model.length)
+            if model.kind == "curves"
+            else group.data
+        )
+        found = apply_model(model, rows, group.offsets, run)
+        tables, described = describe(
+            group, rows, found, reading, run, scaling=model.scaling, usual=model.usual_misfit
+        )
+        novel = sum(np.count_nonzero(table["novelty"].to_numpy() >= 1) for table in tables["assignments"])
+        notes = [
+            f"Used the model of run {own.run_id}. Items unlike any cluster (novelty 1 or more): {novel:,}."
+        ]
+        return GroupResult(
+            group, tables, described.sizes, notes, model, based_on=own.run_id, numbers=own.numbers
+        )
+
+    return run_chain(job, options, label, run, newest_model.recipe)

@@ -1,0 +1,25 @@
+"""ingest → features → split → fuzzy sweeps → assign → describe → validate → persist"""
+
+from shoal.flows.chain import run_chain
+from shoal.methods.job_model import build_estimator
+from shoal.methods.registry import DEFAULT_METHODS
+from shoal.methods.sequences import Sequences
+from shoal.numerics.runner import Runner
+from shoal.readers.batches import Reading
+from shoal.schemas.job import FitJob
+from shoal.tasks.describe import GroupResult, fitted_result
+from shoal.tasks.ingest import Group
+from shoal.tasks.job_runner import JobRunner
+from shoal.tasks.summary import Summary
+
+
+def segment(job: FitJob, run: JobRunner) -> Summary:
+    method = job.method or DEFAULT_METHODS["segment"]
+    estimator = build_estimator("segment", method, job.params())
+
+    def fit(group: Group, reading: Reading, run: Runner) -> GroupResult:
+        assert group.offsets is not None
+        found = estimator.fit_blocks(Sequences(group.data, group.offsets), run)
+        return fitted_result(job, method, group, group.data, found, reading, run)
+
+    return run_chain(job, job.read_options(), fit, run)

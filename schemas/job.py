@@ -1,0 +1,185 @@
+"""A job: everything that a command line or a job file can say."""
+
+import re
+import tomllib
+import zoneinfo
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from shoal.errors import InputError
+from shoal.methods.registry import methods_for
+from shoal.schemas.reading import ReadOptions, option
+
+DEFAULT_DB = "shoal.duckdb"
+PATH_OPTIONS = ("input", "db", "export")
+
+
+def _split_settings(value: Any) -> Any:
+    if not isinstance(value, list | str):
+        return value
+    pairs = [str(setting).partition("=") for setting in ([value] if isinstance(value, str) else value)]
+    for name, equals, _ in pairs:
+        if not equals:
+            raise ValueError(f"--set takes NAME=VALUE, not {name!r}")
+    return {name.strip().replace("-", "_"): text.strip() for name, _, text in pairs}
+
+
+class Schedule(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    cron: str | None = None
+    timezone: str | None = None
+    interval: float | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if (self.cron is None) == (self.interval is None):
+            raise ValueError("[schedule] needs either cron or interval")
+        if self.timezone is not None and self.timezone not in zoneinfo.available_timezones():
+            raise ValueError(
+                f"the schedule's timezone {self.timezone!r} is unknown; write it as Europe/Paris"
+            )
+        return self
+
+
+class RunOptions(BaseModel):
+    """Where a job's steps run and its results go."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    db: str = option(DEFAULT_DB, "The results database.", "PATH")
+    direct: bool = option(False, "Run the same steps without Prefect and without the cache.", "")
+    dask: str | None = option(None, "Spread the blocks over a Dask cluster.", "local|ADDRESS")
+    export: str | None = option(None, "Also keep the latest results in this folder, as Parquet.", "FOLDER")
+    schedule: Schedule | None = None
+
+    @model_validator(mode="after")
+    def _dask_needs_a_flow(self) -> Self:
+        if self.direct and self.dask:
+            raise ValueError("--dask runs Prefect tasks, so it cannot go with --direct")
+        return self
+
+
+class FitJob(RunOptions, ReadOptions):
+    method: str | None = option(None, "The method.", "NAME")
+    variant: Literal["refined", "patent"] = option(
+        "refined", "`patent` is the method as written; `refined` mends it.", "refined|patent"
+    )
+    clusters: Annotated[int, Field(ge=1)] | Literal["auto"] = option("auto", "How many clusters.", "N|auto")
+    scale: Literal["standard", "none"] = option(
+        "standard", "Give every column the same spread, or keep the units.", "standard|none", "points"
+    )
+    set: Annotated[dict[str, Any], BeforeValidator(_split_settings)] = option(
+        {}, "Set one of the method's parameters. Repeat it for more.", "NAME=VALUE"
+    )
+    seed: int = option(0, "The seed of every random choice.", "N", ge=0)
+    job: str = option("", "The name that ties refits together. Default: the input's file stem.", "NAME")
+
+    @field_validator("method")
+    @classmethod
+    def _plain_method_name(cls, name: str | None) -> str | None:
+        return name and name.lower().replace("_", "-")
+
+    @model_validator(mode="after")
+    def _method_fits(self) -> Self:
+        known = methods_for(self.kind)
+        if self.method is not None and self.method not in known:
+            raise ValueError(f"--method for {self.kind} is one of {', '.join(known)}, not {self.method!r}")
+        if self.scale != "standard" and self.kind != "points":
+            raise ValueError("--scale is an option of points only")
+        return self
+
+    @property
+    def name(self) -> str:
+        if self.job:
+            return self.job
+        # "days.csv.gz" gives "days"; "meters/*.csv" gives "meters".
+        for part in reversed(Path(self.input).absolute().parts):
+            stem = Path(re.sub(r"\.(gz|bz2|zst|xz|zip)$", "", part, flags=re.IGNORECASE)).stem
+            if stem := re.sub(r"[*?]+", "", stem).strip("-_. "):
+                return stem
+        return self.kind
+
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True))
+
+    def params(self) -> dict[str, Any]:
+        """The estimator's parameters. Defaults are left out, since not every method takes them."""
+        params: dict[str, Any] = {"random_state": self.seed}
+        if self.clusters != "auto":
+            params["n_clusters"] = self.clusters
+        if self.variant != "refined":
+            params["variant"] = self.variant
+        return params | self.set
+
+
+class PredictJob(RunOptions):
+    kind: Literal["predict"]
+    job: str
+    input: str
+    reading: dict[str, Any] = {}  # Reading options that differ from the fit's.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_reading(cls, given: dict[str, Any]) -> dict[str, Any]:
+        reading = {
+            name: given[name] for name in given.keys() & ReadOptions.model_fields.keys() - {"kind", "input"}
+        }
+        rest = {name: value for name, value in given.items() if name not in reading}
+        return rest | {"reading": given.get("reading", {}) | reading}
+
+    @property
+    def name(self) -> str:
+        return self.job
+
+
+Job = FitJob | PredictJob
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's first complaint, in one line."""
+    problems = error.errors()
+    first = problems[0]
+    name = ".".join(map(str, first["loc"][: 2 if first["loc"][:1] == ("schedule",) else 1]))
+    if first["type"] == "value_error":
+        return str(first["ctx"]["error"])
+    if first["type"] == "extra_forbidden":
+        return f"there is no option {name!r}"
+    if first["type"] == "missing":
+        return f"{name!r} is missing"
+    same = [item["msg"] for item in problems if item["loc"][:1] == first["loc"][:1]]
+    wanted = " or ".join(message.removeprefix("Input should be ").split(", unable")[0] for message in same)
+    return f"{name} is {first['input']!r}, but should be {wanted}"
+
+
+def parse_job(options: dict[str, Any], folder: Path) -> Job:
+    """Relative paths start at `folder`."""
+    if options.get("kind") not in ("curves", "points", "segment", "predict"):
+        raise InputError(f"kind is {options.get('kind')!r}, but should be curves, points, segment or predict")
+    named = {"db": DEFAULT_DB} | {name.replace("-", "_"): value for name, value in options.items()}
+    for name in PATH_OPTIONS:
+        if isinstance(named.get(name), str):
+            named[name] = str(folder.absolute() / Path(named[name]).expanduser())
+    try:
+        return (PredictJob if named["kind"] == "predict" else FitJob).model_validate(named)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+def load_job(path: Path, **overrides: Any) -> Job:
+    try:
+        return parse_job(tomllib.loads(path.read_text(encoding="utf-8-sig")) | overrides, path.parent)
+    except OSError as error:
+        raise InputError(f"cannot read the job file {path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,236 @@
+"""The database's tables and views. The DDL, the comments and the Arrow types all come from here."""
+
+from typing import NamedTuple
+
+FORMAT_VERSION = 1
+
+
+class Table(NamedTuple):
+    comment: str
+    columns: dict[str, tuple[str, str]]  # The SQL type and the comment, by name.
+
+
+RUN = {"run_id": ("BIGINT", "The run, as in runs.")}
+CLUSTER = {"cluster": ("INTEGER", "The cluster's number, which lasts across a job's refits.")}
+ITEM = {"item": ("BIGINT", "The item's place in the input, from 0. Rejected items are counted too.")}
+ITEM_ID = {"item_id": ("VARCHAR", "The user's key for the item or its sequence, as typed. NULL without one.")}
+OBSERVED = {
+    "observed_at": ("TIMESTAMP", "Local time: the start of the curve's period, or the sample's time.")
+}
+
+TABLES = {
+    "shoal_format": Table("The version of this layout.", {"version": ("INTEGER", "The format version.")}),
+    "runs": Table(
+        "One row per fit or prediction; with --by, one per group.",
+        {
+            "run_id": ("BIGINT", "Rises in the order in which runs finished."),
+            "job": ("VARCHAR", "The name that ties refits together."),
+            "kind": ("VARCHAR", "curves, points, segment, or predict."),
+            "method": ("VARCHAR", "The method's name."),
+            "params": ("VARCHAR", "JSON: the method's parameters."),
+            "options": ("VARCHAR", "JSON: how the input was read and scaled."),
+            "features": ("VARCHAR[]", "The input columns that were clustered."),
+            "group_by": ("VARCHAR", "The --by column."),
+            "group_key": ("VARCHAR", "This run's value of the --by column."),
+            "n_items": ("BIGINT", "Rows in assignments."),
+            "n_rejects": ("BIGINT", "Rows in rejects."),
+            "n_clusters": ("INTEGER", "Rows in clusters."),
+            "error": ("VARCHAR", "Why this group could not be clustered. NULL when it was."),
+            "notes": ("VARCHAR[]", "What was read, left out and chosen."),
+            "axis_unit": ("VARCHAR", "What profiles.axis measures: hour, date, time, sample or share."),
+            "based_on": ("BIGINT", "The fit whose numbers this fit continues, or whose model made this prediction."),
+            "source": ("VARCHAR", "The input's path or pattern."),
+            "input_hash": ("VARCHAR", "A digest of the input's bytes."),
+            "version": ("VARCHAR", "The version of Shoal."),
+            "command_id": ("VARCHAR", "Shared by the runs that one command made."),
+            "flow_run_id": ("VARCHAR", "The Prefect flow run. NULL with --direct."),
+            "finished_at": ("TIMESTAMP", "When the computation finished, in UTC."),
+        },
+    ),
+    "assignments": Table(
+        "Each item's cluster.",
+        RUN | ITEM | ITEM_ID | OBSERVED
+        | {
+            "cluster": ("INTEGER", "The cluster's lasting number. NULL for noise."),
+            "confidence": ("FLOAT", "From 0, a toss-up between clusters, to 1."),
+            "novelty": ("FLOAT", "1 or more for an item unlike any cluster."),
+        },
+    ),
+    "clusters": Table(
+        "Each cluster's size.",
+        RUN | CLUSTER
+        | {
+            "n_items": ("BIGINT", "How many items it holds."),
+            "share": ("DOUBLE", "n_items over the run's items, noise included."),
+            "weight": ("DOUBLE", "The sum of its items' --weight; n_items without one."),
+        },
+    ),
+    "profiles": Table(
+        "Each cluster's centre or typical curve with its spread, in the user's units.",
+        RUN | CLUSTER
+        | {
+            "feature": ("VARCHAR", "The input column."),
+            "position": ("INTEGER", "The point along the curve, from 0. It is 0 for points and segments."),
+            "axis": ("DOUBLE", "Where that point lies, in runs.axis_unit."),
+            "mean": ("DOUBLE", "The mean of the cluster's items."),
+            "spread": ("DOUBLE", "Their standard deviation."),
+            "low": ("DOUBLE", "The 10th percentile of a sample of them."),
+            "median": ("DOUBLE", "The median of that sample."),
+            "high": ("DOUBLE", "The 90th percentile of that sample."),
+        },
+    ),
+    "places": Table(
+        "With --lat and --lon: each cluster's centre and extent.",
+        RUN | CLUSTER
+        | {
+            "lat": ("DOUBLE", "The centre's latitude, in degrees."),
+            "lon": ("DOUBLE", "The centre's longitude, in degrees."),
+            "south": ("DOUBLE", "The least latitude."),
+            "north": ("DOUBLE", "The greatest latitude."),
+            "west": ("DOUBLE", "The western edge. It exceeds east where the cluster crosses the date line."),
+            "east": ("DOUBLE", "The eastern edge."),
+            "radius_m": ("DOUBLE", "The root mean square distance from the centre, in metres."),
+        },
+    ),
+    "segments": Table(
+        "The phases of each sequence.",
+        RUN | ITEM_ID | CLUSTER
+        | {
+            "phase": ("INTEGER", "The phase's place in the order, from 0."),
+            "first_item": ("BIGINT", "Its first sample, as in assignments.item."),
+            "last_item": ("BIGINT", "Its last sample."),
+            "n_items": ("BIGINT", "How many samples it holds."),
+            "start_at": ("TIMESTAMP", "The first sample's time, when the time column holds dates."),
+            "end_at": ("TIMESTAMP", "The last sample's time, likewise."),
+            "start_time": ("DOUBLE", "The first sample's time, when the time column holds numbers."),
+            "end_time": ("DOUBLE", "The last sample's time, likewise."),
+            "transition_first_item": ("BIGINT", "The first sample shared with the previous phase, if any."),
+            "transition_last_item": ("BIGINT", "The last sample shared with the previous phase."),
+            "transition_start_at": ("TIMESTAMP", "The time of transition_first_item."),
+            "transition_end_at": ("TIMESTAMP", "The time of transition_last_item."),
+            "transition_start_time": ("DOUBLE", "The numeric time of transition_first_item."),
+            "transition_end_time": ("DOUBLE", "The numeric time of transition_last_item."),
+        },
+    ),
+    "memberships": Table(
+        "Each sample's non-zero memberships: one phase, or two adjacent ones.",
+        RUN | ITEM | CLUSTER | {"membership": ("FLOAT", "A sample's memberships sum to 1.")},
+    ),
+    "rejects": Table(
+        "The items that were not clustered.",
+        RUN | ITEM | ITEM_ID | OBSERVED
+        | {"reason": ("VARCHAR", "Why."), "place": ("VARCHAR", "Where in the input.")},
+    ),
+    "metrics": Table(
+        "Quality scores, eigenvalues, and the evidence for the number of clusters.",
+        RUN
+        | {
+            "name": ("VARCHAR", "What was measured."),
+            "position": ("INTEGER", "An eigenvalue's rank, or the candidate count of a count_score."),
+            "value": ("DOUBLE", "The measurement."),
+        },
+    ),
+    "examples": Table(
+        "A random few of each cluster's items with their values; for sequences, evenly spaced samples.",
+        RUN | ITEM | ITEM_ID | OBSERVED
+        | {
+            "cluster": ("INTEGER", "The cluster's lasting number. NULL for noise."),
+            "time": ("DOUBLE", "A sample's numeric time, or its place in its sequence."),
+            "readings": ("DOUBLE[]", "The values, in the order of runs.features; a curve's channel by channel."),
+        },
+    ),
+    "cluster_changes": Table(
+        "How each fit's clusters relate to those of the fit before.",
+        RUN | CLUSTER
+        | {
+            "change": ("VARCHAR", "kept, new, gone, split (off from_cluster) or merged (took in from_cluster)."),
+            "from_cluster": ("INTEGER", "The cluster it came from. NULL when new."),
+        },
+    ),
+    "run_steps": Table(
+        "The steps of the command that made each run. With --by they are summed over its groups.",
+        RUN
+        | {
+            "position": ("INTEGER", "The step's place in the order, from 0."),
+            "step": ("VARCHAR", "Its name, which is the Prefect task's."),
+            "cached": ("BOOLEAN", "Whether its result came from the cache."),
+            "seconds": ("DOUBLE", "How long it took."),
+        },
+    ),
+    "models": Table(
+        "Each fit's model, for predict and for numbering the next fit.",
+        RUN
+        | {
+            "model": ("VARCHAR", "JSON, which refers to model_arrays by position."),
+            "digest": ("VARCHAR", "A checksum of the model and its arrays."),
+            "numbers": ("INTEGER[]", "The lasting number of each of the model's labels."),
+            "next_number": ("INTEGER", "The lowest cluster number that the job has never used."),
+        },
+    ),
+    "model_arrays": Table(
+        "The arrays of each model.",
+        RUN
+        | {
+            "position": ("INTEGER", "As the model's JSON refers to it. That also gives its type and shape."),
+            "bytes": ("BLOB", "The array's values in row order."),
+        },
+    ),
+}  # fmt: skip
+
+_NEWEST = """SELECT * FROM (
+    SELECT * FROM runs WHERE error IS NULL AND kind {test} 'predict'
+    QUALIFY group_by IS NOT DISTINCT FROM first_value(group_by) OVER (PARTITION BY job ORDER BY run_id DESC)
+) QUALIFY run_id = max(run_id) OVER (PARTITION BY job, group_key)"""
+_WITH_JOB = "SELECT r.job, r.group_key, a.* FROM assignments a JOIN ({runs}) r USING (run_id)"
+
+VIEWS = {
+    "latest_runs": ("The newest fit of each job, and of each of its groups.", _NEWEST.format(test="<>")),
+    "latest_assignments": ("The assignments of latest_runs.", _WITH_JOB.format(runs="FROM latest_runs")),
+    "latest_predictions": (
+        "The assignments of each job's newest prediction.",
+        _WITH_JOB.format(
+            runs="FROM runs WHERE kind = 'predict' QUALIFY command_id = first_value(command_id) "
+            "OVER (PARTITION BY job ORDER BY run_id DESC)"
+        ),
+    ),
+    "moved_items": (
+        "The ids whose newest item is in another cluster than in the fit before.",
+        """WITH newest AS (
+    SELECT run_id, item_id, last(cluster ORDER BY observed_at, item) AS cluster FROM assignments
+    WHERE item_id IS NOT NULL AND run_id IN (SELECT unnest([run_id, based_on]) FROM latest_runs)
+    GROUP BY run_id, item_id
+)
+SELECT r.job, r.group_key, r.run_id, later.item_id, earlier.cluster AS from_cluster, later.cluster
+FROM latest_runs r
+JOIN newest later ON later.run_id = r.run_id
+JOIN newest earlier ON earlier.run_id = r.based_on AND earlier.item_id = later.item_id
+WHERE later.cluster IS DISTINCT FROM earlier.cluster""",
+    ),
+}
+
+
+def literal(text: str) -> str:
+    """`text` as a SQL string, for statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def table_statements() -> list[str]:
+    # No keys: an index triples the time of a large insert, and `validate` has checked them already.
+    statements = []
+    for name, table in TABLES.items():
+        columns = ", ".join(f'"{column}" {kind}' for column, (kind, _) in table.columns.items())
+        statements += [
+            f"CREATE TABLE {name} ({columns})",
+            f"COMMENT ON TABLE {name} IS {literal(table.comment)}",
+        ]
+        statements += [
+            f'COMMENT ON COLUMN {name}."{column}" IS {literal(comment)}'
+            for column, (_, comment) in table.columns.items()
+        ]
+    return statements
+
+
+def view_comments() -> dict[str, str]:
+    """A view's column means what it means in the table it comes from."""
+    sources = ("cluster_changes", "runs", "assignments")
+    return {name: comment for table in sources for name, (_, comment) in TABLES[table].columns.items()}

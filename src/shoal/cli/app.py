@@ -1,0 +1,74 @@
+"""The `shoal` command: its subcommands, and how errors become one line and an exit status."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+import shoal
+from shoal.cli import queries
+from shoal.cli.jobs import add_job_commands
+from shoal.errors import DatabaseLockedError, InputError, describe_failure
+from shoal.text import printable
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
+)
+add_job_commands(app)
+for command in (queries.report, queries.sql, queries.runs, queries.prune):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"shoal {shoal.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find the groups in curves, tables of points and long sequences, and keep them in DuckDB.
+
+    Exit status: 0 done; 2 bad input or options; 75 the database is locked, and a finished run is saved
+    beside it; 1 anything else.
+    """
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"shoal: {printable(message)}", file=sys.stderr)
+    return status
+
+
+def invoke(arguments: list[str]) -> int:
+    """Run a command and return its exit status."""
+    log, handler = logging.getLogger("shoal"), logging.StreamHandler()
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    try:
+        return int(app(arguments or ["--help"], prog_name="shoal", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        return _fail(" ".join(error.format_message().split()), 2)
+    except InputError as error:
+        return _fail(describe_failure(error), 2)
+    except DatabaseLockedError as error:
+        return _fail(describe_failure(error), 75)
+    except Exception as error:
+        if os.environ.get("SHOAL_DEBUG"):
+            raise
+        return _fail(f"{describe_failure(error)} (SHOAL_DEBUG=1 shows where)", 1)
+
+
+def _exit_tidily(number: int, frame: object) -> NoReturn:
+    sys.exit(128 + number)
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, _exit_tidily)
+    sys.exit(invoke(sys.argv[1:]))

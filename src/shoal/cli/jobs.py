@@ -1,0 +1,81 @@
+"""The commands that run jobs."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from shoal.cli.options import option_names, with_options
+from shoal.errors import DatabaseLockedError
+from shoal.schemas.job import Job, RunOptions, load_job, parse_job
+from shoal.schemas.reading import ReadOptions
+
+INPUT = (
+    "INPUT",
+    "A CSV, TSV, Parquet, Excel, .npy, .ts or DuckDB file, or a quoted pattern such as 'days/*.csv'.",
+)
+FITS = {
+    "curves": "Group curves by their shape, such as meters' days or batch runs.",
+    "points": "Group the rows of a table, such as customers or GPS fixes.",
+    "segment": "Split one long sequence, or one per id, into phases.",
+}
+# A model fixes these; a prediction may differ from its fit only in how the file is written.
+FIXED_BY_MODEL = {"values", "ignore", "by", "period", "window"}
+
+
+def _launch(job: Job) -> None:
+    # The summary or one line of error is the report; Prefect's own logs still reach its server.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    from shoal.flows.launch import launch
+
+    summary = launch(job)
+    print(summary.text)
+    if summary.waiting:
+        raise DatabaseLockedError(
+            f"{summary.waiting}. The run is saved beside it, and the next command that can write will load it"
+        )
+
+
+def _run_file(given: dict[str, Any]) -> None:
+    path = Path(given.pop("file"))
+    here = {name: str(Path(given[name]).absolute()) for name in ("db", "export") if name in given}
+    _launch(load_job(path, **given | here))
+
+
+def serve(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="JOB.toml...", help="Job files, each with a schedule.")
+    ],
+    port: Annotated[
+        int, typer.Option(metavar="N", min=1, max=65535, help="The port of Prefect's UI on 127.0.0.1.")
+    ] = 4200,
+) -> None:
+    """Run jobs on their schedules until stopped, with Prefect's UI."""
+    from shoal.flows.serving import serve_jobs
+
+    serve_jobs(files, port)
+
+
+def add_job_commands(app: typer.Typer) -> None:
+    def add(kind: str, text: str, arguments: dict[str, tuple[str, str]], names: list[str]) -> None:
+        def action(given: dict[str, Any]) -> None:
+            _launch(parse_job(given | {"kind": kind}, Path.cwd()))
+
+        app.command(kind, help=text)(with_options(action, arguments, names, kind))
+
+    for kind, text in FITS.items():
+        add(kind, text, {"input": INPUT}, option_names(kind))
+    running = [name for name in option_names("curves") if name in RunOptions.model_fields]
+    reading = [name for name in ReadOptions.model_fields if name not in {"kind", "input", *FIXED_BY_MODEL}]
+    add(
+        "predict",
+        "Label new data with a job's latest model. The input is read as the fit's was, unless told otherwise.",
+        {"job": ("JOB", "The job's name."), "input": INPUT},
+        reading + running,
+    )
+    job_file = {
+        "file": ("JOB.toml", "Its keys are a command's options; its relative paths start at its folder.")
+    }
+    app.command("run", help="Run a job file once.")(with_options(_run_file, job_file, running, "run"))
+    app.command()(serve)

@@ -1,0 +1,175 @@
+"""Clusters curves by their inner products with representatives drawn from the Gram matrix (CN105426906)."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from shoal.errors import InputError
+from shoal.methods.base import ClusterCount, RandomState, Variant
+from shoal.methods.curves import CurveMethod, Length
+from shoal.methods.inner_product_refined import (
+    SAMPLE_SIZE,
+    Frame,
+    choose_frame,
+    find_rare_groups,
+    refine_representatives,
+)
+from shoal.methods.results import Assignment, Fit, ranked
+from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.normalise import Normalisation
+from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
+from shoal.numerics.sampling import draw_sample
+from shoal.numerics.threads import in_threads, slices
+
+MAX_GRAM_SIDE = 10_000
+MIN_AXES = 64  # Kept whatever the count, so that changing it reuses the eigen solve.
+CHUNK_ROWS = 2048  # float32 sums this short lose nothing that matters.
+
+
+@record
+class Spectrum:
+    eigenvalues: np.ndarray  # All the non-zero ones, falling.
+    axes: np.ndarray  # (leading few, width): the patent's representatives v_i.
+
+
+@record
+class InnerProductModel:
+    representatives: np.ndarray  # (k, width), in the frame
+    frame: Frame | None  # None when the curves are used as they come.
+    signed: bool
+
+
+def _weighted(curves: Rows, frame: Frame | None) -> np.ndarray:
+    matrix = curves.matrix if curves.weights is None else curves.matrix[curves.weights > 0]
+    return matrix if frame is None else frame.place(matrix)
+
+
+def gram_matrix(curves: Rows, frame: Frame | None) -> np.ndarray:
+    """This block's share of AᵀA."""
+    matrix = _weighted(curves, frame)
+    total = np.zeros((matrix.shape[1], matrix.shape[1]))
+    for part in slices(len(matrix), CHUNK_ROWS):
+        total += matrix[part].T @ matrix[part]
+    return total
+
+
+def add_grams(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return left + right
+
+
+def gram_matrix_by_curve(curves: Blocks[Rows], frame: Frame | None) -> np.ndarray:
+    """AAᵀ, for fewer curves than points."""
+    matrix = np.concatenate([_weighted(block, frame) for block in curves], dtype=np.float64)
+    return np.concatenate(in_threads(lambda part: matrix[part] @ matrix.T, slices(len(matrix), 256)))
+
+
+def solve_eigen(gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | None, *, keep: int) -> Spectrum:
+    """`curves` is given when `gram` is AAᵀ, whose eigenvectors must be carried over to the curves' space."""
+    eigenvalues, vectors = np.linalg.eigh(gram)
+    rank = max(1, np.count_nonzero(eigenvalues > eigenvalues[-1] * len(gram) * np.finfo(float).eps))
+    eigenvalues, axes = eigenvalues[::-1][:rank].clip(1e-300), vectors[:, ::-1][:, : min(rank, keep)].T
+    if curves is not None:
+        matrix = np.concatenate([_weighted(block, frame) for block in curves])
+        axes = axes @ matrix / np.sqrt(eigenvalues[: len(axes), None])
+    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
+    return Spectrum(eigenvalues, axes * signs[:, None])
+
+
+def assign(curves: Rows, model: InnerProductModel) -> Assignment:
+    """The representative with the largest product or, which is the same for unit curves, the nearest."""
+    matrix = curves.matrix if model.frame is None else model.frame.place(curves.matrix)
+    representatives = model.representatives.astype(matrix.dtype)
+    products, norms = representatives @ matrix.T, np.einsum("ij,ij->i", matrix, matrix)
+    if model.signed:
+        squares = norms - 2 * products + np.einsum("ij,ij->i", representatives, representatives)[:, None]
+    else:
+        squares = norms - products**2  # From the representative's line.
+    labels, nearest, second = np.zeros(len(matrix), np.int32), squares[0], np.full_like(norms, np.inf)
+    for label in range(1, len(squares)):
+        labels[squares[label] < nearest] = label
+        second = np.minimum(second, np.maximum(nearest, squares[label]))
+        nearest = np.minimum(nearest, squares[label])
+    distance = np.sqrt(nearest.clip(0))
+    confidence = 1 - distance / np.sqrt(second.clip(1e-30))
+    return Assignment(
+        labels, confidence.clip(0, 1).astype(np.float32), distance.clip(max=1e30).astype(np.float32)
+    )
+
+
+class InnerProductClustering(CurveMethod):
+    """Groups curves that rise and fall at the same times. Linear in the number of curves.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+    energy : float
+        With `variant="patent"` and the count on auto, the share of the eigenvalues' sum to keep.
+    normalize : "center-unit", "unit" or "none"
+        Ignore each curve's level and size, its size only, or neither.
+    variant : "refined" or "patent"
+    length : int, optional
+        The number of points to resample to. By default the longest curve's.
+    random_state : int, RandomState or None
+    """
+
+    def __init__(
+        self,
+        n_clusters: ClusterCount = "auto",
+        energy: Annotated[float, Field(gt=0, le=1)] = 0.9,
+        normalize: Normalisation = "center-unit",
+        *,
+        variant: Variant = "refined",
+        length: Length = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.energy = energy
+        self.normalize = normalize
+        self.variant = variant
+        self.length = length
+        self.random_state = random_state
+
+    def _spectrum(self, curves: Blocks[Rows], frame: Frame | None, keep: int, run: Runner) -> Spectrum:
+        width = curves[0].matrix.shape[1]
+        if min(width, curves.n_rows) > MAX_GRAM_SIDE:
+            raise InputError(
+                f"inner-product takes over {MAX_GRAM_SIDE:,} curves only if they have at most {MAX_GRAM_SIDE:,} "
+                f"values each, and these have {width:,}: set a shorter length, or use shape"
+            )
+        if curves.n_rows < width:
+            return run(solve_eigen, run(gram_matrix_by_curve, curves, frame), curves, frame, keep=keep)
+        return run(solve_eigen, run.fold(gram_matrix, add_grams, curves, frame), None, None, keep=keep)
+
+    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
+        if self.variant == "patent":
+            spectrum = self._spectrum(curves, None, MAX_GRAM_SIDE, run)
+            held = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
+            count = self.count or int(np.searchsorted(held, self.energy - 1e-12)) + 1
+            model = InnerProductModel(spectrum.axes[:count], None, signed=False)
+            evidence = ranked("energy_share", held[:MIN_AXES])
+        else:
+            sample = draw_sample(curves, run, size=max(SAMPLE_SIZE, 50 * (self.count or 0)), seed=self.seed)
+            frame = run(choose_frame, sample) if self.normalize == "none" else None
+            spectrum = self._spectrum(curves, frame, max(MIN_AXES, self.count or 0), run)
+            rare = find_rare_groups(curves, sample, frame, run)
+            representatives, evidence = run(
+                refine_representatives,
+                sample,
+                rare,
+                frame,
+                spectrum.eigenvalues,
+                spectrum.axes,
+                count=self.count,
+                n_curves=curves.n_rows,
+                seed=self.seed,
+            )
+            model = InnerProductModel(representatives, frame, signed=True)
+        metrics = ranked("eigenvalue", spectrum.eigenvalues[:MIN_AXES]) + evidence
+        return Fit(model, self.predict_steps(model, curves, run), metrics)
+
+    def predict_steps(
+        self, model: InnerProductModel, curves: Blocks[Rows], run: Runner
+    ) -> Blocks[Assignment]:
+        return run.map(assign, curves, model)

@@ -1,0 +1,167 @@
+"""What `refined` adds to the inner-product method: signed representatives, free to leave the axes."""
+
+import numpy as np
+
+from shoal.methods.results import Metric
+from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.kmeans import Partition, kmeans, lloyd, nearest_centre
+from shoal.numerics.quality import pairwise_distances, silhouettes
+from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
+from shoal.numerics.sampling import Sample
+from shoal.numerics.threads import in_threads
+
+SAMPLE_SIZE = 4000
+COUNTING_SIZE = 800  # Of the sample, for scoring candidate counts.
+MAX_AUTO_COUNT = 60
+PATIENCE = 6  # Candidates tried beyond the best so far.
+COARSE_CENTRES = 16
+MAX_STRAYS = 200
+MIN_GROUP = 10
+OUTLYING = 20.0  # Times the usual distance from the middle.
+
+
+@record
+class Frame:
+    """Brings curves that are not normalised near the origin, where float32 is exact enough."""
+
+    origin: np.ndarray
+    unit: float
+
+    def place(self, matrix: np.ndarray) -> np.ndarray:
+        return np.clip((matrix - self.origin) / self.unit, -1e8, 1e8).astype(np.float32)
+
+
+def choose_frame(sample: Sample) -> Frame:
+    matrix = Rows(sample.values).matrix
+    origin = np.median(matrix, axis=0).astype(np.float64)
+    distances = np.linalg.norm(matrix - origin, axis=1)
+    return Frame(origin, float(np.median(distances) or distances.max() or 1))
+
+
+def _placed(values: np.ndarray, frame: Frame | None) -> np.ndarray:
+    matrix = Rows(values).matrix
+    return matrix if frame is None else frame.place(matrix)
+
+
+def outline_sample(sample: Sample, frame: Frame | None) -> tuple[np.ndarray, float]:
+    """A few centres of the common shapes, and the squared distance beyond which a curve is none of them."""
+    points = _placed(sample.values, frame)
+    outline = lloyd(points, sample.weights, points[:COARSE_CENTRES], iterations=2)
+    return outline.centres, 2 * float(np.quantile(outline.distances, 0.98))
+
+
+def _farthest(points: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    order = np.argsort(-distances, kind="stable")[:MAX_STRAYS]
+    return points[order], distances[order]
+
+
+def find_strays(
+    curves: Rows, frame: Frame | None, centres: np.ndarray, limit: float
+) -> tuple[np.ndarray, np.ndarray]:
+    points = _placed(curves.values, frame)
+    _, distances = nearest_centre(points, centres)
+    rows = np.flatnonzero((distances > limit) & (curves.weights_or_ones() > 0))
+    return _farthest(points[rows], distances[rows])
+
+
+def merge_strays(
+    left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    return _farthest(*map(np.concatenate, zip(left, right, strict=True)))
+
+
+def find_rare_groups(curves: Blocks[Rows], sample: Sample, frame: Frame | None, run: Runner) -> np.ndarray:
+    """Curves unlike the sample but like each other: a cluster too small for the sample to show."""
+    none = _placed(sample.values[:0], frame)
+    if len(sample.values) <= COUNTING_SIZE:
+        return none
+    strays, distances = run.fold(
+        find_strays, merge_strays, curves, frame, *run(outline_sample, sample, frame)
+    )
+    if len(strays) < MIN_GROUP:
+        return none
+    return strays[np.sort(pairwise_distances(strays), axis=1)[:, MIN_GROUP - 1] < np.sqrt(distances) / 2]
+
+
+def _signal_rank(eigenvalues: np.ndarray, n_curves: int, width: int) -> int:
+    """How many eigenvalues stand above those of noise, which fill the middle of the spectrum."""
+    side, ratio = min(n_curves, width), min(n_curves, width) / max(n_curves, width)
+    typical = eigenvalues[side // 2] if side // 2 < len(eigenvalues) else 0
+    return int(np.count_nonzero(eigenvalues > 1.5 * (1 + np.sqrt(ratio)) ** 2 * typical))
+
+
+def _from_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """The patent's classes with their signs kept: the means of the `count` fullest."""
+    classes = np.argmax(np.hstack([points, -points]), axis=1)
+    masses = np.bincount(classes, weights)
+    fullest = np.argsort(-masses, kind="stable")[: min(count, np.count_nonzero(masses))]
+    return np.array(
+        [np.average(points[classes == kept], axis=0, weights=weights[classes == kept]) for kept in fullest]
+    )
+
+
+def _partition(
+    points: np.ndarray, weights: np.ndarray, count: int, seed: int, restarts: int, spherical: bool
+) -> Partition:
+    tried = [kmeans(points, weights, count, seed=seed, restarts=restarts, spherical=spherical)]
+    if len(seeds := _from_axes(points, weights, count)) == count:
+        tried.append(lloyd(points, weights, seeds, spherical=spherical))
+    return min(tried, key=lambda partition: partition.inertia)
+
+
+def _score_counts(points: np.ndarray, seed: int) -> dict[int, float]:
+    """Each count's mean silhouette. One cluster scores what chance would: a Gaussian of the same spread."""
+    ones, distances = np.ones(len(points)), pairwise_distances(points)
+
+    def score(rows: np.ndarray, between: np.ndarray, count: int) -> float:
+        return float(silhouettes(between, kmeans(rows, ones, count, seed=seed, restarts=2).labels).mean())
+
+    scores: dict[int, float] = {}
+    best, most = 2, min(MAX_AUTO_COUNT, len(points) // 2)
+    while counts := range(len(scores) + 2, min(best + max(PATIENCE, best // 2), most) + 1):
+        scores |= zip(counts, in_threads(lambda count: score(points, distances, count), counts), strict=True)
+        best = max(scores, key=scores.__getitem__)
+    if not scores:
+        return {1: 0.0}
+    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False) / np.sqrt(len(points))
+    blob = (np.random.default_rng(seed).standard_normal((len(points), len(spreads))) * spreads).astype(
+        np.float32
+    )
+    chance = score(blob, pairwise_distances(blob), best)
+    return {1: min(chance + 0.02 + 0.5 / np.sqrt(len(points)), 0.85)} | scores
+
+
+def refine_representatives(
+    sample: Sample,
+    rare: np.ndarray,
+    frame: Frame | None,
+    eigenvalues: np.ndarray,
+    axes: np.ndarray,
+    *,
+    count: int | None,
+    n_curves: int,
+    seed: int,
+) -> tuple[np.ndarray, list[Metric]]:
+    """k-means in the leading eigen-subspace, spherical for unit curves, then a last few rounds in full."""
+    spherical = frame is None
+    curves = np.concatenate([rare, _placed(sample.values, frame)])
+    weights = np.r_[np.full(len(rare), np.median(sample.weights)), sample.weights]
+    outlying = np.linalg.norm(curves, axis=1) > OUTLYING
+    rank = max(_signal_rank(eigenvalues, n_curves, curves.shape[1]), count or 0, 3)
+    if 0 < np.count_nonzero(outlying) < min(MIN_GROUP, len(curves) - (count or 2)):
+        # Only unnormalised curves can lie so far out. Each would take a cluster, and has taken an axis.
+        curves, weights, rank = curves[~outlying], weights[~outlying], len(axes)
+    basis = axes[:rank]
+    if len(rare):
+        basis = np.linalg.qr(np.vstack([basis, np.linalg.svd(rare, full_matrices=False)[2][:4]]).T)[0].T
+    points = curves @ basis.T.astype(np.float32)
+    scores = {} if count else _score_counts(points[:COUNTING_SIZE], seed)
+    count = count or max(scores, key=scores.__getitem__)
+    labels = _partition(points, weights, count, seed, 6, spherical).labels
+    members = (labels == np.unique(labels)[:, None]) * weights
+    means = members @ curves / members.sum(axis=1, keepdims=True)
+    if spherical:
+        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-30)
+    representatives = lloyd(curves, weights, means, iterations=5, spherical=spherical).centres
+    return representatives, [Metric("count_score", value, candidate) for candidate, value in scores.items()]

@@ -1,0 +1,116 @@
+"""A job's stored model: the method's own, with all that comes before and after it."""
+
+from typing import Any
+
+import numpy as np
+
+from shoal.errors import InputError
+from shoal.methods.curves import PointsOfCurves
+from shoal.methods.points import PointMethod
+from shoal.methods.registry import METHODS
+from shoal.methods.results import Assignment, Fit
+from shoal.methods.sequences import Sequences
+from shoal.numerics.blocks import Blocks, Curves, Rows, split_rows
+from shoal.numerics.records import record
+from shoal.numerics.resample import resample
+from shoal.numerics.runner import Runner
+from shoal.numerics.scaling import Scaling, scale
+
+DRIFT = 2.0  # Between refits, a cluster's items may fit its old self this many times worse than usual.
+
+
+@record
+class JobModel:
+    kind: str
+    method: str
+    params: dict[str, Any]
+    options: dict[str, Any]  # How the input was read.
+    recipe: dict[str, Any]
+    columns: list[str]
+    scaling: Scaling | None
+    fitted: Any
+    shares: np.ndarray  # Of the training items, by label.
+    usual_misfit: np.ndarray  # By label, then for unassigned items: above it an item is novel.
+
+
+@record
+class Probe:
+    """Some of a fit's items, kept to ask the previous model about."""
+
+    values: np.ndarray  # In the user's units.
+    labels: np.ndarray
+    offsets: np.ndarray | None = None  # Where each sequence starts.
+
+
+def build_estimator(kind: str, method: str, params: dict[str, Any]) -> Any:
+    """`params` may be text, as `--set` gives them."""
+    estimator = METHODS[method].load()
+    if "n_clusters" in params and "n_clusters" not in estimator().get_params():
+        raise InputError(f"{method} finds the number of clusters itself: leave out --clusters")
+    if kind != "curves" or not issubclass(estimator, PointMethod):
+        return estimator(**estimator.parse_params(params))
+    outer = {name: value for name, value in params.items() if name in ("length", "normalize")}
+    inner = {name: value for name, value in params.items() if name not in outer}
+    return PointsOfCurves(estimator(**estimator.parse_params(inner)), **PointsOfCurves.parse_params(outer))
+
+
+def apply_model(model: JobModel, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit:
+    """Label points, resampled curves or sequences, given in the user's units."""
+    estimator = build_estimator(model.kind, model.method, model.params)
+    if offsets is not None:
+        return estimator.predict_blocks(model.fitted, Sequences(rows, offsets), run)
+    scaled = rows if model.scaling is None else run.map(scale, rows, model.scaling)
+    return Fit(model.fitted, estimator.predict_blocks(model.fitted, scaled, run))
+
+
+def usual_misfit(misfit: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """A bound that about one ordinary item in a thousand passes, from a sample of each cluster."""
+
+    def bound(values: np.ndarray) -> float:
+        middle, high = np.quantile(values, [0.5, 0.95]) if len(values) else (0.0, 0.0)
+        return float(high + 2 * (high - middle))
+
+    overall = max(bound(misfit[labels >= 0]), 1e-6 * float(misfit.max(initial=0)), 1e-12)
+    members = [misfit[labels == label] for label in range(count)]
+    # A few items say little about a tail, and identical ones nothing.
+    own = [bound(values) if len(values) >= 30 else max(bound(values), overall) for values in members]
+    return np.array([*(value if value > 0 else overall for value in own), overall])
+
+
+def novelty(assignment: Assignment, usual: np.ndarray) -> np.ndarray:
+    """1 or more for an item unlike any cluster."""
+    score = np.minimum(assignment.misfit / usual[assignment.labels], 1e30)
+    return np.where(assignment.labels < 0, np.maximum(score, 1), score).astype(np.float32)
+
+
+def comparable(old: JobModel, new: JobModel) -> bool:
+    """Whether the old model can speak about the new one's data."""
+
+    def identity(model: JobModel) -> tuple[Any, ...]:
+        framing = [bool(model.options.get("lat")), model.options.get("period"), model.options.get("window")]
+        return model.kind, model.method, sorted(name.casefold() for name in model.columns), framing
+
+    return identity(old) == identity(new)
+
+
+def overlap_with(old: JobModel, new: JobModel, probe: Probe) -> np.ndarray:
+    """(new labels, old labels): the share of the new data in both, not counting items novel to the old."""
+    names = [name.casefold() for name in new.columns]
+    values = np.ascontiguousarray(probe.values[:, [names.index(name.casefold()) for name in old.columns]])
+    if old.kind == "curves":
+        values = _stretch(values, old.fitted.model.length)
+    blocks = list(apply_model(old, split_rows(values), probe.offsets, Runner()).assignments)
+    said = np.concatenate([block.labels for block in blocks])
+    misfit = np.concatenate([block.misfit for block in blocks])
+    allowed = DRIFT * np.maximum(old.usual_misfit[said], new.usual_misfit[probe.labels])
+    known = (said >= 0) & (probe.labels >= 0) & (misfit <= allowed)
+    counts = np.zeros((len(new.shares), len(old.shares)))
+    np.add.at(counts, (probe.labels[known], said[known]), 1)
+    sampled = np.bincount(probe.labels[probe.labels >= 0], minlength=len(new.shares))
+    return counts * (new.shares / np.maximum(sampled, 1))[:, None]
+
+
+def _stretch(curves: np.ndarray, length: int) -> np.ndarray:
+    count, channels, points = curves.shape
+    laid_out = curves.transpose(0, 2, 1).reshape(-1, channels)
+    return resample(Curves(laid_out, np.arange(count + 1) * points), length=length).values

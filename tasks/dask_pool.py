@@ -1,0 +1,79 @@
+"""Sends a step's tasks to a Dask cluster. Workers read and write blocks in the shared cache folder."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from shoal.errors import InputError
+from shoal.numerics.threads import slices, thread_count
+from shoal.tasks.progress import Progress
+from shoal.tasks.recording import send_events
+
+MOST_PER_TASK = 32
+TASKS_PER_STEP = 8  # Fixed, so that the tasks' cache keys do not depend on the cluster's size.
+
+
+def require_dask() -> None:
+    if find_spec("prefect_dask") is None:
+        raise InputError("--dask needs Shoal's dask extra: install with pip install '.[dask]'")
+
+
+async def _send_worker_events() -> None:
+    await asyncio.to_thread(send_events)  # Off the worker's event loop, which must keep answering.
+
+
+class DaskPool:
+    def __init__(self, task_runner: Any) -> None:
+        self._task_runner = task_runner
+
+    def shares(self, count: int) -> list[slice]:
+        return slices(count, min(-(-count // TASKS_PER_STEP), MOST_PER_TASK))
+
+    def run(self, task: Any, works: list[Any], after: list[Any], progress: Progress) -> list[Any]:
+        futures = [self._task_runner.submit(task, {"work": work}, wait_for=after[-1:]) for work in works]
+        for future in futures:
+            future.wait()
+            progress.advance()
+        return [future.state for future in futures]
+
+
+@contextmanager
+def dask_pool(address: str | None, scratch: Path) -> Iterator[DaskPool | None]:
+    if address is None:
+        yield None
+        return
+    from distributed import LocalCluster
+    from prefect_dask import DaskTaskRunner
+
+    with ExitStack() as stack:
+        if address == "local":
+            # Processes, since Dask's threaded cluster probes a public address; and no dashboard, which
+            # would listen on every interface.
+            cluster = LocalCluster(
+                n_workers=thread_count(),
+                threads_per_worker=1,
+                processes=True,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                local_directory=str(scratch),
+                silence_logs=logging.ERROR,
+                env={"SHOAL_THREADS": "1"},
+            )
+            address = stack.enter_context(cluster).scheduler_address
+        try:
+            task_runner = stack.enter_context(DaskTaskRunner(address=address))
+            seen = task_runner.client.run(os.path.isdir, str(scratch))
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot use the Dask scheduler at {address}: {error}") from None
+        if blind := [worker for worker, sees in seen.items() if not sees]:
+            raise InputError(
+                f"the Dask worker {blind[0]} cannot see {scratch.parents[1]}: workers must share SHOAL_HOME"
+            )
+        stack.callback(task_runner.client.run, _send_worker_events, on_error="ignore")
+        yield DaskPool(task_runner)

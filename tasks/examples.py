@@ -1,0 +1,74 @@
+"""Picks a few items, with their values, out of the blocks."""
+
+import numpy as np
+import pyarrow as pa
+
+from shoal.methods.results import Assignment
+from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.records import record
+from shoal.schemas.arrow import from_columns
+from shoal.tasks.ingest import Items
+
+
+@record
+class Picked:
+    values: np.ndarray
+    labels: np.ndarray
+    misfit: np.ndarray
+    rows: np.ndarray  # Each item's place among its group's rows.
+    times: np.ndarray  # NaN unless the input has numeric times.
+    items: pa.Table
+
+    def take(self, chosen: np.ndarray) -> "Picked":
+        arrays = (self.values, self.labels, self.misfit, self.rows, self.times)
+        values, labels, misfit, rows, times = (array[chosen] for array in arrays)
+        return Picked(values, labels, misfit, rows, times, self.items.take(chosen))
+
+
+def block_starts(blocks: Blocks[Rows]) -> Blocks[int]:
+    return Blocks(np.cumsum([0, *blocks.sizes[:-1]]).tolist(), blocks.sizes)
+
+
+def _whole(rows: Rows, items: Items, assignment: Assignment, start: int) -> Picked:
+    count = len(rows.values)
+    times = np.full(count, np.nan) if items.times is None else items.times
+    return Picked(
+        rows.values, assignment.labels, assignment.misfit, start + np.arange(count), times, items.table
+    )
+
+
+def pick_examples(rows: Rows, items: Items, assignment: Assignment, start: int, rates: np.ndarray) -> Picked:
+    """Keep each item with the probability that `rates` gives its label."""
+    draws = np.random.default_rng(start).random(len(rows.values), np.float32)
+    return _whole(rows, items, assignment, start).take(np.flatnonzero(draws < rates[assignment.labels]))
+
+
+def pick_rows(rows: Rows, items: Items, assignment: Assignment, start: int, wanted: np.ndarray) -> Picked:
+    """Keep the rows in `wanted`, which is sorted."""
+    first, stop = np.searchsorted(wanted, [start, start + len(rows.values)])
+    return _whole(rows, items, assignment, start).take(wanted[first:stop] - start)
+
+
+def join_picked(parts: Blocks[Picked]) -> Picked:
+    found = list(parts)
+    values, labels, misfit, rows, times = (
+        np.concatenate([getattr(part, name) for part in found])
+        for name in ("values", "labels", "misfit", "rows", "times")
+    )
+    return Picked(values, labels, misfit, rows, times, pa.concat_tables(part.items for part in found))
+
+
+def cluster_column(labels: np.ndarray) -> pa.Array:
+    return pa.array(labels, pa.int32(), mask=labels < 0)
+
+
+def item_columns(items: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return dict(zip(items.column_names, items.columns, strict=True))
+
+
+def examples_table(picked: Picked, run_id: int) -> pa.Table:
+    flat = picked.values.reshape(-1).astype(np.float64)
+    offsets = np.arange(len(picked.values) + 1) * int(np.prod(picked.values.shape[1:]))
+    readings = pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), pa.array(flat, from_pandas=True))
+    own = {"cluster": cluster_column(picked.labels), "time": picked.times, "readings": readings}
+    return from_columns("examples", run_id, item_columns(picked.items) | own)

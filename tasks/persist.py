@@ -1,0 +1,118 @@
+"""The last step: save the command beside the database, then load it if the database is free."""
+
+import json
+import uuid
+from dataclasses import astuple, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+import shoal
+from shoal.errors import DatabaseLockedError
+from shoal.numerics.blocks import Blocks
+from shoal.schemas.arrow import from_rows
+from shoal.schemas.job import Job
+from shoal.schemas.reading import ReadOptions
+from shoal.schemas.results import check_table
+from shoal.store.access import writing
+from shoal.store.saving import save_waiting
+from shoal.tasks.describe import GroupResult
+from shoal.tasks.ingest import Dataset
+from shoal.tasks.job_runner import JobRunner
+
+
+@dataclass(frozen=True)
+class Command:
+    """All that one command computed."""
+
+    job: Job
+    options: ReadOptions
+    dataset: Dataset
+    results: list[GroupResult]
+    tables: dict[str, Blocks[pa.Table]]
+    command_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What the database made of a command's first run, or why it waits."""
+
+    held_by: str | None = None
+    run_id: int | None = None
+    numbers: list[int] | None = None
+    changes: list[tuple[int, str, int | None]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
+    job, reading = command.job, command.dataset.reading
+    rejected = np.zeros(len(command.results), int)
+    for table in command.tables["rejects"]:
+        rejected += np.bincount(table["run_id"].to_numpy(), minlength=len(rejected))
+    any_model = next(result.model for result in command.results if result.model)
+    options = command.options.model_dump(exclude_defaults=True, exclude={"input"})
+    if any_model.scaling is not None:
+        options["scale"] = "standard" if any_model.scaling.standard else "none"
+    shared = {
+        "job": job.name,
+        "kind": job.kind,
+        "options": json.dumps(options),
+        "features": reading.columns,
+        "group_by": command.options.by,
+        "axis_unit": reading.axis and reading.axis.unit,
+        "source": job.input,
+        "input_hash": command.dataset.input_hash,
+        "version": shoal.__version__,
+        "command_id": command.command_id,
+        "flow_run_id": flow_run_id,
+        "finished_at": datetime.now(UTC).replace(tzinfo=None),
+    }
+    rows = (
+        shared
+        | {
+            "run_id": result.group.index,
+            "method": (result.model or any_model).method,
+            "params": json.dumps((result.model or any_model).params, default=str),
+            "group_key": result.group.key,
+            "n_items": result.sizes.sum(),
+            "n_rejects": rejected[result.group.index],
+            "n_clusters": np.count_nonzero(result.sizes[:-1]),
+            "error": result.error,
+            "notes": reading.notes + result.notes,
+            "based_on": result.based_on,
+        }
+        for result in command.results
+    )
+    return check_table("runs", from_rows("runs", rows))
+
+
+def _save(command: Command, run: JobRunner) -> None:
+    manifest = {
+        "command_id": command.command_id,
+        "tables": list(command.tables),
+        "steps": [astuple(step) for step in run.steps],
+        "export": command.job.export,
+    }
+    fits = [
+        {"model": result.model, "probe": result.probe} if result.probe else {"numbers": result.numbers}
+        for result in command.results
+    ]
+    tables: dict[str, Any] = {"runs": [_runs_table(command, run.flow_run_id)], **command.tables}
+    save_waiting(Path(command.job.db), manifest, tables, fits)
+
+
+def persist(command: Command, run: JobRunner) -> Receipt:
+    """Safe to retry: a command that was saved twice is loaded once."""
+    _save(command, run)
+    try:
+        with writing(Path(command.job.db)) as connection:
+            query = """SELECT run_id, numbers, notes FROM runs LEFT JOIN models USING (run_id)
+                WHERE command_id = ? ORDER BY run_id LIMIT 1"""
+            [(run_id, numbers, notes)] = connection.execute(query, [command.command_id]).fetchall()
+            query = "SELECT cluster, change, from_cluster FROM cluster_changes WHERE run_id = ? ORDER BY ALL"
+            return Receipt(None, run_id, numbers, connection.execute(query, [run_id]).fetchall(), notes)
+    except DatabaseLockedError as error:
+        return Receipt(held_by=str(error))

@@ -1,0 +1,73 @@
+"""Small synthetic inputs, and a look into the database."""
+
+import subprocess
+import sys
+import time
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+SHOAL = [sys.executable, "-m", "shoal"]
+INNER = ("--method", "inner-product")
+
+
+def query(sql, db="shoal.duckdb"):
+    with duckdb.connect(str(db), read_only=True) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def column(sql, db="shoal.duckdb"):
+    return [row[0] for row in query(sql, db)]
+
+
+def labels(view="latest_assignments", db="shoal.duckdb"):
+    return np.array(column(f"SELECT coalesce(cluster, -1) FROM {view} ORDER BY item", db))
+
+
+def write_curves(path, curves, ids=None, **constants):
+    """A long CSV or Parquet file. `constants` are further columns, with one value a curve."""
+    lengths = [len(curve) for curve in curves]
+    ids = [f"c{index}" for index in range(len(curves))] if ids is None else ids
+    table = pd.DataFrame(
+        {
+            "id": np.repeat(ids, lengths),
+            "t": np.concatenate([np.arange(length) for length in lengths]),
+            "value": np.concatenate(list(curves)),
+        }
+        | {name: np.repeat(values, lengths) for name, values in constants.items()}
+    )
+    return write_table(path, table)
+
+
+def write_points(path, points, **more):
+    return write_table(path, pd.DataFrame(points).add_prefix("x").assign(**more))
+
+
+def write_table(path, table):
+    table.to_parquet(path) if str(path).endswith(".parquet") else table.to_csv(path, index=False)
+    return path
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.1)
+    return result
+
+
+class Analyst:
+    """Another process that keeps the database open."""
+
+    def __init__(self, db="shoal.duckdb", read_only=True):
+        script = f"import duckdb; c = duckdb.connect({str(db)!r}, read_only={read_only}); print(flush=True); input()"
+        self.command = [sys.executable, "-c", script]
+
+    def __enter__(self):
+        self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process.stdout.readline()
+        return self.process
+
+    def __exit__(self, *error):
+        self.process.communicate(b"\n")
