@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/.installed
 	$(BIN)/python examples/make_data.py
-	$(BIN)/shoal run config/shape.toml --db shoal.duckdb
+	$(BIN)/shoal run config/shape.toml
 	$(BIN)/shoal report load-shapes -o load-shapes.html
 
 test: .venv/.installed-dev
