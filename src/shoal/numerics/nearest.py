@@ -56,9 +56,22 @@ def _about(points: np.ndarray, rows: np.ndarray, origin: np.ndarray, unit: float
     return _shift(read_only(points), rows.astype(np.int64), origin.astype(np.float64), 1 / unit)
 
 
+def offsets_from(points: np.ndarray, origin: np.ndarray, unit: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's float32 offset from `origin` in multiples of `unit`, and that offset's length."""
+    return _about(points, np.arange(len(points)), origin, unit)
+
+
+def typical_extent(points: np.ndarray) -> tuple[np.ndarray, float]:
+    """The rows' middle, and how far from it they typically reach along their farthest axis."""
+    some = points[:: 1 + len(points) // 64].astype(np.float64)
+    middle = np.median(some, axis=0)
+    extents = np.abs(some - middle).max(axis=1)
+    return middle, float(np.quantile(extents[extents > 0], 0.5, method="lower")) if extents.any() else 1.0
+
+
 def distances_from(points: np.ndarray, origin: np.ndarray, unit: float) -> np.ndarray:
     """Each row's float32 distance from `origin`, in multiples of `unit`."""
-    return _about(points, np.arange(len(points)), origin, unit)[1]
+    return offsets_from(points, origin, unit)[1]
 
 
 @summing_kernel
@@ -107,9 +120,7 @@ def _keep_nearest(
 def index_landmarks(landmarks: np.ndarray) -> LandmarkIndex:
     """Prepare (p, d) landmarks for `find_nearest`."""
     landmarks = np.ascontiguousarray(landmarks, np.float64)
-    middle = np.median(landmarks[:: 1 + len(landmarks) // 128], axis=0)
-    extents = np.abs(landmarks - middle).max(axis=1)
-    unit = float(np.quantile(extents[extents > 0], 0.5, method="lower")) if extents.any() else 1.0
+    middle, unit = typical_extent(landmarks)
     count = int(np.clip(len(landmarks) // ROWS_PER_ANCHOR, 1, np.sqrt(len(landmarks))))
     chosen, lengths = [], []
     gaps = np.full(len(landmarks), np.inf, np.float32)
@@ -125,11 +136,10 @@ def index_landmarks(landmarks: np.ndarray) -> LandmarkIndex:
 
 
 def _group_by_anchor(points: np.ndarray, index: LandmarkIndex) -> list[np.ndarray]:
-    anchors, _ = _about(index.anchors, np.arange(len(index.anchors)), index.middle, index.unit)
+    anchors, _ = offsets_from(index.anchors, index.middle, index.unit)
 
     def route(part: slice) -> np.ndarray:
-        rows = np.arange(part.start, part.stop)
-        return nearest_centre(_about(points, rows, index.middle, index.unit)[0], anchors)[0]
+        return nearest_centre(offsets_from(points[part], index.middle, index.unit)[0], anchors)[0]
 
     parts = slices(len(points), max(256, 2 * CHUNK_CELLS // points.shape[1]))
     homes = np.concatenate([route(part) for part in parts], dtype=np.int16)

@@ -1,0 +1,47 @@
+"""The sparse affinity of rows to landmarks, and the graph it makes among the landmarks."""
+
+import numpy as np
+
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.nearest import Nearest
+
+HEAVIEST = 5.0  # Times the ninth decile of the weights.
+
+
+def gaussian_shares(distances: np.ndarray, bandwidth: np.ndarray | float) -> np.ndarray:
+    """exp(-d²/2h²) for each row's rising distances, scaled to sum to 1."""
+    scaled = distances / np.maximum(bandwidth, np.float32(1e-30))
+    # Measured from the nearest, a remote row's weights cannot all round to 0.
+    shares = np.exp((scaled[:, :1] - scaled) * (scaled[:, :1] + scaled) / 2)
+    return shares / np.einsum("ij->i", shares)[:, None]
+
+
+def mean_distances(nearest: Nearest) -> np.ndarray:
+    return np.einsum("ij->i", nearest.distances) / np.float32(nearest.distances.shape[1])
+
+
+def local_shares(nearest: Nearest, width: float) -> np.ndarray:
+    """Each row has its own bandwidth: `width` times its mean distance to its landmarks."""
+    return gaussian_shares(nearest.distances, np.float32(width) * mean_distances(nearest)[:, None])
+
+
+def evidence_weights(weights: np.ndarray) -> np.ndarray:
+    """Weights in units of a typical row, capped so that one value repeated often is no cluster by itself."""
+    relative = np.minimum(weights / np.quantile(weights, 0.9, method="lower"), HEAVIEST)
+    return relative / relative.mean()
+
+
+@kernel
+def _add_products(indices: np.ndarray, shares: np.ndarray, weights: np.ndarray, graph: np.ndarray) -> None:
+    for row in range(len(indices)):
+        for first in range(indices.shape[1]):
+            links, share = graph[indices[row, first]], weights[row] * shares[row, first]
+            for second in range(indices.shape[1]):
+                links[indices[row, second]] += share * shares[row, second]
+
+
+def landmark_graph(indices: np.ndarray, shares: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """ZᵀZ with weighted rows, (count, count): how much of the data each two landmarks share."""
+    graph = np.zeros((count, count))
+    _add_products(read_only(indices), read_only(shares), read_only(weights), graph)
+    return graph

@@ -1,0 +1,113 @@
+"""Partitions a graph of landmarks: how many clusters it has, and which landmarks form them."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.kmeans import kmeans, sum_by_label
+from shoal.numerics.merging import MergeTree, cut_tree, merge_nodes
+from shoal.numerics.nearest import LandmarkIndex
+from shoal.numerics.quality import pairwise_distances
+from shoal.numerics.records import record
+
+LEAST_CONTRAST = 0.15  # Data without clusters stays below this.
+CLEAR_CONTRAST = 0.3
+PIECES = 3  # Per cluster.
+SMALL_SHARE = 0.3  # Of an average cluster.
+
+
+@record
+class Grouping:
+    labels: np.ndarray  # (p,) int32
+    purity: np.ndarray  # (p,) float32: the share of a landmark's links that stay in its cluster
+
+
+def merge_landmarks(graph: np.ndarray, index: LandmarkIndex) -> MergeTree:
+    """Average linkage. Parts with no link at all are joined last, the small and the near first."""
+    count, parts = connected_components(csr_array(graph > 1e-9), directed=False)
+    if count > 1:
+        gaps = pairwise_distances(((index.landmarks - index.middle) / index.unit).clip(-1e15, 1e15))
+        shares = 1 / np.bincount(parts)[parts]
+        bridges = 1e-9 * np.outer(shares, shares) / (1 + gaps.astype(np.float64) ** 2)
+        graph = np.where(parts == parts[:, None], graph, bridges)
+    return merge_nodes(graph)
+
+
+def score_counts(tree: MergeTree) -> np.ndarray:
+    """The evidence for 1, 2, ... clusters. Of two levels that are equally clear, the finer says more."""
+    scores = (tree.mean_contrast - LEAST_CONTRAST) * np.sqrt(np.arange(1, len(tree.mean_contrast) + 1))
+    scores[0] = 0
+    return scores
+
+
+@kernel
+def _move_nodes(graph: np.ndarray, degrees: np.ndarray, labels: np.ndarray, links: np.ndarray) -> None:
+    """Move single nodes while that lowers the normalised cut. `links` is (clusters, nodes)."""
+    volumes, within = np.full(len(links), 1e-12), np.zeros(len(links))
+    for node in range(len(graph)):
+        volumes[labels[node]] += degrees[node]
+        within[labels[node]] += links[labels[node], node]
+    for _ in range(20):
+        moved = False
+        for node in range(len(graph)):
+            home, degree, loop = labels[node], degrees[node], graph[node, node]
+            if volumes[home] < 1.01 * degree:
+                continue
+            remaining = within[home] - 2 * links[home, node] + loop
+            change = remaining / (volumes[home] - degree) - within[home] / volumes[home]
+            target, best = home, 1e-9
+            for other in range(len(links)):
+                if other != home and links[other, node] > 1e-9 * degree:
+                    joined = (within[other] + 2 * links[other, node] + loop) / (volumes[other] + degree)
+                    gain = change + joined - within[other] / volumes[other]
+                    if gain > best:
+                        target, best = other, gain
+            if target != home:
+                within[home], within[target] = remaining, within[target] + 2 * links[target, node] + loop
+                volumes[home], volumes[target] = volumes[home] - degree, volumes[target] + degree
+                for neighbour in range(len(graph)):
+                    links[home, neighbour] -= graph[node, neighbour]
+                    links[target, neighbour] += graph[node, neighbour]
+                labels[node], moved = target, True
+        if not moved:
+            break
+
+
+def _sum_rows(matrix: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return sum_by_label(matrix, np.ones(len(labels)), labels, int(labels.max()) + 1)
+
+
+def polish(graph: np.ndarray, labels: np.ndarray) -> Grouping:
+    labels, degrees = np.unique(labels, return_inverse=True)[1].astype(np.int32), graph.sum(axis=1)
+    links = _sum_rows(graph, labels)
+    _move_nodes(read_only(graph), degrees, labels, links)
+    purity = links[labels, np.arange(len(labels))] / np.maximum(degrees, 1e-300)
+    return Grouping(labels, purity.clip(0, 1).astype(np.float32))
+
+
+def _cost(grouping: Grouping, degrees: np.ndarray, count: int) -> float:
+    """The normalised cut. A small cluster is charged one more row, since chance easily isolates it."""
+    volumes = np.bincount(grouping.labels, degrees, count) + 1e-9
+    leaks = 1 - np.bincount(grouping.labels, degrees * grouping.purity, count) / volumes
+    charges = np.maximum(1 / volumes - 1 / (SMALL_SHARE * volumes.mean()), 0)
+    return round(float(np.sum(leaks + charges)), 6)
+
+
+def group_landmarks(
+    graph: np.ndarray, tree: MergeTree, embedding: np.ndarray, *, count: int, seed: int
+) -> Grouping:
+    """The tree's clusters if all are clear; otherwise the best cut of those and two from the embedding."""
+    from_tree, degrees = polish(graph, cut_tree(tree, count)), graph.sum(axis=1)
+    clear = count <= len(tree.least_contrast) and tree.least_contrast[count - 1] > CLEAR_CONTRAST
+    if clear or count == 1 or count >= len(graph):
+        return from_tree
+    direct = kmeans(embedding, degrees, count, seed=seed, spherical=True).labels
+    # k-means splits a long cluster before it finds a small one, so also cut finer and merge the pieces.
+    pieces = kmeans(
+        embedding, degrees, min(PIECES * count, len(graph)), seed=seed, restarts=1, spherical=True
+    ).labels
+    pieces = np.unique(pieces, return_inverse=True)[1].astype(np.int32)
+    merged = cut_tree(merge_nodes(_sum_rows(_sum_rows(graph, pieces).T, pieces)), count)[pieces]
+    candidates = [from_tree, polish(graph, merged), polish(graph, direct)]
+    return min(candidates, key=lambda grouping: _cost(grouping, degrees, count))

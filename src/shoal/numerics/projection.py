@@ -1,0 +1,71 @@
+"""Reduces wide rows to their principal axes."""
+
+import numpy as np
+from scipy.linalg import eigh, qr
+
+from shoal.numerics.blocks import Rows
+from shoal.numerics.nearest import offsets_from, typical_extent
+from shoal.numerics.records import record
+from shoal.numerics.sampling import Sample
+from shoal.numerics.threads import slices
+
+CHUNK_ROWS = 128
+
+
+@record
+class Projection:
+    centre: np.ndarray  # (d,) float64
+    unit: float
+    axes: np.ndarray  # (d, rank) float32
+    usual_residual: float  # Hardly any sampled row lies farther from the axes' span.
+
+
+def principal_axes(centred: np.ndarray, rank: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sums of squares along the top axes, falling, and those axes as columns: a randomised SVD."""
+    width = min(rank + 16, *centred.shape)
+    basis = np.random.default_rng(seed).standard_normal((centred.shape[1], width), np.float32)
+    for _ in range(3):
+        basis = qr(centred.T @ (centred @ basis), mode="economic", check_finite=False)[0]
+    scores = (centred @ basis).astype(np.float64)
+    squares, turns = eigh(scores.T @ scores)
+    return squares[::-1][:rank].clip(0), np.ascontiguousarray(basis @ turns[:, ::-1][:, :rank], np.float32)
+
+
+def _residuals(lengths: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    squares = lengths.astype(np.float64) ** 2 - np.einsum("ij,ij->i", scores, scores, dtype=np.float64)
+    return np.sqrt(np.maximum(squares, 0))
+
+
+def find_axes(sample: Sample, *, rank: int, seed: int) -> Projection:
+    middle, unit = typical_extent(sample.values)
+    offsets, lengths = offsets_from(sample.values, middle, unit)
+    # Remote rows are drawn in, so that they neither take the axes nor swamp float32.
+    ceiling = max(3 * float(np.median(lengths)), 1.0)
+    offsets *= (ceiling / np.maximum(lengths, ceiling))[:, None]
+    mean = offsets.mean(axis=0)
+    offsets -= mean
+    axes = principal_axes(offsets, rank, seed)[1]
+    residuals = _residuals(np.linalg.norm(offsets, axis=1), offsets @ axes)
+    return Projection(
+        middle + unit * mean.astype(np.float64), unit, axes, 2 * float(np.quantile(residuals, 0.9))
+    )
+
+
+def multiply_evenly(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix` for up to CHUNK_ROWS rows. BLAS rounds by shape, so short chunks are padded."""
+    if len(rows) == CHUNK_ROWS:
+        return rows @ matrix
+    return (np.pad(rows, ((0, CHUNK_ROWS - len(rows)), (0, 0))) @ matrix)[: len(rows)]
+
+
+def project_rows(block: Rows, projection: Projection) -> Rows:
+    """Scores on the axes, and a last column that keeps apart the rows which the axes miss."""
+    scores = np.empty((len(block.values), projection.axes.shape[1] + 1), np.float32)
+    lengths = np.empty(len(scores), np.float32)
+    for part in slices(len(scores), CHUNK_ROWS):
+        offsets, lengths[part] = offsets_from(block.values[part], projection.centre, projection.unit)
+        scores[part, :-1] = multiply_evenly(offsets, projection.axes)
+    # The second term is what rounding alone can leave.
+    usual = projection.usual_residual + 0.01 * lengths
+    scores[:, -1] = np.maximum(_residuals(lengths, scores[:, :-1]) - usual, 0)
+    return Rows(scores, block.weights)
