@@ -22,7 +22,7 @@ def meters(start: str, days: int, seed: int) -> pd.DataFrame:
     tables = []
     for meter in range(20):
         weekday, weekend = habits[meter % len(habits)]
-        shape = np.where(times.dayofweek < 5, weekday[times.hour], weekend[times.hour])
+        shape = np.where(times.day_of_week < 5, weekday[times.hour], weekend[times.hour])
         load = (1 + meter / 20) * (0.3 + shape + rng.normal(0, 0.06, len(times)))
         tables.append(pd.DataFrame({"meter": f"M{meter:03}", "time": times, "kwh": load.round(3)}))
     return pd.concat(tables)

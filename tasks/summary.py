@@ -150,7 +150,10 @@ def summarise(command: Command, receipt: Receipt) -> Summary:
     assigned, rejected = command.tables["assignments"].n_rows, command.tables["rejects"].n_rows
     methods = ", ".join(sorted({result.model.method for result in command.results if result.model}))
     noun, grouped = ITEM_NAMES[command.options.kind], command.options.by is not None
-    found = "" if grouped else f" in {np.count_nonzero(first.sizes[:-1])} cluster(s)"
+    count = int(np.count_nonzero(first.sizes[:-1]))
+    found = (
+        "" if grouped else f" in {count} {'phase' if noun == 'samples' else 'cluster'}{'s' * (count != 1)}"
+    )
     lines = [
         f"{command.job.name}: {assigned:,} {noun}{found} by {methods}, {rejected:,} rejected.",
         f"Read {reading.rows:,} rows from {command.job.input}.",

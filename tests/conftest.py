@@ -4,6 +4,7 @@ from collections import namedtuple
 import pytest
 
 from shoal.cli.app import invoke
+from shoal.tasks.server import ChildServer, using_own_server
 
 Outcome = namedtuple("Outcome", "status out err")
 
@@ -32,3 +33,25 @@ def shoal(tmp_path, monkeypatch, capsys):
         return outcome
 
     return run
+
+
+@pytest.fixture(scope="session")
+def prefect_url():
+    server = ChildServer(full=False)
+    try:
+        server.begin()
+        server.wait_until_up()
+        yield server.url
+    finally:
+        server.stop()
+
+
+@pytest.fixture
+def prefect(prefect_url, tmp_path, monkeypatch):
+    """A client of a real Prefect server, which commands see as the user's own. The cache starts empty."""
+    from prefect import get_client
+
+    monkeypatch.setenv("PREFECT_API_URL", prefect_url)
+    monkeypatch.setenv("SHOAL_HOME", str(tmp_path / "home"))
+    with using_own_server(prefect_url), get_client(sync_client=True) as client:
+        yield client

@@ -29,7 +29,7 @@ CHUNK_ROWS = 2048  # float32 sums this short lose nothing that matters.
 
 
 @record
-class Spectrum:
+class GramSpectrum:
     eigenvalues: np.ndarray  # All the non-zero ones, falling.
     axes: np.ndarray  # (leading few, width): the patent's representatives v_i.
 
@@ -65,7 +65,9 @@ def gram_matrix_by_curve(curves: Blocks[Rows], frame: Frame | None) -> np.ndarra
     return np.concatenate(in_threads(lambda part: matrix[part] @ matrix.T, slices(len(matrix), 256)))
 
 
-def solve_eigen(gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | None, *, keep: int) -> Spectrum:
+def solve_eigen(
+    gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | None, *, keep: int
+) -> GramSpectrum:
     """`curves` is given when `gram` is AAᵀ, whose eigenvectors must be carried over to the curves' space."""
     eigenvalues, vectors = np.linalg.eigh(gram)
     rank = max(1, np.count_nonzero(eigenvalues > eigenvalues[-1] * len(gram) * np.finfo(float).eps))
@@ -74,7 +76,7 @@ def solve_eigen(gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | No
         matrix = np.concatenate([_weighted(block, frame) for block in curves])
         axes = axes @ matrix / np.sqrt(eigenvalues[: len(axes), None])
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
-    return Spectrum(eigenvalues, axes * signs[:, None])
+    return GramSpectrum(eigenvalues, axes * signs[:, None])
 
 
 def assign(curves: Rows, model: InnerProductModel) -> Assignment:
@@ -131,7 +133,7 @@ class InnerProductClustering(CurveMethod):
         self.length = length
         self.random_state = random_state
 
-    def _spectrum(self, curves: Blocks[Rows], frame: Frame | None, keep: int, run: Runner) -> Spectrum:
+    def _spectrum(self, curves: Blocks[Rows], frame: Frame | None, keep: int, run: Runner) -> GramSpectrum:
         width = curves[0].matrix.shape[1]
         if min(width, curves.n_rows) > MAX_GRAM_SIDE:
             raise InputError(

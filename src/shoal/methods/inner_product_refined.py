@@ -15,6 +15,7 @@ SAMPLE_SIZE = 4000
 COUNTING_SIZE = 800  # Of the sample, for scoring candidate counts.
 MAX_AUTO_COUNT = 60
 PATIENCE = 6  # Candidates tried beyond the best so far.
+PLAIN_TO_SEE = 0.8  # A silhouette that needs no other evidence.
 COARSE_CENTRES = 16
 MAX_STRAYS = 200
 MIN_GROUP = 10
@@ -110,8 +111,24 @@ def _partition(
     return min(tried, key=lambda partition: partition.inertia)
 
 
+def _one_blob_like(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same spread and tails, with every direction drawn afresh."""
+    whitened, spreads, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    directions = rng.standard_normal(whitened.shape)
+    directions *= (np.linalg.norm(whitened, axis=1) / np.linalg.norm(directions, axis=1))[:, None]
+    return (directions * spreads).astype(np.float32)
+
+
+def _only_noise_differs(curves: np.ndarray) -> bool:
+    """Whether curves leave their mean in no favoured direction. How far is ignored: some are noisier."""
+    offsets = curves - curves.mean(axis=0)
+    offsets /= np.linalg.norm(offsets, axis=1, keepdims=True).clip(1e-30)
+    gram = offsets.T @ offsets if len(offsets) > offsets.shape[1] else offsets @ offsets.T
+    return _signal_rank(np.linalg.eigvalsh(gram)[::-1], *offsets.shape) == 0
+
+
 def _score_counts(points: np.ndarray, seed: int) -> dict[int, float]:
-    """Each count's mean silhouette. One cluster scores what chance would: a Gaussian of the same spread."""
+    """Each count's mean silhouette. One cluster scores what chance would: one blob of the same spread."""
     ones, distances = np.ones(len(points)), pairwise_distances(points)
 
     def score(rows: np.ndarray, between: np.ndarray, count: int) -> float:
@@ -124,12 +141,9 @@ def _score_counts(points: np.ndarray, seed: int) -> dict[int, float]:
         best = max(scores, key=scores.__getitem__)
     if not scores:
         return {1: 0.0}
-    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False) / np.sqrt(len(points))
-    blob = (np.random.default_rng(seed).standard_normal((len(points), len(spreads))) * spreads).astype(
-        np.float32
-    )
-    chance = score(blob, pairwise_distances(blob), best)
-    return {1: min(chance + 0.02 + 0.5 / np.sqrt(len(points)), 0.85)} | scores
+    blobs = [_one_blob_like(points, np.random.default_rng([seed, draw])) for draw in range(2)]
+    chance = max(in_threads(lambda blob: score(blob, pairwise_distances(blob), best), blobs))
+    return {1: min(chance + 0.02 + 0.5 / np.sqrt(len(points)), PLAIN_TO_SEE)} | scores
 
 
 def refine_representatives(
@@ -157,6 +171,8 @@ def refine_representatives(
         basis = np.linalg.qr(np.vstack([basis, np.linalg.svd(rare, full_matrices=False)[2][:4]]).T)[0].T
     points = curves @ basis.T.astype(np.float32)
     scores = {} if count else _score_counts(points[:COUNTING_SIZE], seed)
+    if scores and _only_noise_differs(curves[:COUNTING_SIZE]):
+        scores[1] = max(scores[1], PLAIN_TO_SEE)
     count = count or max(scores, key=scores.__getitem__)
     labels = _partition(points, weights, count, seed, 6, spherical).labels
     members = (labels == np.unique(labels)[:, None]) * weights
