@@ -16,7 +16,7 @@ class Cell(IntEnum):
     DATE = 2
     CLOCK = 3
     TEXT = 4
-    NESTED = 5
+    OTHER = 5
 
 
 def cell_kinds(text: pa.Array) -> np.ndarray:
@@ -54,7 +54,8 @@ def kind_of_type(stored: pa.DataType) -> Cell:
         return Cell.CLOCK
     if types.is_null(stored):
         return Cell.EMPTY
-    return Cell.NESTED if types.is_nested(stored) else Cell.TEXT
+    written = types.is_string(stored) or types.is_boolean(stored)
+    return Cell.TEXT if written else Cell.OTHER
 
 
 def plain(column: pa.ChunkedArray) -> pa.Array:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from shoal.numerics.threads import iterate_in_threads
 from shoal.readers.batches import Axis, Batch
-from shoal.readers.cuts import Cutter
+from shoal.readers.cuts import Cut, Cutter
 from shoal.readers.dates import DAY, HOUR, SECOND
 from shoal.readers.features import Features
-from shoal.readers.gaps import REASONS, USABLE, judge
+from shoal.readers.gaps import REASONS, USABLE, Judged, judge
+from shoal.readers.names import counted
 from shoal.readers.survey import Survey
 
 SHARED_SPAN = 0.9  # The share of curves that must have the same ends for the axis to carry them.
@@ -23,44 +25,42 @@ class CurveBatches:
 
     def __iter__(self) -> Iterator[Batch]:
         survey, plan, rejects = self.survey, self.plan, self.survey.rejects
-        if not plan.has_series or 2 * survey.stray_rows > survey.rows:
+        placed_rows = survey.rows - survey.stray_rows
+        if not plan.has_series or survey.stray_rows > placed_rows:
             survey.reject_strays()
-            survey.strays = []
-            rejects.stop_if_most(survey.rows, "rows")
-        curves = filled = readings = 0
-        for cut in self.cutter.cuts():
-            judged, lengths = judge(cut.pieces, plan.options.max_gap), cut.pieces.lengths
-            curves, filled, readings = (
-                curves + len(lengths),
-                filled + judged.filled,
-                readings + int(lengths.sum()),
-            )
+            rejects.stop_if_most(placed_rows, "rows")
+        kept = filled = 0
+        for cut, judged in iterate_in_threads(self._judge, self.cutter.cuts()):
+            # Pieces count by their readings: the stub of a day at a series' end is a small loss.
+            amounts = cut.pieces.lengths if plan.is_cut else np.ones(len(cut.rows), np.int64)
             usable = judged.verdicts == USABLE
+            kept, filled = kept + int(amounts[usable].sum()), filled + judged.filled
             for verdict in np.unique(judged.verdicts[~usable]):
                 at = judged.verdicts == verdict
-                amount = int(lengths[at].sum()) if plan.is_cut else None
-                rejects.add(REASONS[verdict], cut.items.filter(at), cut.rows[at], cut.group, amount=amount)
+                lost = int(amounts[at].sum())
+                rejects.add(REASONS[verdict], cut.items.filter(at), cut.rows[at], cut.group, amount=lost)
             if usable.any():
                 self._extents.append(np.column_stack([*judged.usable.ends(), judged.usable.lengths]))
                 yield Batch(judged.curves, cut.items if usable.all() else cut.items.filter(usable), cut.group)
         self.cutter.repeats.stop_if_mixed()
-        # The stub of a day at either end of a series is a small part of the input, however few days there are.
-        rejects.stop_if_most(
-            *((max(readings, survey.readings), "readings") if plan.is_cut else (curves, "curves"))
-        )
+        rejects.stop_if_most(kept, "readings" if plan.is_cut else "curves")
         survey.reject_strays(self.cutter.count)
         plan.notes += self.cutter.repeats.notes()
         if filled:
-            plan.notes.append(f"Interpolated {filled:,} missing readings.")
+            plan.notes.append(f"Interpolated {counted(filled, 'missing reading')}.")
+
+    def _judge(self, cut: Cut) -> tuple[Cut, Judged]:
+        return cut, judge(cut.pieces, self.plan.options.max_gap)
 
     def axis(self) -> Axis:
-        if self.cutter.frame:
-            first, last, step = self.cutter.frame
-            return Axis("hour", first / HOUR, last / HOUR, max(round((last - first) / step) + 1, 2))
-        if window := self.plan.options.window:
-            return Axis("sample", 0, window - 1, window)
         extents, unit = np.concatenate(self._extents), self.plan.unit
         ends, lengths = extents[:, :2], extents[:, 2]
+        if self.cutter.frame:
+            first, last, step = self.cutter.frame
+            steps = max(round((last - first) / step) + 1, 2)
+            return Axis("hour", first / HOUR, last / HOUR, steps if steps <= 2 * lengths.max() else None)
+        if window := self.plan.options.window:
+            return Axis("sample", 0, window - 1, window)
         length = int(lengths[0]) if (lengths == lengths[0]).all() else None
         choices = [(unit, ends)]
         if unit == "date" and np.median(np.diff(ends)) <= DAY:  # The same hours of different days

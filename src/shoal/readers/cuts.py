@@ -11,13 +11,13 @@ from shoal.errors import InputError
 from shoal.numerics.blocks import rows_per_block
 from shoal.numerics.threads import slices
 from shoal.readers.cells import plain
+from shoal.readers.clock import as_timestamps
 from shoal.readers.features import Features
 from shoal.readers.gaps import Pieces
 from shoal.readers.rejects import item_table
 from shoal.readers.repeats import Repeats
 from shoal.readers.spool import array_of, regroup, values_of
 from shoal.readers.survey import Survey, period_start
-from shoal.readers.times import as_timestamps
 
 MAX_BATCH_CELLS = 1 << 23
 MAX_WINDOW_CELLS = 5_000_000_000
@@ -62,6 +62,16 @@ def _offsets(*keys: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.flatnonzero(changes) + 1, [len(keys[0])]])
 
 
+def _past_padding(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Where each curve's first reading is, or its first row if it has none."""
+    starts = offsets[:-1]
+    if not np.isnan(values[starts]).all(axis=1).any():
+        return starts
+    present = np.append(np.flatnonzero(~np.isnan(values).all(axis=1)), len(values))
+    firsts = present[np.searchsorted(present, starts)]
+    return np.where(firsts < offsets[1:], firsts, starts)
+
+
 class Cutter:
     def __init__(self, survey: Survey, features: Features, frame: list[float] | None) -> None:
         self.survey, self.plan, self.features = survey, survey.plan, features
@@ -80,7 +90,7 @@ class Cutter:
     def _readings(self, block: pa.Table) -> _Readings:
         values = self.features.select(values_of(block))
         series, rows = array_of(block, "series"), array_of(block, "row")
-        if "time" not in block.column_names:
+        if not self.plan.is_timed:
             offsets = _offsets(series)
             counted = np.arange(len(series), dtype=float) - np.repeat(offsets[:-1], np.diff(offsets))
             return _Readings(values, series, counted, counted, rows)
@@ -120,7 +130,7 @@ class Cutter:
         for block in regroup(survey.ordered(), ["series"], size):
             readings = self._readings(block)
             offsets = _offsets(readings.series)
-            firsts = readings.at(offsets[:-1])
+            firsts = readings.at(_past_padding(readings.values, offsets))
             pieces = Pieces(readings.values, offsets, readings.times)
             yield Cut(pieces, self._items(firsts), firsts.rows, survey.group_of(block))
 
@@ -132,7 +142,7 @@ class Cutter:
         first_rows = pa.concat_tables(head).slice(0, STEP_SAMPLE_ROWS)
         steps = np.diff(array_of(first_rows, "time"))[np.diff(array_of(first_rows, "series")) == 0]
         step = np.quantile(steps[steps > 0], 0.5, method="lower") if steps.any() else 1.0
-        return [*map(float, self.survey.phases), float(step)], chain(head, tables)
+        return [*self.survey.phases, float(step)], chain(head, tables)
 
     def _by_period(self, period: str) -> Iterator[Cut]:
         tables = self.survey.ordered()
@@ -169,7 +179,7 @@ class Cutter:
                 f"the windows would hold {cells:,} values and the limit is {MAX_WINDOW_CELLS:,}: raise --step"
             )
         size = _curves_per_batch(length * channels) * min(step, length)
-        keys = ["series", "time"] if self.plan.time or self.plan.layout == "rows" else ["series", "row"]
+        keys = ["series", "time"] if self.plan.is_timed else ["series", "row"]
         blocks = regroup(survey.ordered(), keys, max(size, length))
         carried, passed = None, 0  # The unfinished end of a series, and the readings of it before that.
         block = next(blocks, None)

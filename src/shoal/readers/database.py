@@ -82,7 +82,7 @@ def open_database(path: Path, options: ReadOptions, scratch: Path) -> Source:
         except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
             raise InputError(f"the query on {path.name} failed: {first_line(error)}") from error
         names = distinct_names(column[0] for column in result.description)
-        batches = result.to_arrow_reader(chunk_rows(len(names)))
+        batches: Any = result.to_arrow_reader(chunk_rows(len(names)))
         schema = batches.schema.empty_table().rename_columns(names).schema
         with pq.ParquetWriter(copy, schema, compression="none", use_dictionary=False) as writer:
             for batch in batches:

@@ -113,6 +113,8 @@ class Dataset:
         spelt = [names.find(name, f", which {self.first.name} has") for name in stored]
         numbers = frozenset(own for own, name in zip(spelt, stored, strict=True) if name in wanted.numbers)
 
+        folders = "".join(self._short_names[index].rpartition("/")[:2])
+
         def load(loader: Loader) -> Chunk:
             with blaming(source.name):
                 table, lines = loader()
@@ -125,7 +127,7 @@ class Dataset:
 
         with blaming(source.name):
             for loader in source.loaders(Wanted(spelt, numbers, wanted.decimal)) if spelt else []:
-                yield Part(partial(load, loader), f"{source.name} {source.unit}")
+                yield Part(partial(load, loader), f"{folders}{source.name} {source.unit}")
         self._notes.update(dict.fromkeys(source.notes))
 
     def parts(self, wanted: Wanted) -> Iterator[Part]:

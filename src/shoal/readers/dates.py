@@ -1,4 +1,4 @@
-"""Dates and times of day as people write them. Results are float64 microseconds, which is exact until 2255."""
+"""Dates and times of day as people write them. Results are float64 microseconds: exact until 2255."""
 
 import calendar
 import re
@@ -87,7 +87,7 @@ def parse_clocks(text: pa.Array) -> np.ndarray:
 
 
 def parse_dates(text: pa.Array, order: str | None) -> tuple[np.ndarray, np.ndarray | None]:
-    """Wall-clock times since 1970, and their offsets from UTC: NaN where there is none, or None if none has."""
+    """Wall-clock times since 1970, and offsets from UTC: NaN where one has none, None if all lack it."""
     with suppress(pa.ArrowInvalid):
         text[:1].cast(pa.timestamp("us"))  # Failing on one cell is much cheaper than failing on all.
         return np.asarray(text.cast(pa.timestamp("us")).cast(pa.int64()), np.float64), None

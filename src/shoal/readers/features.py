@@ -58,6 +58,10 @@ def choose_features(survey: Survey, recipe: dict[str, Any]) -> Features:
             plan.left_out[plan.values[place]] = (
                 "empty" if shares[place] == 1 else f"{shares[place]:.0%} missing"
             )
+    for name, (low, high) in survey.counter_spans.items():
+        if low in (0, 1) and high - low + 1 == survey.rows and len(places) > 1:
+            places = [place for place in places if plan.values[place] != name]
+            plan.left_out[name] = "row numbers"
     if not places:
         found = listed(f"{name} ({plan.left_out[name]})" for name in plan.values)
         raise InputError(f"every column of numbers is mostly missing: {found}")

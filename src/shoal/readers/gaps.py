@@ -22,7 +22,7 @@ class Pieces:
     values: np.ndarray  # (samples, channels)
     offsets: np.ndarray
     times: np.ndarray  # (samples,), rising within a curve
-    # The first and last time that each curve must cover. Without them, its ends are wherever its readings end.
+    # The first and last time that each curve must cover. Without them, it ends where its readings do.
     frames: tuple[np.ndarray, np.ndarray] | None = None
     step: float | None = None  # The usual time between readings, if it is known.
 
@@ -111,7 +111,7 @@ def _gaps(pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
 def _inside(pieces: Pieces, finite: np.ndarray) -> np.ndarray:
     """Marks the samples from each curve's first reading to its last."""
     present = finite.any(axis=1)
-    seen = np.cumsum(present)
+    seen: np.ndarray = np.cumsum(present)
     before, after = (seen - present)[pieces.offsets[:-1]], seen[pieces.offsets[1:] - 1]
     return (seen > pieces.spread(before)) & (seen - present < pieces.spread(after))
 

@@ -13,7 +13,7 @@ from shoal.readers.files import plain_name
 from shoal.readers.names import distinct_names, has_role
 from shoal.readers.source import EmptyFile, require_width
 
-HEAD_ROWS = 200
+HEAD_ROWS = 120
 HEAD_CELLS = 50_000
 FOOT_ROWS = 8
 _SUMMARY = re.compile(
@@ -34,7 +34,10 @@ class Heading:
 
 def _reach(row: list[str]) -> int:
     """The row's length without its trailing blanks."""
-    return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
+    length = len(row)
+    while length and not row[length - 1]:
+        length -= 1
+    return length
 
 
 def _numbers(row: list[str], kinds: np.ndarray) -> np.ndarray:
@@ -82,13 +85,25 @@ def _find_header(rows: Grid, kinds: np.ndarray, agrees: np.ndarray, differs: np.
 
 def _starts_with_labels(path: Path, rows: Grid) -> bool:
     """The UCR archive's files have no header, and the class in the first column."""
-    firsts = [row[0] for row in rows]
-    if re.search(r"_(train|test)\b", plain_name(path).stem, re.IGNORECASE):
-        return True
-    whole = [bool(re.fullmatch(r"-?\d+", cell)) for cell in firsts]
-    fractions = any(re.search(r"\.\d*[1-9]", row[1]) for row in rows if len(row) > 1)
-    wide = max(map(len, rows)) > 8
-    return plain_name(path).suffix.lower() == ".tsv" and wide and all(whole) and fractions
+    name = plain_name(path)
+    firsts = _numbers([row[0] for row in rows], np.full(len(rows), Cell.NUMBER))
+    if (firsts % 1).any() or 2 * len(firsts) < len(rows) or len(rows[0]) <= 8:
+        return False
+    fractions = any(re.search(r"\.\d*[1-9]", row[1]) for row in rows)
+    return name.stem.endswith(("_TRAIN", "_TEST")) or (name.suffix.lower() == ".tsv" and fractions)
+
+
+def _name_columns(header: list[str], body: Grid) -> tuple[list[str], list[str]]:
+    """A name for each cell of a row, and those of the columns that are not blank from the top down."""
+    body = [row for row in body if any(row)]
+    cells = list(header)
+    if not cells[0] and "index" not in cells and all(row[0] for row in body):
+        cells[0] = "index"  # As pandas and R save their row names.
+    # Cells past the header's end are a column without a name if most rows have them, else a broken row.
+    reaches = [_reach(row) for row in body]
+    unnamed = 2 * sum(reach > _reach(cells) for reach in reaches) > len(body)
+    names = distinct_names(cells[: max(reaches) if unnamed else _reach(cells)])
+    return names, [name for at, name in enumerate(names) if cells[at] or any(row[at] for row in body)]
 
 
 def find_heading(path: Path, rows: Grid, lines: list[int], header_line: int | None) -> Heading:
@@ -115,31 +130,22 @@ def find_heading(path: Path, rows: Grid, lines: list[int], header_line: int | No
 
     if header is None:
         top = start = int(used[0] if header_line == 0 else np.argmax(agrees > 0))
-        cells = [""] * width
-        if _starts_with_labels(path, [row for row in rows[start:] if any(row)]):
-            cells[0] = "label"
+        labelled = _starts_with_labels(path, [row for row in rows[start:] if any(row)])
+        names = columns = distinct_names(["label" if labelled else "", *[""] * (width - 1)])
         notes = [f"{path.name} has no header line, so its columns are numbered (--header 1 if it has one)."]
     else:
-        top, start, cells, notes = header, header + 1, rows[header], []
-        if start + 1 < len(rows) and differs[start] and not agrees[start]:
-            notes.append(f"Skipped line {lines[start]} of {path.name}, below the header: it holds no data.")
+        top, start, notes = header, header + 1, []
+        if (
+            start + 1 < len(rows)
+            and not agrees[start]
+            and (differs[start] or set(rows[start]) - {""} == {"-"})
+        ):
+            notes.append(f"Skipped line {lines[start]} of {path.name}, taken as units: it holds no data.")
             start += 1
+        names, columns = _name_columns(rows[header], rows[start:])
     if used[0] < top:
         notes.append(f"Skipped the text above line {lines[top]} of {path.name}.")
-    body = rows[start:]
-    if (
-        header is not None
-        and not cells[0]
-        and all(row[0] for row in body if any(row))
-        and "index" not in cells
-    ):
-        cells = ["index", *cells[1:]]  # As pandas and R save their row names.
-    names = distinct_names(cells[: max(map(_reach, [cells, *body]))])
-    if header is not None and (longer := [row for row in body if _reach(row) > _reach(cells)]):
-        if 2 * len(longer) < len(body):  # Stray cells, not a column without a name.
-            names = names[: _reach(cells)]
-    columns = [name for place, name in enumerate(names) if cells[place] or any(row[place] for row in body)]
-    return Heading(names, names if header is None else columns, start, header is not None, notes)
+    return Heading(names, columns, start, header is not None, notes)
 
 
 def footer_start(rows: Grid) -> tuple[int, list[str]]:

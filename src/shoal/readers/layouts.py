@@ -12,7 +12,7 @@ import pyarrow as pa
 from shoal.errors import InputError
 from shoal.readers import names
 from shoal.readers.cells import Cell, cell_kinds
-from shoal.readers.dates import DAY, MONTHS, parse_clocks, parse_dates, unordered_dates
+from shoal.readers.dates import DAY, MONTHS, parse_clocks, parse_dates
 from shoal.readers.numbers import parse_numbers
 from shoal.readers.roles import has_time_of_day
 from shoal.readers.sample import Sample
@@ -44,7 +44,7 @@ class Steps:
         """The columns from first to last, and their times if they have any."""
         text = pa.array(self.columns)
         if self.unit == "date":
-            times = parse_dates(text, date_order or choose_order([unordered_dates(text)], "the header")[0])[0]
+            times = parse_dates(text, date_order or choose_order([text], "the header")[0])[0]
         elif self.unit == "hour":
             times = parse_clocks(pa.array([_clock_in(name) for name in self.columns]))
             if times[-1] < times[0] and (np.diff(times) <= 0).sum() == 1:  # 00:30 ... 23:30, 00:00
@@ -69,7 +69,7 @@ def _clock_in(name: str) -> str | None:
 def find_steps(columns: list[str]) -> Steps | None:
     """The steps among these columns, if most of them are steps."""
     forms = []
-    for name, kind in zip(columns, cell_kinds(pa.array(columns, pa.string())), strict=True):
+    for name, kind in zip(columns, cell_kinds(pa.array(columns, pa.string())).tolist(), strict=True):
         numbered = re.fullmatch(r"(\D*)\d+(\D*)", name)
         if kind in (Cell.DATE, Cell.NUMBER):
             forms.append(("date" if kind == Cell.DATE else "time", ""))
@@ -97,7 +97,7 @@ def _steps_make_rows(sample: Sample, steps: Steps, time: list[str], key: str | N
         if key is not None:  # batch, T1, T2, T3 holds channels.
             return count > 8 and (steps.unit == "time" or steps.prefix == "column")
         return steps.unit == "time" or (steps.prefix in _BLANK_PREFIXES and count > 3)
-    if sample.kinds[time[0]] == Cell.DATE:
+    if sample.is_dated(time[0]):
         whole_days = len(time) == 1 and not has_time_of_day(sample, time[0])
         return (
             whole_days
@@ -114,11 +114,11 @@ def choose_layout(
     steps = find_steps(values)
     repeats = key is not None and sample.distinct(key) < sample.rows
     one_row_each = key is not None and not repeats and len(values) > 1 and (sample.is_whole or not time)
-    if steps and _steps_make_rows(sample, steps, time, key if repeats else None):
-        # With nothing to name its rows, a table of plain numbers that is to be cut is one series.
-        if not (is_cut and steps.unit == "sample" and not time and key is None and row_key is None):
-            return "rows"
-    if one_row_each:
+    # With nothing to name its rows, a table of plain numbers that is to be cut is one series.
+    one_series = is_cut and not (time or key or row_key) and steps is not None and steps.unit == "sample"
+    if one_row_each or (
+        steps and not one_series and _steps_make_rows(sample, steps, time, key if repeats else None)
+    ):
         return "rows"
     if key is not None or is_cut or len(values) == 1:
         return "long"

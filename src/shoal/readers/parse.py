@@ -1,6 +1,8 @@
 """Turns one chunk of cells into arrays. Chunks are parsed side by side, so nothing here keeps state."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,19 +10,19 @@ import pyarrow.compute as pc
 
 from shoal.errors import InputError
 from shoal.readers.cells import Cell, as_typed, is_text, kind_of_type, plain
+from shoal.readers.clock import TEXT_FORMS
 from shoal.readers.dataset import Part
 from shoal.readers.numbers import COMMON_MISSING, AmbiguousCell, parse_numbers
 from shoal.readers.plan import Plan
 from shoal.readers.source import Lines, Wanted
-from shoal.readers.times import TEXT_FORMS
 
 
 @dataclass
 class Parsed:
     place: str
     lines: Lines
-    # One entry a row: values, and any of id, group, time, local and weight.
-    fields: dict[str, np.ndarray | pa.Array] = field(default_factory=dict)
+    # One entry a row. Arrays: values, time, local and weight. Dictionary arrays: id, group and categories.
+    fields: dict[str, Any] = field(default_factory=dict)
     rows: np.ndarray | None = (
         None  # Which of the chunk's rows each entry came from, unless it is all in order.
     )
@@ -38,7 +40,7 @@ def category_field(column: int) -> str:
 
 def _runs(column: pa.Array) -> pa.DictionaryArray:
     """Keys as typed. Neighbours share an entry, so a sorted file needs few string operations."""
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+    if pa.types.is_null(column.type):
         column = column.cast(pa.string())
     runs = pc.run_end_encode(column)
     indices = np.repeat(np.arange(len(runs.values), dtype=np.int32), np.diff(runs.run_ends, prepend=0))
@@ -53,7 +55,9 @@ class Parser:
     def __init__(self, plan: Plan, usual_decimal: str | None, doubt_points: bool) -> None:
         options = plan.options
         self.plan = plan
-        self.decimals = {"given": options.decimal, "usual": usual_decimal, "doubt_points": doubt_points}
+        self.parse = partial(
+            parse_numbers, given=options.decimal, usual=usual_decimal, doubt_points=doubt_points
+        )
         self.missing_words = pa.array(options.missing, pa.string())
         sentinels = parse_numbers(self.missing_words, given="point")[0]
         self.sentinels = sentinels[~np.isnan(sentinels)]
@@ -71,12 +75,19 @@ class Parser:
             return np.asarray(
                 column if column.type == pa.float32() else column.cast(pa.float64(), safe=False)
             )
-        if len(self.missing_words):
-            column = pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), self.missing_words), None, column)
-        numbers, unreadable = parse_numbers(column, **self.decimals)  # type: ignore[arg-type]
+        numbers, unreadable = self.parse(column)
         if len(unreadable):
             example = column[int(unreadable[0])].as_py()[:40]
             parsed.unreadable[name] = len(unreadable), f"{example!r} at {parsed.where(unreadable[0])}"
+        return numbers
+
+    def _amounts(self, parsed: Parsed, name: str, column: pa.Array) -> np.ndarray:
+        """Numbers, with NaN for the user's --missing values."""
+        if len(self.missing_words) and is_text(column):
+            column = pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), self.missing_words), None, column)
+        numbers = self._numbers(parsed, name, column)
+        if len(self.sentinels):
+            return np.where(np.isin(numbers, self.sentinels.astype(numbers.dtype)), np.nan, numbers)
         return numbers
 
     def _values(self, parsed: Parsed, table: pa.Table) -> None:
@@ -90,10 +101,8 @@ class Parser:
                 parsed.fields[category_field(place)] = _runs(text)
                 columns.append(np.where(text.is_null(), np.float32("nan"), np.float32(0)))
             else:
-                columns.append(self._numbers(parsed, name, column))
+                columns.append(self._amounts(parsed, name, column))
         values = columns[0][None] if len(columns) == 1 else np.stack(columns)
-        if len(self.sentinels):
-            values = np.where(np.isin(values, self.sentinels.astype(values.dtype)), np.nan, values)
         absent = np.isnan(values)
         parsed.missing = absent.sum(axis=1) if absent.any() else np.zeros(len(values), np.int64)
         parsed.fields["values"] = np.ascontiguousarray(values.T)
@@ -120,8 +129,8 @@ class Parser:
         """Take out the rows that cannot be placed in a group or a series."""
         plan, fields, faults = self.plan, parsed.fields, {}
         for key, name in (("group", plan.by), ("id", plan.id if plan.has_series else None)):
-            if name and fields[key].dictionary.null_count:  # type: ignore[union-attr]
-                faults[f"{name} is blank"] = np.asarray(fields[key].dictionary_decode().is_null())  # type: ignore[union-attr]
+            if name and fields[key].dictionary.null_count:
+                faults[f"{name} is blank"] = np.asarray(fields[key].dictionary_decode().is_null())
         if plan.time and plan.has_series and not np.isfinite(fields["time"]).all():
             faults[f"{' and '.join(plan.time)} is blank or not a time"] = ~np.isfinite(fields["time"])
         if not faults:
@@ -129,7 +138,7 @@ class Parser:
         usable = np.ones(len(parsed.lines), bool)
         for reason, faulty in faults.items():
             if len(rows := np.flatnonzero(faulty & usable)):
-                ids = fields["id"].take(rows).dictionary_decode() if plan.id else None  # type: ignore[union-attr]
+                ids = fields["id"].take(rows).dictionary_decode() if plan.id else None
                 parsed.strays.append((reason, rows, ids))
                 usable[rows] = False
         parsed.rows = np.flatnonzero(usable)
@@ -164,7 +173,9 @@ class Parser:
             if plan.clock:
                 self._times(parsed, table)
             if plan.weight:
-                parsed.fields["weight"] = self._numbers(parsed, plan.weight, plain(table[plan.weight]))
+                parsed.fields["weight"] = self._amounts(
+                    parsed, plan.weight, plain(table[plan.weight])
+                ).astype(np.float64)
         except AmbiguousCell as cell:
             raise InputError(f"{parsed.where(cell.index)}: {cell.problem}") from None
         for key, name in (("id", plan.id), ("group", plan.by)):

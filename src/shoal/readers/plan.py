@@ -8,15 +8,16 @@ import numpy as np
 from shoal.errors import InputError
 from shoal.readers import names
 from shoal.readers.cells import Cell
+from shoal.readers.clock import Clock
 from shoal.readers.dataset import FILE_COLUMN, Dataset
 from shoal.readers.layouts import Layout, choose_layout, find_steps
 from shoal.readers.names import Names, listed
 from shoal.readers.roles import complete_time, find_item_id, find_time_and_id, time_candidates
 from shoal.readers.sample import Sample
-from shoal.readers.times import Clock, find_clock
+from shoal.readers.times import find_clock
 from shoal.schemas.reading import ReadOptions
 
-_KIND_NAMES = {Cell.DATE: "dates", Cell.CLOCK: "times", Cell.TEXT: "text", Cell.NESTED: "nested"}
+_KIND_NAMES = {Cell.DATE: "dates", Cell.CLOCK: "times", Cell.TEXT: "text", Cell.OTHER: "lists or bytes"}
 
 
 @dataclass
@@ -31,6 +32,9 @@ class Plan:
     are_named: bool = False  # Values that were asked for stay, however much of them is missing.
     categories: list[str] = field(default_factory=list)  # The values that are text.
     clock: Clock | None = None
+    maybe_counters: list[str] = field(
+        default_factory=list
+    )  # Only the whole input can tell if they number the rows.
     step_times: np.ndarray | None = None  # One curve a row: the time of each of the values.
     step_unit: str = "sample"
     left_out: dict[str, str] = field(default_factory=dict)  # Each column, and why.
@@ -49,6 +53,11 @@ class Plan:
     def has_series(self) -> bool:
         """Whether rows are gathered by id. Otherwise each row is an item."""
         return self.options.kind != "points" and (self.layout == "long" or self.is_melted)
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether each reading of a series comes with a time."""
+        return bool(self.time) or self.layout == "rows"
 
     @property
     def unit(self) -> str:
@@ -97,7 +106,11 @@ class _Planner:
         if options.time is not None:
             parts = [options.time] if self.names.get(options.time) else options.time.split(",")
             time = [self.names.find(part.strip(), " for --time") for part in parts]
-            plan.time = complete_time(self.sample, time[0], self.free) if len(time) == 1 else time
+            alone = len(time) == 1 and time[0] in self.sample.kinds
+            plan.time = complete_time(self.sample, time[0], self.free) if alone else time
+        for name in (plan.id, plan.by):
+            if name and self.sample.kinds.get(name) == Cell.OTHER:
+                raise InputError(f"the column {name} holds lists or bytes, so it cannot name anything")
         if clash := {plan.id, plan.by, *plan.time}.intersection(plan.values):
             raise InputError(f"{clash.pop()} cannot be both a value and the --id, --time or --by column")
 
@@ -127,6 +140,11 @@ class _Planner:
     def numeric(self) -> list[str]:
         return self.plan.values or [name for name in self.free if not self.why_not_a_value(name)]
 
+    @property
+    def may_name_by_file(self) -> bool:
+        taken = FILE_COLUMN in (self.plan.by, *self.plan.left_out)
+        return len(self.dataset.paths) > 1 and self.dataset.has_file_column and not taken
+
     def files_overlap(self) -> bool:
         """Whether two files cover the same times, and so cannot be parts of one series."""
         ends = np.cumsum(self.sample.file_rows)
@@ -143,17 +161,17 @@ class _Planner:
         plan.time, plan.id = find_time_and_id(sample, free, plan.time, plan.id, plan.by, whole_curves)
         if options.kind == "curves" and layout is None and self.numeric():
             row_key = find_item_id(sample, self.free, may_repeat=False)
-            by_file = plan.id is None and self.dataset.has_file_column and self.files_overlap()
+            by_file = plan.id is None and self.may_name_by_file and self.files_overlap()
             key = FILE_COLUMN if by_file else plan.id
             layout = choose_layout(sample, self.numeric(), plan.time, key, row_key, plan.is_cut)
         plan.layout = layout or "long"
         if plan.layout == "rows":
-            dated = plan.time and sample.kinds[plan.time[0]] == Cell.DATE
+            dated = plan.time and sample.is_dated(plan.time[0])
             plan.time = given_time or (plan.time[:1] if dated else [])
             plan.id = given_id or find_item_id(sample, [name for name in free if name not in plan.time], True)
         elif plan.layout == "columns":
             plan.id = None
-        elif plan.id is None and len(self.dataset.paths) > 1 and self.dataset.has_file_column:
+        elif plan.id is None and self.may_name_by_file:
             plan.id = FILE_COLUMN if whole_curves or self.files_overlap() else None
 
     def choose_values(self) -> None:
@@ -173,14 +191,18 @@ class _Planner:
             if len(counters) < len(plan.values):
                 reasons |= dict.fromkeys(counters, "row numbers")
                 plan.values = [name for name in plan.values if name not in counters]
+            if plan.layout == "long" and not sample.is_whole:
+                integers = (name for name in suspects if name in plan.values and sample.is_integer(name))
+                plan.maybe_counters = [name for name in integers if sample.distinct(name) == sample.rows]
         if plan.layout == "rows":
             self.order_steps(reasons)
         chosen = set(plan.values)
         plan.left_out |= {name: why or "not named" for name, why in reasons.items() if name not in chosen}
         if not plan.values:
-            found = listed(f"{name} ({why})" for name, why in plan.left_out.items()) or "only ids and times"
+            found = [f"{name} ({why})" for name, why in plan.left_out.items()]
+            found = [*filter(None, [plan.id, *plan.time]), *found]
             raise InputError(
-                f"{self.dataset.name} has no column of numbers to cluster, but {found}: give --values"
+                f"{self.dataset.name} has no numbers to cluster in {listed(found)}: give --values"
             )
         self.check_values()
 

@@ -50,13 +50,14 @@ def _faults(
 def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
     plan = survey.plan
     survey.reject_strays()
+    kept = 0
     for block in regroup(survey.ordered(), ["row"], rows_per_block(len(features.names))):
         values, rows, group = (
             features.select(values_of(block)),
             array_of(block, "row"),
             survey.group_of(block),
         )
-        weights = array_of(block, "weight").astype(np.float64) if plan.weight else None
+        weights = array_of(block, "weight") if plan.weight else None
         items = item_table(rows, plain(block["id"]) if plan.id else None)
         usable = np.ones(len(rows), bool)
         for reason, faulty, details in _faults(survey, features.sources, values, weights):
@@ -65,11 +66,10 @@ def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
                 usable[at] = False
         if not usable.all():
             values, weights, items = values[usable], _taken(weights, usable), items.filter(usable)
+        kept += len(items)
         if len(items):
             yield Batch(Rows(features.encode(values), weights), items, group)
-    survey.rejects.stop_if_most(
-        survey.rows, "rows", "; are --lat and --lon swapped?" * bool(plan.options.lat)
-    )
+    survey.rejects.stop_if_most(kept, "rows", "; are --lat and --lon swapped?" if plan.options.lat else "")
 
 
 def _taken(entries: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:

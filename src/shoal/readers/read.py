@@ -18,6 +18,7 @@ from shoal.readers.names import listed
 from shoal.readers.parse import Parser
 from shoal.readers.plan import Plan, make_plan
 from shoal.readers.points import point_batches
+from shoal.readers.repeats import stop_if_files_overlap
 from shoal.readers.sample import Sample
 from shoal.readers.sequences import sequence_batches
 from shoal.readers.summary import column_notes
@@ -25,10 +26,10 @@ from shoal.readers.survey import Survey
 from shoal.schemas.input import InputLedger
 from shoal.schemas.reading import ReadOptions
 
-# The options that say what the data means, not where it is or how it is saved. New data is read with the fit's.
+# The options that say what the data means, not how it is saved. New data is read with those of the fit.
 _FITTED_OPTIONS = (
-    *("by", "lat", "lon", "period", "window", "step", "timezone", "source_timezone", "max_gap", "missing"),
-    "ignore",
+    *("by", "lat", "lon", "ignore", "missing", "period", "window", "step", "max_gap"),
+    *("timezone", "source_timezone"),
 )
 
 
@@ -63,6 +64,7 @@ def read_input(
     survey = Survey(plan, scratch)
     survey.run(iterate_in_threads(parser, dataset.parts(parser.wanted)))
     _check_later_columns(dataset, plan)
+    stop_if_files_overlap(survey)
     features = choose_features(survey, recipe)
     if recipe and len(features.names) != len(recipe["columns"]):
         raise InputError(

@@ -24,7 +24,6 @@ def item_table(
 
 class Rejects:
     def __init__(self) -> None:
-        self.count = 0
         self._chunks: list[tuple[int, str, Lines]] = []
         self._tables: list[pa.Table] = []
         self._amounts: Counter[str] = Counter()
@@ -44,7 +43,7 @@ class Rejects:
         details: np.ndarray | None = None,
         amount: int | None = None,
     ) -> None:
-        """`details` follow each item's reason. `amount` is how much of the input is lost, if not the item count."""
+        """`details` follow each item's reason. `amount` is how much is lost, if not the item count."""
         if not len(items):
             return
         reasons = pa.repeat(reason, len(items))
@@ -54,7 +53,6 @@ class Rejects:
         self._tables.append(pa.table([*items.columns, groups, reasons, rows], [*REJECTS.names[:-1], "row"]))
         self._amounts[reason] += len(items) if amount is None else amount
         self._examples.setdefault(reason, (int(rows[0]), reasons[0].as_py()))
-        self.count += len(items)
 
     def _places(self, rows: np.ndarray) -> pa.Array:
         firsts = np.array([first for first, _, _ in self._chunks])
@@ -67,13 +65,13 @@ class Rejects:
         files = pa.array([place for _, place, _ in self._chunks]).take(chunk_of)
         return pc.binary_join_element_wise(files, pa.array(lines).cast(pa.string()), " ")
 
-    def stop_if_most(self, total: int, noun: str, advice: str = "") -> None:
-        """Judge what was added since the last call."""
+    def stop_if_most(self, kept: int, noun: str, advice: str = "") -> None:
+        """Weigh what was added since the last call against what was `kept`."""
         amounts, self._amounts = self._amounts, Counter()
-        if 2 * amounts.total() > total:
+        if amounts.total() > kept:
             row, reason = self._examples[amounts.most_common(1)[0][0]]
             raise InputError(
-                f"{amounts.total():,} of {total:,} {noun} would be rejected, "
+                f"{amounts.total():,} of {amounts.total() + kept:,} {noun} would be rejected, "
                 f"most like {self._places(np.array([row]))[0]}: {reason}{advice}"
             )
 

@@ -1,12 +1,28 @@
 """Readings of one series that share a time."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from shoal.errors import InputError
+from shoal.readers.dataset import FILE_COLUMN
+from shoal.readers.names import counted
 from shoal.readers.survey import Survey
 
 # Two series taken for one make half of the readings clash.
 CLASHING_SHARE = 0.4
+
+
+def stop_if_files_overlap(survey: Survey) -> None:
+    """Files without an id are joined into one series, which is wrong if they cover the same times."""
+    spans = sorted((span, place.rpartition(" ")[0]) for place, span in survey.file_spans.items())
+    for ((start, end), file), ((later_start, later_end), other) in pairwise(spans):
+        shared, shorter = min(end, later_end) - later_start, min(end - start, later_end - later_start)
+        if shared > shorter / 2 > 0 and survey.plan.by is None and FILE_COLUMN not in survey.plan.left_out:
+            raise InputError(
+                f"{file} and {other} cover the same times: give --id file if each is a series, "
+                "or --ignore file if they are parts of one"
+            )
 
 
 class Repeats:
@@ -29,11 +45,16 @@ class Repeats:
         survey, plan = self.survey, self.survey.plan
         meant = plan.options.time is not None and (plan.id is not None or survey.in_order)
         if self.clashes > max(CLASHING_SHARE * survey.readings, 2) and not meant:
-            within = f" with the same {plan.id}" if plan.id else ""
+            within = f" and {plan.id}" if plan.id else ""
             raise InputError(
-                f"{self.clashes:,} of {survey.readings:,} readings repeat the time of another{within} but differ "
-                "from it: name the column that tells the series apart with --id, and the time with --time"
+                f"{self.clashes:,} of {survey.readings:,} readings differ from another "
+                f"with the same time{within}: "
+                "give the column that tells the series apart as --id, and the time as --time"
             )
 
     def notes(self) -> list[str]:
-        return [f"Averaged {self.count:,} readings with others at the same time."] if self.count else []
+        return (
+            [f"Averaged {counted(self.count, 'repeated reading')} with the others at the same time."]
+            if self.count
+            else []
+        )

@@ -25,6 +25,8 @@ def _called(sample: Sample, free: list[str], *spellings: str) -> list[str]:
 
 
 def has_time_of_day(sample: Sample, name: str) -> bool:
+    if sample.kinds[name] == Cell.NUMBER:  # Whole days since 1900, or YYYYMMDD, but not seconds since 1970
+        return not sample.is_integer(name) or bool((sample.numbers(name) > 1e8).any())
     text = sample.columns[name].cast("string")
     return bool((matches(text, r"[ t]\d\d?[:.]\d") & ~matches(text, r"[ t]0?0:00(:00(\.0+)?)?\s*$")).any())
 
@@ -45,7 +47,7 @@ def complete_time(sample: Sample, name: str, free: list[str]) -> list[str]:
     dates = [other for other in free if other != name and sample.kinds[other] == Cell.DATE]
     if _is_clock(sample, name):
         return [dates[0], name] if dates and not has_time_of_day(sample, dates[0]) else [name]
-    return with_time_of_day(sample, name, free) if sample.kinds[name] == Cell.DATE else [name]
+    return with_time_of_day(sample, name, free) if sample.is_dated(name) else [name]
 
 
 def time_candidates(sample: Sample, free: list[str]) -> tuple[list[list[str]], list[list[str]]]:
@@ -83,8 +85,10 @@ def find_series_id(
     ranks = {}
     for name in free[:200]:
         text = sample.kinds[name] == Cell.TEXT or name in sample.codes
-        named = names.is_id(name) and sample.kinds[name] not in (Cell.EMPTY, Cell.NESTED)
-        if name in time or names.is_label(name) or not (named or text or sample.is_integer(name)):
+        named = names.is_id(name) or (text and name.lower().endswith("id"))
+        if name in time or names.is_label(name) or sample.kinds[name] in (Cell.EMPTY, Cell.OTHER):
+            continue
+        if not (named or text or sample.is_integer(name)):
             continue
         repeats = sample.distinct(name) < sample.rows or sample.rows == 1
         separates = times_repeat and unique_share(name) >= 1.5 * alone
@@ -92,20 +96,21 @@ def find_series_id(
         if not repeats:
             fits = (named or text or owner) and separates and not sample.is_whole
         elif text:
-            fits = named or owner or separates or (needed and sample.is_contiguous(name))
+            in_runs = sample.is_contiguous(name) and sample.distinct(name) > 1
+            fits = named or owner or separates or (needed and in_runs)
         elif owner:
             fits = separates or sample.is_contiguous(name)
         else:
             fits = named or (separates and _is_grid(sample, name, time))
         if fits:
-            counts = not repeats and sample.is_running(name)
-            likely = (named or owner, text or named or owner)
+            # A bare integer comes last. Then the best at telling rows apart, unless by numbering them.
+            plausible, numbering = text or named or owner, not repeats and sample.is_running(name)
             ranks[name] = (
-                likely[1],
+                plausible,
                 unique_share(name),
                 repeats,
-                not counts,
-                likely[0],
+                not numbering,
+                named or owner,
                 sample.distinct(name),
             )
     return max(ranks, key=ranks.__getitem__, default=None)
@@ -149,7 +154,7 @@ def find_item_id(sample: Sample, free: list[str], may_repeat: bool) -> str | Non
         text = sample.kinds[name] == Cell.TEXT or name in sample.codes
         named = names.is_id(name) or (names.is_owner(name) and (text or sample.is_integer(name)))
         counter = names.is_row_number(name) and sample.is_integer(name)
-        if (text or named or counter) and not names.is_label(name) and sample.kinds[name] < Cell.NESTED:
+        if (text or named or counter) and not names.is_label(name) and sample.kinds[name] < Cell.OTHER:
             unique = sample.distinct(name) >= NEARLY_ALL * sample.rows
             if unique and not text and not names.is_id(name) and not may_repeat:
                 unique = sample.is_running(name)  # An integer "sensor" may well be a measurement.

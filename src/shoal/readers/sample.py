@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from shoal.readers.cells import Cell, cell_kinds, commonest_kinds, is_text, kind_of_type, plain
 from shoal.readers.dataset import FILE_COLUMN, Dataset
-from shoal.readers.names import is_id
+from shoal.readers.names import is_date, is_id
 from shoal.readers.numbers import evident_mark, matches, parse_numbers
 from shoal.readers.source import EmptyFile, Wanted
 
@@ -62,8 +62,8 @@ class Sample:
         if self._texts:
             kinds = commonest_kinds(cell_kinds(self._cells).reshape(len(self._texts), -1).T)
             self.kinds.update(zip(self._texts, map(Cell, kinds), strict=True))
-            padded = matches(self._cells, r"^\s*0\d{2,}\s*$").reshape(len(self._texts), -1).any(axis=1)
-            self.codes = {name for name, has_zeros in zip(self._texts, padded, strict=True) if has_zeros}
+            padded = matches(self._cells, r"^\s*0\d{2,}\s*$").reshape(len(self._texts), -1)
+            self.codes = {name for name, cells in zip(self._texts, padded, strict=True) if cells.any()}
         self._keys: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -86,6 +86,9 @@ class Sample:
         if is_text(column):
             return parse_numbers(column, given=self.decimal or "point")[0]
         return np.asarray(column.cast(pa.float64(), safe=False))
+
+    def is_dated(self, name: str) -> bool:
+        return self.kinds[name] == Cell.DATE or (self.kinds[name] == Cell.NUMBER and is_date(name))
 
     def is_integer(self, name: str) -> bool:
         column = self.columns[name]

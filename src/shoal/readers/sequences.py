@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from shoal.errors import InputError
 from shoal.numerics.blocks import Rows, rows_per_block
 from shoal.readers.batches import Batch
+from shoal.readers.clock import as_timestamps
 from shoal.readers.dates import HOUR
 from shoal.readers.features import Features
+from shoal.readers.names import counted
 from shoal.readers.rejects import item_table
 from shoal.readers.repeats import CLASHING_SHARE, Repeats
 from shoal.readers.spool import array_of, regroup, values_of
 from shoal.readers.survey import Survey
-from shoal.readers.times import as_timestamps
 
 LONGEST_GAP = 5  # Rows with no reading at all. More of them in a row would be data made up.
 
@@ -31,7 +33,12 @@ def sequence_batches(survey: Survey, features: Features) -> Iterator[Batch]:
     # A clock that ticks more slowly than the samples come: their order in the file is all there is.
     coarse = bool(plan.time) and survey.in_order and survey.ties > CLASHING_SHARE * survey.readings
     keys = ["series", "time"] if plan.time and not coarse else ["row"]
-    previous, gaps = -1, 0
+    if plan.unit == "hour" and not survey.in_order and survey.series_count == 1:
+        raise InputError(
+            f"{plan.time[0]} runs backwards, as at midnight, and there is no date: "
+            "add one, or keep the order of the rows with --ignore"
+        )
+    previous, gaps, kept = -1, 0, 0
     survey.reject_strays()
     for block in regroup(survey.ordered(), keys, rows_per_block(len(features.names))):
         values = features.encode(features.select(values_of(block)))
@@ -63,16 +70,16 @@ def sequence_batches(survey: Survey, features: Features) -> Iterator[Batch]:
             values = repeats.average(values, tied)[np.cumsum(~tied) - 1]  # Every row stays an item.
         if times is not None and plan.unit == "hour":
             times = times / HOUR
-        previous = series[-1]
+        previous, kept = series[-1], kept + len(items)
         yield Batch(
             Rows(values), items, group, np.flatnonzero(new_series), None if plan.unit == "date" else times
         )
     repeats.stop_if_mixed()
-    survey.rejects.stop_if_most(survey.rows, "rows")
+    survey.rejects.stop_if_most(kept, "rows")
     plan.notes += repeats.notes()
     if coarse:
         plan.notes.append(
             "Many samples share a time with the one before, so they keep the order of the input."
         )
     if gaps:
-        plan.notes.append(f"Filled {gaps:,} missing readings from their neighbours.")
+        plan.notes.append(f"Interpolated {counted(gaps, 'missing reading')}.")

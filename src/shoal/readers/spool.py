@@ -1,6 +1,7 @@
 """Holds the parsed rows between the two passes, on disk when they are many, and puts them in order."""
 
 import tempfile
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -31,51 +32,48 @@ def array_of(table: pa.Table, name: str) -> np.ndarray:
 
 
 class Spool:
-    """Tables with a `values` column. They are handed back once, with the `row` of the input that each came from."""
+    """Tables with a `values` column. Each comes back once, with the input's `row` for each of its rows."""
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
-        self._held: list[tuple[pa.Table | Path, int]] = []
+        self._held: deque[tuple[pa.Table | Path, int]] = deque()
         self._bytes = 0
-        self._types: set[pa.DataType] = set()
+        self._wide_type: pa.DataType | None = None  # Of the values, once any are float64.
 
-    def _write(self, table: pa.Table | Path) -> Path:
-        if isinstance(table, Path):
-            return table
-        with tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as file:
-            with pa.ipc.new_stream(file, table.schema) as writer:
-                writer.write_table(table)
+    def _write(self, table: pa.Table) -> Path:
+        with (
+            tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as file,
+            pa.ipc.new_stream(file, table.schema) as writer,
+        ):
+            writer.write_table(table)
         return Path(file.name)
+
+    @staticmethod
+    def _take_back(path: Path) -> pa.Table:
+        with pa.OSFile(str(path)) as file:
+            table = pa.ipc.open_stream(file).read_all()
+        path.unlink()
+        return table
 
     def append(self, table: pa.Table, first_row: int) -> None:
         """A table without a `row` column holds consecutive rows, from `first_row`."""
-        self._types.add(table["values"].type)
+        if values_of(table[:1]).dtype == np.float64:
+            self._wide_type = table["values"].type
         fitted, self._bytes = self._bytes <= MEMORY_BYTES, self._bytes + table.nbytes
         if fitted and self._bytes > MEMORY_BYTES:
-            self._held = [(self._write(held), first) for held, first in self._held]
+            self._held = deque((self._write(held), first) for held, first in self._held)
             pa.default_memory_pool().release_unused()
         self._held.append((table if self._bytes <= MEMORY_BYTES else self._write(table), first_row))
 
     def drain(self) -> Iterator[pa.Table]:
-        widest = max(
-            self._types,
-            key=lambda stored: stored.bit_width if stored.num_fields == 0 else stored.value_type.bit_width,
-            default=None,
-        )
-        self._held.reverse()
         while self._held:
-            table, first_row = self._held.pop()
-            if isinstance(path := table, Path):
-                with pa.OSFile(str(path)) as file:
-                    table = pa.ipc.open_stream(file).read_all()
-                path.unlink()
-            assert not isinstance(table, Path)
+            held, first_row = self._held.popleft()
+            table = self._take_back(held) if isinstance(held, Path) else held
             if "row" not in table.column_names:
                 table = table.append_column("row", pa.array(np.arange(first_row, first_row + len(table))))
-            if table["values"].type != widest:  # Some files hold float32 and some float64.
-                table = table.set_column(
-                    table.column_names.index("values"), "values", table["values"].cast(widest)
-                )
+            if self._wide_type not in (None, table["values"].type):  # Some files held float32, some float64.
+                place = table.column_names.index("values")
+                table = table.set_column(place, "values", table["values"].cast(self._wide_type))
             yield table
 
     def drain_sorted(self, keys: list[str], width: int) -> Iterator[pa.Table]:
@@ -99,7 +97,7 @@ class Spool:
 
 
 def regroup(tables: Iterable[pa.Table], keys: list[str], size: int) -> Iterator[pa.Table]:
-    """Cut ordered rows into blocks of `size` units from one group. A unit is a run of rows equal in `keys`."""
+    """Cut ordered rows into blocks of `size` units from one group. A unit is a run of equal `keys`."""
     pending: list[pa.Table] = []
     last: dict[str, object] = {}
     held = 0

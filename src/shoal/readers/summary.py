@@ -1,7 +1,7 @@
 """The sentences that say what was taken from the input and what was left out."""
 
 from shoal.readers.features import Features
-from shoal.readers.names import listed
+from shoal.readers.names import counted, listed
 from shoal.readers.plan import Plan
 from shoal.readers.survey import Survey
 
@@ -40,6 +40,6 @@ def column_notes(survey: Survey, features: Features) -> list[str]:
     if unreadable:
         count, example = sum(count for count, _ in unreadable.values()), next(iter(unreadable.values()))[1]
         notes.append(
-            f"Took {count:,} cells of {listed(unreadable)} as missing: they are not numbers, like {example}."
+            f"Took {counted(count, 'cell')} of {listed(unreadable)} as missing: {example} is not a number."
         )
     return notes

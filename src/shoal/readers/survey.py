@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,13 @@ MAX_CATEGORIES = 200
 SLAB_BYTES = 32 << 20
 PERIODS = {"day": DAY, "week": 7 * DAY}
 FIRST_MONDAY = 4 * DAY
+
+Span = tuple[float, float]
+NO_SPAN: Span = (np.inf, -np.inf)
+
+
+def _widened(span: Span, numbers: np.ndarray) -> Span:
+    return min(span[0], float(numbers.min())), max(span[1], float(numbers.max()))
 
 
 def period_start(times: np.ndarray, period: str) -> np.ndarray:
@@ -49,15 +57,19 @@ class Survey:
         self.readings = 0  # In the spool
         self.missing = np.zeros(len(plan.values), np.int64)
         self.unreadable: dict[str, tuple[int, str]] = {}
-        self.strays: list[tuple[str, np.ndarray, pa.Array | None]] = []
+        self._strays: list[tuple[str, np.ndarray, pa.Array | None]] = []
         self.categories = {name: Codebook(pa.string()) for name in plan.categories}
         self.in_order = True
         self.ties = 0  # Readings at the same time as the one before, while the input is in order.
-        self.phases = (np.inf, -np.inf)  # The earliest and latest time within a period.
+        self.phases = NO_SPAN  # The earliest and latest time within a period.
+        self.file_spans: dict[str, Span] = {}  # Of the times in each file, when all are one series.
+        self.counter_spans = dict.fromkeys(plan.maybe_counters, NO_SPAN)
         self.near_null_island = False  # Whether any position lies near (0, 0) but not on it.
         self._ids, self._groups = Codebook(pa.string()), Codebook(pa.string())
         self._pairs = Codebook(pa.int64())  # With groups, a series is an id within a group.
         self._last: dict[str, np.ndarray] = {}
+        used = {"group": plan.by, "series": plan.has_series, "time": plan.has_series and plan.is_timed}
+        self._sort_keys = [key for key in used if used[key]]
 
     @property
     def series_count(self) -> int:
@@ -110,30 +122,28 @@ class Survey:
                     "take it out of --values"
                 )
 
-    def _check_order(self, fields: dict[str, np.ndarray]) -> None:
+    def _check_order(self, fields: dict[str, Any]) -> None:
         tied: np.ndarray | bool = True
-        for key in self.sort_keys(fields):
+        for key in self._sort_keys:
             column = np.concatenate([self._last.get(key, fields[key][:1]), fields[key]])
             self.in_order &= not np.any(tied & (column[1:] < column[:-1]))
             tied, self._last[key] = tied & (column[1:] == column[:-1]), column[-1:]
         self.ties += int(np.count_nonzero(tied))
 
-    def sort_keys(self, present: Iterable[str]) -> list[str]:
-        return [
-            key
-            for key in ("group", "series", "time")
-            if key in present and (key == "group" or self.plan.has_series)
-        ]
-
-    def _observe(self, fields: dict[str, np.ndarray]) -> None:
-        options = self.plan.options
+    def _observe(self, fields: dict[str, Any], place: str) -> None:
+        plan, values = self.plan, fields["values"]
         if self.in_order:
             self._check_order(fields)
-        if options.period:
-            phases = fields["time"] - period_start(fields["time"], options.period)
-            self.phases = min(self.phases[0], phases.min()), max(self.phases[1], phases.max())
-        if options.lat and not self.near_null_island:
-            degrees = np.maximum(np.abs(fields["values"][:, 0]), np.abs(fields["values"][:, 1]))
+        if plan.options.period:
+            self.phases = _widened(
+                self.phases, fields["time"] - period_start(fields["time"], plan.options.period)
+            )
+        if plan.time and plan.layout == "long" and not plan.id:
+            self.file_spans[place] = _widened(self.file_spans.get(place, NO_SPAN), fields["time"])
+        for name, span in self.counter_spans.items():
+            self.counter_spans[name] = _widened(span, values[:, plan.values.index(name)])
+        if plan.options.lat and not self.near_null_island:
+            degrees = np.maximum(np.abs(values[:, 0]), np.abs(values[:, 1]))
             self.near_null_island = bool(((degrees > 0) & (degrees < 1)).any())
 
     def _add(self, slab: list[Parsed]) -> None:
@@ -143,37 +153,34 @@ class Survey:
             self.rejects.add_chunk(first, parsed.place, parsed.lines)
             self.rows += len(parsed.lines)
             self.missing += parsed.missing
-            self.strays += [(reason, rows + first, ids) for reason, rows, ids in parsed.strays]
+            self._strays += [(reason, rows + first, ids) for reason, rows, ids in parsed.strays]
             for name, (count, example) in parsed.unreadable.items():
                 before, example = self.unreadable.get(name, (0, example))
                 self.unreadable[name] = before + count, example
             if len(fields["values"]):
                 self.readings += len(fields["values"])
-                self._observe(fields)
-                self._fields = list(fields)
+                self._observe(fields, parsed.place)
                 columns = fields | {"values": pack(fields["values"])}
                 if "id" in fields:
-                    columns["id"] = fields["id"].dictionary_decode()  # type: ignore[union-attr]
+                    columns["id"] = fields["id"].dictionary_decode()
                 if parsed.rows is not None:
                     columns["row"] = parsed.rows + first
                 self.spool.append(pa.table(columns), first)
 
+    @property
+    def stray_rows(self) -> int:
+        return sum(len(rows) for _, rows, _ in self._strays)
+
     def reject_strays(self, first_item: int | None = None) -> None:
-        """Reject the rows that had no id, time or group. Where rows are not items, number them from `first_item`."""
-        done = 0
-        for reason, rows, ids in self.strays:
+        """Reject the rows with no id, time or group. If rows are not items, number them from `first_item`."""
+        strays, self._strays, done = self._strays, [], 0
+        for reason, rows, ids in strays:
             numbers = rows if first_item is None else first_item + done + np.arange(len(rows))
             self.rejects.add(reason, item_table(numbers, ids), rows)
             done += len(rows)
-
-    @property
-    def stray_rows(self) -> int:
-        return sum(len(rows) for _, rows, _ in self.strays)
 
     def ordered(self) -> Iterator[pa.Table]:
         """The rows by group, series and time."""
         if self.in_order:
             return self.spool.drain()
-        return self.spool.drain_sorted(
-            self.sort_keys(self._fields), 1 if self.plan.is_melted else len(self.missing)
-        )
+        return self.spool.drain_sorted(self._sort_keys, 1 if self.plan.is_melted else len(self.plan.values))

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
+from statistics import multimode
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,64 +27,14 @@ from shoal.readers.header import (
     footer_note,
     footer_start,
 )
-from shoal.readers.numbers import COMMON_MISSING, MARKS
-from shoal.readers.source import Chunk, Loader, Source, Wanted, open_bytes
+from shoal.readers.lines import BLANK, MAX_LINE_BYTES, count_lines, find_encoding, line_blocks
+from shoal.readers.numbers import COMMON_MISSING, MARKS, AmbiguousCell
+from shoal.readers.source import Chunk, Loader, Source, Wanted
 from shoal.schemas.reading import ReadOptions
 
 BLOCK_BYTES = 1 << 21
-MAX_LINE_BYTES = 1 << 24
-SNIFF_BYTES = 1 << 18
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+HEAD_BYTES = 1 << 18
 SEPARATORS = "\t;|,"  # In the order that breaks a tie: a comma may also be a decimal mark.
-_BLANK = b' \t\r\n;|,"'
-
-
-def _find_encoding(path: Path) -> str:
-    with open_bytes(path) as stream:
-        head = stream.read(SNIFF_BYTES)
-    while len(head) > SNIFF_BYTES // 2 and len(head) % 4 == 0 and head[-1] > 127:
-        head = head[:-4]  # The sample must not end inside a character.
-    best = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if best is None:
-        raise InputError(f"{path.name} is not text in a known encoding: give --encoding, if it is text")
-    return "utf_8" if best.encoding == "ascii" else best.encoding
-
-
-def _count(data: bytes, byte: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte))) if byte in data else 0
-
-
-def _count_lines(block: bytes) -> int:
-    return (_count(block, b"\n") or _count(block, b"\r")) + (not block.endswith((b"\n", b"\r")))
-
-
-def _last_line_end(data: bytes) -> int:
-    """Just past the last line end outside quotes, or 0. A lone quote, as in 5" pipe, opens nothing."""
-    newline = b"\n" if b"\n" in data else b"\r"
-    end = last = data.rfind(newline, 0, len(data) - (newline == b"\r")) + 1
-    quotes = _count(data, b'"') - data.count(b'"', end)
-    for _ in range(100):
-        if quotes % 2 == 0:
-            return end or last
-        earlier = data.rfind(newline, 0, max(end - 1, 0)) + 1
-        quotes, end = quotes - data.count(b'"', earlier, end), earlier
-    return last
-
-
-def _blocks(path: Path, encoding: str, size: int) -> Iterator[tuple[bytes, bool]]:
-    """Whole lines as UTF-8, and whether they are the last with any data."""
-    with open_bytes(path) as raw:
-        stream = raw if encoding == "utf-8" else pa.transcoding_input_stream(raw, encoding, "utf-8")
-        data = stream.read(size).removeprefix(codecs.BOM_UTF8)
-        while following := stream.read(size):
-            # A short or blank tail stays with its block, so that a totals line is always in the last one.
-            end = _last_line_end(data) if len(following) == size and following.strip(_BLANK) else 0
-            if end:
-                yield data[:end], False
-            elif len(data) > MAX_LINE_BYTES and _count_lines(data) < 2:
-                raise InputError(f"{path.name} has a line over the limit of {MAX_LINE_BYTES >> 20} MB")
-            data = data[end:] + following
-        yield data, True
 
 
 def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -94,25 +43,30 @@ def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
     )
     line = 0
-    for row in reader:
-        yield line, row
-        line = reader.line_num
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num
+    except csv.Error:
+        raise AmbiguousCell(line, "a quote is opened and not closed at the end of its cell") from None
 
 
 def _find_separator(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip()]
-    if all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:]) and not re.search(
-        "[,;\t]", lines[0]
-    ):
+    text = "".join(lines)
+    numbers_only = all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
+    if numbers_only and not set(text.partition("\n")[0]) & set(SEPARATORS):
         return "\t"  # One column, perhaps with decimal commas.
 
     def agreement(separator: str) -> int:
-        widths = Counter(len(row) for _, row in _rows("".join(lines), separator) if len(row) > 1)
+        widths = Counter(len(row) for _, row in _rows(text, separator) if len(row) > 1)
         return max(widths.values(), default=0) if 3 * widths.total() >= len(lines) else 0
 
-    best = max(SEPARATORS, key=agreement)
-    spaced = sum(bool(re.search(r"\S +[-+.\d]+(e[-+]?\d+)?\s*$", line, re.IGNORECASE)) for line in lines)
-    return best if agreement(best) or 2 * spaced <= len(lines) else " "
+    scores = {separator: agreement(separator) for separator in SEPARATORS if separator in text}
+    if any(scores.values()):
+        return max(scores, key=scores.__getitem__)
+    spaced = sum(bool(re.search(r" [-+.\d]+(e[-+]?\d+)?\s*$", line.lstrip(), re.I)) for line in lines)
+    return " " if 2 * spaced > len(lines) else ","
 
 
 @dataclass(frozen=True)
@@ -132,7 +86,10 @@ class _Dialect:
                 table = self._parse(block, wanted._replace(numbers=numbers))
                 if len(table) == count:
                     return self._without_blank_lines(table, block, first_line, wanted)
-        return self._parse_irregular(block.decode(), first_line, wanted)
+        try:
+            return self._parse_irregular(block.decode(), first_line, wanted)
+        except AmbiguousCell as cell:
+            raise InputError(f"{self.file} line {first_line + cell.index}: {cell.problem}") from None
 
     def _parse(self, block: bytes, wanted: Wanted) -> pa.Table:
         spare = [f"\0{place}" for place in range(len(self.names), self.cells)]
@@ -161,21 +118,16 @@ class _Dialect:
             if not blank.any():
                 return Chunk(table, lines)
         written = block.splitlines()
-        blank[blank] = [not written[index].strip(_BLANK) for index in np.flatnonzero(blank)]
+        blank[blank] = [not written[index].strip(BLANK) for index in np.flatnonzero(blank)]
         return Chunk(table.filter(~blank), np.flatnonzero(~blank) + first_line)
 
     def _parse_irregular(self, text: str, first_line: int, wanted: Wanted) -> Chunk:
         """Rows of unequal length, or with line ends inside quotes."""
         width, rows, lines = len(self.names), [], []
-        for line, row in _rows(text + "\n", self.separator):
-            place = f"{self.file} line {first_line + line:,}"
-            if row and row[-1].endswith("\n") and text.endswith(row[-1][:-1][-50:]):
-                raise InputError(f"{place} opens a quote that is never closed")
+        for line, row in _rows(text, self.separator, strict=True):
             if "".join(row[width:]).strip():
-                raise InputError(
-                    f"{place} has {len(row)} cells where {width} are expected: "
-                    f"put quotes around a cell that holds {self.separator!r}"
-                )
+                advice = f"put quotes around a cell that holds {self.separator!r}"
+                raise AmbiguousCell(line, f"{len(row)} cells where {width} are expected: {advice}")
             if "".join(row).strip():
                 rows.append(row + [""] * (width - len(row)))
                 lines.append(first_line + line)
@@ -186,7 +138,7 @@ class _Dialect:
         return Chunk(pa.table(columns), np.array(lines, np.int64))
 
     def without_footer(self, block: bytes) -> tuple[bytes, list[str]]:
-        last_end = re.compile(rb"[^\r\n]*").match(block, len(block.rstrip(_BLANK)))
+        last_end = re.compile(rb"[^\r\n]*").match(block, len(block.rstrip(BLANK)))
         block = block[: last_end.end()] if last_end else block
         tail = block.rsplit(b"\n" if b"\n" in block else b"\r", FOOT_ROWS)[-FOOT_ROWS:]
         rows = [next(_rows(line.decode(), self.separator), (0, []))[1] for line in tail]
@@ -198,7 +150,7 @@ def _head(path: Path, encoding: str, header_line: int) -> list[str]:
     """The first lines: enough to see the table's form, and few of them when they are long."""
     lines: list[str] = []
     size = 0
-    for block, _ in _blocks(path, encoding, SNIFF_BYTES):
+    for block, _ in line_blocks(path, encoding, HEAD_BYTES):
         for line in io.StringIO(block.decode(), newline=""):
             lines.append(line)
             size += len(line)
@@ -209,36 +161,35 @@ def _head(path: Path, encoding: str, header_line: int) -> list[str]:
 
 def open_text(path: Path, options: ReadOptions) -> Source:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    encoding = codecs.lookup(options.encoding or _find_encoding(path)).name
+    encoding = codecs.lookup(options.encoding or find_encoding(path)).name
     head = _head(path, encoding, options.header or 0)
     text = "".join(head)
     if "\0" in text or re.match(r'\s*(\[?\s*\{\s*"|<[?!]\w|<html)', text):
         raise InputError(f"{path.name} is not a table: save it as CSV, Parquet or Excel, with that extension")
-    separator = _find_separator(head) if text.strip() else ","
-    numbered = list(islice(_rows(text, separator), len(head)))
+    separator = _find_separator(head)
+    numbered = list(_rows(text, separator))
     rows: Grid = [row for _, row in numbered]
     lines = [line + 1 for line, _ in numbered]
     heading = find_heading(path, rows, lines, options.header)
     skipped = lines[heading.start] - 1 if heading.start < len(lines) else len(head)
-    width = len(heading.names)
-    cells = Counter(len(row) for row in rows[heading.start :] if row).most_common(1) or [(width, 0)]
-    names = heading.names
-    if not heading.has_header:  # Later rows may fill the padding of the first ones.
-        names = names + [f"column_{place + 1}" for place in range(width, cells[0][0] - 1)]
-    dialect = _Dialect(path.name, separator, names, max(cells[0][0], len(names)))
+    names, width = heading.names, len(heading.names)
+    cells = max([width, *multimode(len(row) for row in rows[heading.start :] if row)[:1]])
+    if not heading.has_header:  # Later rows may fill the blank padding of the first ones.
+        names = names + [f"column_{place + 1}" for place in range(width, cells if cells > width + 1 else 0)]
+    dialect = _Dialect(path.name, separator, names, cells)
     notes = heading.notes
     if encoding == "cp1252" and not options.encoding:
         notes.append(f"Read {path.name} as Windows-1252 text (--encoding names another).")
 
     def loaders(wanted: Wanted) -> Iterator[Loader]:
         line, skip = skipped + 1, len("".join(head[:skipped]).encode())
-        for block, last in _blocks(path, encoding, max(BLOCK_BYTES, min(width << 11, 1 << 25))):
+        for block, last in line_blocks(path, encoding, max(BLOCK_BYTES, min(width << 11, 1 << 25))):
             block, skip = block[skip:], max(skip - len(block), 0)
             if last:
                 block, words = dialect.without_footer(block)
                 notes.extend(footer_note(path.name, words))
             if block:
-                count = _count_lines(block)
+                count = count_lines(block)
                 yield partial(dialect.load, block, line, count, wanted)
                 line += count
 

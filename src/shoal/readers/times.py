@@ -1,27 +1,18 @@
-"""Turns the time columns into one time, with zones and clock changes."""
+"""Works out how the time columns are written."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from shoal.errors import InputError
 from shoal.readers import names
 from shoal.readers.cells import Cell, is_text, plain
+from shoal.readers.clock import Clock
 from shoal.readers.dataset import Dataset
-from shoal.readers.dates import (
-    DAY,
-    HOUR,
-    MINUTE,
-    ORDERS,
-    SECOND,
-    parse_clocks,
-    parse_dates,
-    possible_orders,
-    unordered_dates,
-)
+from shoal.readers.dates import ORDERS, parse_dates, possible_orders, unordered_dates
+from shoal.readers.numbers import AmbiguousCell
 from shoal.readers.sample import Sample
 from shoal.readers.source import Wanted
 from shoal.schemas.reading import ReadOptions
@@ -35,186 +26,101 @@ _NUMERIC_DATES = {
     "Unix microseconds": (1e14, 5e15),
     "Unix nanoseconds": (1e17, 5e18),
 }
-_SPREADSHEET_DAY_OF_1970 = 25_569
-TEXT_FORMS = ("date", "clock")
 
 
-def choose_order(pieces: Iterable[set[str]], where: str, fitted: str | None = None) -> tuple[str | None, str]:
+def choose_order(
+    pieces: Iterable[pa.Array], where: str, fitted: str | None = None
+) -> tuple[str | None, list[str]]:
     """The order of day and month, from the first dates that settle it, and a note if it rests on custom."""
     dates: set[str] = set()
     orders: list[str] = []
     for piece in pieces:
-        dates |= piece
+        dates |= unordered_dates(piece)
         if not dates:
-            return fitted, ""
+            return fitted, []
         if len(orders := possible_orders(dates)) == 1:
-            return orders[0], ""
+            return orders[0], []
     if fitted in orders:
-        return fitted, ""
+        return fitted, []
     example = min(dates)
     if "." in example and "ymd" not in orders:
-        return "dmy", f"Read dates like {example} as day first (--date-order mdy if not)."
+        return "dmy", [f"Read dates like {example} as day first (--date-order mdy if not)."]
     choices = " or ".join(f"--date-order {order} ({ORDERS[order]})" for order in orders)
     raise InputError(f"nothing in {where} settles how to read dates like {example}: give {choices}")
 
 
-def _calendar_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    valid = (np.abs(year - 2000) < 1000) & (month >= 1) & (month <= 12) & (day >= 1)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
-    first, following = (start.astype("M8[D]").astype(np.int64) for start in (months, months + 1))
-    return np.where(valid & (first + day <= following), (first + day - 1) * DAY, np.nan)
+def _all_cells(dataset: Dataset, sample: Sample, name: str) -> Iterator[pa.Array]:
+    yield sample.columns[name]
+    for part in dataset.parts(Wanted([name])):
+        yield plain(part.load().table[name]).cast(pa.string())
 
 
-def _microseconds(column: pa.Array) -> np.ndarray:
-    """Of a stored date, time or duration. A time with a zone counts in UTC."""
-    if pa.types.is_time(column.type):
-        column = column.cast(pa.time64("us"), safe=False)
-    else:
-        unit = pa.duration("us") if pa.types.is_duration(column.type) else pa.timestamp("us")
-        column = column.cast(unit, safe=False)
-    return np.asarray(column.cast(pa.int64()), np.float64)
-
-
-def as_timestamps(times: np.ndarray) -> pa.Array:
-    known = np.abs(times) < 2.5e17  # From the year 1 to 9999, roughly.
-    return pa.array(np.where(known, times, 0).astype(np.int64), pa.timestamp("us"), mask=~known)
-
-
-def _index(times: np.ndarray) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(np.asarray(as_timestamps(times)))
-
-
-def _wall_clock(index: pd.DatetimeIndex) -> np.ndarray:
-    return np.where(index.isna(), np.nan, index.tz_localize(None).as_unit("us").asi8)
-
-
-def _local(instants: np.ndarray, zone: str) -> np.ndarray:
-    return _wall_clock(_index(instants).tz_localize("UTC").tz_convert(zone))
-
-
-@dataclass(frozen=True)
-class Clock:
-    """How to read the time. Dates and times of day become microseconds; plain numbers stay as they are."""
-
-    forms: dict[str, str]  # For each column, how it is written.
-    unit: str  # "date", "hour" for a time of day alone, or "time" for plain numbers.
-    order: str | None = None
-    zone: str | None = None
-    source_zone: str | None = None
-    zoned: bool = False  # Whether local time may jump.
-
-    def part(self, name: str, column: pa.Array) -> tuple[np.ndarray, np.ndarray | None]:
-        """A date or time-of-day column's times, and their offsets from UTC."""
-        if not is_text(column):
-            if kind_is_number(column) and self.forms[name] == "date":
-                return self._from_numbers("spreadsheet days", np.asarray(column.cast(pa.float64()))), None
-            if kind_is_number(column):  # A spreadsheet's fraction of a day
-                return np.round(np.asarray(column.cast(pa.float64())) * DAY / SECOND) * SECOND, None
-            times, zone = _microseconds(column), getattr(column.type, "tz", None)
-            wall = times if zone is None else _local(times, zone)
-            return wall, None if zone is None else wall - times
-        return parse_dates(column, self.order) if self.forms[name] == "date" else (parse_clocks(column), None)
-
-    @staticmethod
-    def _from_numbers(form: str, numbers: np.ndarray) -> np.ndarray:
-        if form == "spreadsheet days":
-            return np.round((numbers - _SPREADSHEET_DAY_OF_1970) * DAY / SECOND) * SECOND
-        if form == "YYYYMMDD":
-            return _calendar_days(numbers // 10_000, numbers // 100 % 100, numbers % 100)
-        if form.startswith("Unix"):
-            return np.round(numbers * (1e14 / _NUMERIC_DATES[form][0]))
-        if form == "hour ending":
-            return (numbers - 1) * HOUR
-        return numbers if form == "number" else numbers * {"hour": HOUR, "minute": MINUTE}[form]
-
-    def combine(self, parts: list[np.ndarray], offset: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """The local wall-clock times, and times that never jump. Each column gives one of `parts`."""
-        forms = list(self.forms.values())
-        if forms[0] == "year":
-            parts, forms = [_calendar_days(*parts[:3]), *parts[3:]], ["date", *forms[3:]]
-        times = [
-            part if form in TEXT_FORMS else self._from_numbers(form, part)
-            for part, form in zip(parts, forms, strict=True)
-        ]
-        wall = sum(times[1:], times[0])
-        if not self.zoned:
-            return wall, wall
-        if offset is None:
-            offset = np.full(len(wall), 0.0 if forms[0].startswith("Unix") else np.nan)
-        if self.source_zone and np.isnan(offset).any():
-            summer = np.ones(len(wall), bool)
-            placed = _index(wall).tz_localize(self.source_zone, ambiguous=summer, nonexistent="shift_forward")
-            offset = np.where(np.isnan(offset), wall - _wall_clock(placed.tz_convert("UTC")), offset)
-        instants = wall - np.nan_to_num(offset)
-        return np.where(np.isnan(offset), wall, _local(instants, self.zone)) if self.zone else wall, instants
-
-
-def kind_is_number(column: pa.Array) -> bool:
-    return bool(pa.types.is_floating(column.type) or pa.types.is_integer(column.type))
-
-
-def _form(sample: Sample, time: list[str], name: str, wants_dates: bool) -> str:
-    kind, word = sample.kinds[name], names.words(name)[0]
-    if len(time) >= 3 and names.words(time[0]) == ["year"] and name in time[:3]:
-        return word
-    if name != time[0] and sample.is_integer(name) and word != "time":
-        hours = sample.numbers(name)
-        return (
-            "minute"
-            if word == "minute"
-            else "hour ending"
-            if np.nanmin(hours) == 1 and 24 in hours
-            else "hour"
-        )
-    if name != time[0] or kind == Cell.CLOCK:
-        return "clock"
-    if kind == Cell.DATE:
-        return "date"
+def _first_form(sample: Sample, name: str, wants_dates: bool) -> str:
+    kind = sample.kinds.get(name, Cell.TEXT)
+    if kind in (Cell.DATE, Cell.CLOCK):
+        return "date" if kind == Cell.DATE else "clock"
     if kind != Cell.NUMBER:
-        example = next(filter(None, sample.columns[name].to_pylist()), "")
+        example = next(filter(None, sample.columns.get(name, pa.nulls(0)).to_pylist()), "")
         raise InputError(f"the time column {name} holds {example!r}, which is neither a date nor a number")
-    if wants_dates or names.is_date(name) or len(time) > 1:
-        low, high = np.nanquantile(sample.numbers(name), [0.01, 0.99])
+    numbers = sample.numbers(name)
+    if (wants_dates or names.is_date(name)) and np.isfinite(numbers).any():
+        low, high = np.quantile(numbers[np.isfinite(numbers)], [0.01, 0.99])
         for form, (least, most) in _NUMERIC_DATES.items():
             if least <= low and high <= most:
                 return form
     return "number"
 
 
+def _time_of_day_form(sample: Sample, name: str) -> str:
+    if not sample.is_integer(name) or names.is_surely_time(name):
+        return "clock"
+    if names.words(name)[0].startswith("min"):
+        return "minute"
+    hours = sample.numbers(name)
+    return "hour ending" if 24 in hours and 0 not in hours else "hour"
+
+
+def _forms(sample: Sample, time: list[str], wants_dates: bool) -> dict[str, str]:
+    if len(time) >= 3 and names.words(time[0]) == ["year"]:
+        forms = dict(zip(time, ["year", "month", "day"], strict=False))
+    else:
+        forms = {time[0]: _first_form(sample, time[0], wants_dates or len(time) > 1)}
+    if forms[time[0]] == "number" and len(time) > 1:
+        raise InputError(f"{' and '.join(time)} are not a date and its time of day: name one with --time")
+    return forms | {name: _time_of_day_form(sample, name) for name in time if name not in forms}
+
+
+def _offsets(column: pa.Array, form: str, order: str | None) -> tuple[bool, bool]:
+    """Whether the times say how far they are from UTC, and whether they are in UTC."""
+    if form.startswith("Unix"):
+        return True, True
+    if form == "date" and is_text(column):
+        with suppress(AmbiguousCell):  # It is reported later, with its line.
+            offsets = parse_dates(column[:100], order)[1]
+            return offsets is not None, offsets is not None and not offsets.any()
+    zone = getattr(column.type, "tz", None)
+    return zone is not None, zone in ("UTC", "Etc/UTC", "+00:00")
+
+
 def find_clock(
     dataset: Dataset, sample: Sample, time: list[str], options: ReadOptions, fitted_order: str | None
 ) -> tuple[Clock, list[str]]:
-    first, notes = time[0], []
-    forms = {name: _form(sample, time, name, bool(options.period or options.timezone)) for name in time}
-    if forms[first] == "number":
-        return Clock({first: "number"}, "time"), []
-    if forms[first] in _NUMERIC_DATES:
-        notes.append(f"Read {first} as {forms[first]}.")
-    column, order = sample.columns[first], options.date_order
-    if forms[first] == "date" and is_text(column) and not order:
-
-        def pieces() -> Iterable[set[str]]:
-            yield unordered_dates(column)
-            for part in dataset.parts(Wanted([first])):
-                yield unordered_dates(plain(part.load().table[first]).cast(pa.string()))
-
-        found, note = choose_order(pieces(), f"the column {first} of {dataset.name}", fitted_order)
-        order, notes = found, notes + [note] * bool(note)  # type: ignore[assignment]
-    if forms[first] == "clock":
-        return Clock(forms, "hour"), notes
-    if is_text(column):
-        offsets = parse_dates(column[:100], order)[1] if forms[first] == "date" else None
-        in_utc, has_offset = offsets is not None and not offsets.any(), offsets is not None
-    else:
-        zone = getattr(column.type, "tz", None)
-        in_utc, has_offset = zone in ("UTC", "Etc/UTC", "+00:00"), zone is not None
-    if forms[first].startswith("Unix"):
-        in_utc = has_offset = True
+    forms = _forms(sample, time, bool(options.period or options.timezone))
+    name, form = time[0], forms[time[0]]
+    if form in ("number", "clock"):
+        return Clock(forms, "time" if form == "number" else "hour"), []
+    order: str | None = options.date_order
+    notes = [f"Read {name} as {form}."] if form in _NUMERIC_DATES else []
+    if form == "date" and is_text(sample.columns[name]) and not order:
+        where = f"the column {name} of {dataset.name}"
+        order, notes = choose_order(_all_cells(dataset, sample, name), where, fitted_order)
+    has_offset, in_utc = _offsets(sample.columns[name], form, order)
     if in_utc and options.period and not options.timezone:
         notes.append(
             f"The times are in UTC, and so is each {options.period} (--timezone names the local zone)."
         )
     if options.timezone and not has_offset and not options.source_timezone:
-        notes.append(f"The times have no offset, so they are taken as local (--source-timezone UTC if not).")
-    zoned = has_offset or options.source_timezone is not None
-    return Clock(forms, "date", order, options.timezone, options.source_timezone, zoned), notes
+        notes.append("The times have no offset, so they are taken as local (--source-timezone UTC if not).")
+    return Clock(
+        forms, "date", order, options.timezone, options.source_timezone, has_offset or bool(options.timezone)
+    ), notes
