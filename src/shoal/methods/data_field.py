@@ -16,6 +16,7 @@ from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.cells import (
+    MAX_OWN_CELLS,
     Grid,
     count_cells,
     find_cells,
@@ -29,9 +30,9 @@ from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, draw_sample
 
 MAX_COLUMNS = 6
-MIN_SAMPLE, MAX_SAMPLE = 1 << 14, 1 << 16  # The grid has about one cell for every three rows sampled.
-ROWS_PER_SAMPLED = 64
-PATENT_SAMPLE = 5000
+USUAL_SAMPLE = MAX_OWN_CELLS  # The grid has about one cell for every three rows sampled.
+LARGE_SAMPLE = 100_000
+MANY_CLUSTERS = 30  # The usual grid would leave each too few cells, so a finer one is made.
 VOTING_NEIGHBOURS = 10
 
 GridParts = Annotated[int, Rule(ge=1, le=10_000)] | Literal["auto"]
@@ -108,27 +109,31 @@ class DataFieldClustering(PointMethod):
         self.random_state = random_state
 
     def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
-        size = int(np.clip(points.n_rows // ROWS_PER_SAMPLED, MIN_SAMPLE, MAX_SAMPLE))
-        sample = draw_sample(
-            points, run, size=PATENT_SAMPLE if self.variant == "patent" else size, seed=self.seed
-        )
+        sample = draw_sample(points, run, size=USUAL_SAMPLE, seed=self.seed)
         _require_few_columns(sample)
         parts = None if self.grid == "auto" else int(self.grid)
         if self.variant == "patent":
             return self._run_patent_steps(points, sample, parts, run)
+        model, keys = self._run_refined_steps(points, sample, parts, run)
+        if parts is None and not sample.complete and model.labels.max() >= MANY_CLUSTERS:
+            del keys  # Two sets would double the peak of memory.
+            sample = draw_sample(points, run, size=LARGE_SAMPLE, seed=self.seed)
+            model, keys = self._run_refined_steps(points, sample, parts, run)
+        metrics = [
+            Metric("occupied_cells", len(model.keys)),
+            Metric("sigma", model.usual_reach * model.grid.step),
+        ]
+        return Fit(model, run.map(assign_to_cells, points, keys, model), metrics)
 
+    @staticmethod
+    def _run_refined_steps(
+        points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner
+    ) -> tuple[FieldModel, Blocks[np.ndarray]]:
         grid = run(plan_grid, sample, parts=parts)
         keys = run.map(locate_cells, points, grid)
         field = run(compute_field, run.fold(count_cells, merge_cells, points, keys, grid), grid)
-        peaks = run(find_centres, field)
-        labels = run(mark_noise, field, run(grow_clusters, field, peaks))
-        model = run(build_field_model, grid, field, labels)
-        metrics = [
-            Metric("occupied_cells", len(labels)),
-            Metric("peaks", len(np.unique(peaks))),
-            Metric("sigma", model.usual_reach * grid.step),
-        ]
-        return Fit(model, run.map(assign_to_cells, points, keys, model), metrics)
+        clusters = run(grow_clusters, field, run(find_centres, field))
+        return run(build_field_model, grid, field, run(mark_noise, field, clusters)), keys
 
     def _run_patent_steps(self, points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner) -> Fit:
         box = run.fold(patent.measure_box, patent.merge_boxes, points)
@@ -141,11 +146,7 @@ class DataFieldClustering(PointMethod):
         centres = run(patent.find_box_centres, field)
         labels = run(patent.grow_while_steeper, cells, field, centres)
         model = run(patent.build_box_model, box, cells, field, labels, parts=parts)
-        metrics = [
-            Metric("occupied_cells", len(labels)),
-            Metric("peaks", len(centres)),
-            Metric("sigma", box.longest / parts),
-        ]
+        metrics = [Metric("occupied_cells", len(labels)), Metric("sigma", box.longest / parts)]
         return Fit(model, self.predict_steps(model, points, run), metrics, notes)
 
     def predict_steps(

@@ -1,12 +1,16 @@
 """Tells noise from a cluster's own thin edge. Noise is an even background, or a row far from all others."""
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
-from shoal.methods.data_field_potential import FIELD_ROWS, Field
+from shoal.methods.data_field_potential import CLIMB_NEIGHBOURS, FIELD_ROWS, Field
 
 CORE_QUANTILE = 0.8  # Of a cluster's heights: its own level, even when it has swept up much noise.
-CONTRAST = np.log(3)  # Noise lies at least this far below the level of the cluster that it surrounds.
-BIN = np.log(2) / 4
+CONTRAST = np.log(2.5)  # Noise lies at least this far below the level of the cluster that it surrounds.
+BINS = 6  # Of the histogram of heights, for each factor of e in the potential.
+TAIL_DECAY = 0.5  # A cluster's tail has at most this share of rows for each factor of e lower. 1/e if normal.
+SHELF = 0.9  # A background has at least this share.
 STRAY_RATIO = 4.0  # A stray's reach is this many times its neighbours'.
 
 
@@ -20,33 +24,61 @@ def _cluster_levels(field: Field, clusters: np.ndarray) -> np.ndarray:
 def background_ceiling(heights: np.ndarray, counts: np.ndarray) -> float:
     """The height that parts an even background from the clusters, or -inf if there is none.
 
-    Down a cluster's tail, each halving of the potential holds fewer rows than the last. A background piles
-    rows up at its own level instead, and the trough above that pile is its ceiling.
+    The histogram of heights dies away down a cluster's tail. A background makes a shelf or a pile in it
+    instead, and the ceiling is where the histogram climbs again above that.
     """
     floor = heights.min()
-    rows = np.convolve(np.bincount(((heights - floor) / BIN).astype(np.int64), counts), np.ones(4))
-    pile = np.maximum.accumulate(rows)
-    beyond = np.maximum.accumulate(rows[::-1])[::-1]
-    rim = np.minimum(pile, beyond)
-    # Neighbours' heights come from the same rows, so the histogram is noisier than its counts suggest.
-    troughs = (rim - rows > 2 * np.sqrt(2 * (rim + rows))) & (rows < 0.8 * rim)
-    if not troughs.any():
+    bins = ((heights - floor) * BINS).astype(np.int64)
+    rows = np.bincount(bins, counts)
+    spans, variances = (np.convolve(sums, np.ones(BINS)) for sums in (rows, np.bincount(bins, counts**2)))
+    lower, upper = spans[:-BINS], spans[BINS:]
+    errors = np.sqrt(variances[:-BINS] + variances[BINS:])
+    shelves = np.flatnonzero((lower > SHELF * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors))
+    if not len(shelves):
         return -np.inf
-    start = int(troughs.argmax())
-    stop = start + int((rows[start:] >= rim[start]).argmax())
-    return float(floor + (start + int(rows[start:stop].argmin()) - 1) * BIN)
+    above = np.convolve(rows, np.ones(3), "same")[shelves[0] :]
+    lowest = np.minimum.accumulate(above)
+    climbs = np.flatnonzero(above > 2.5 * lowest + 2 * np.sqrt(lowest) + 10)
+    return float(floor + (shelves[0] + climbs[0]) / BINS) if len(climbs) else -np.inf
+
+
+def _find_background(field: Field, levels: np.ndarray) -> np.ndarray:
+    counted = np.ones(len(levels), bool)
+    while True:
+        ceiling = background_ceiling(field.heights[counted], field.counts[counted])
+        sparse = counted & (levels < ceiling)  # Clusters in their own right, which made that pile.
+        if not sparse.any() or np.array_equal(sparse, counted):
+            return field.heights < np.minimum(ceiling, levels - CONTRAST)
+        counted &= ~sparse
+
+
+def _surrounds(field: Field, background: np.ndarray) -> bool:
+    spanned, others = field.centroids[background], field.centroids[~background]
+    inside = ((others >= spanned.min(axis=0) - 1) & (others <= spanned.max(axis=0) + 1)).all(axis=1)
+    return bool(np.average(inside, weights=field.counts[~background]) > 0.5)
+
+
+def _label_stretches(field: Field, clusters: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """A large connected stretch of `low` cells is noise if it runs between clusters, else a sparse cluster."""
+    around = field.neighbours[:, : CLIMB_NEIGHBOURS + 1]
+    cells, ranks = np.nonzero(low[:, None] & low[around])
+    links = csr_array((np.ones(len(cells)), (cells, around[cells, ranks])), shape=(len(low), len(low)))
+    stretches = connected_components(links, directed=False)[1]
+    large = low & (np.bincount(stretches, field.counts)[stretches] > 2 * FIELD_ROWS)
+    touched = np.unique(np.column_stack([stretches[large], clusters[large]]), axis=0)[:, 0]
+    between = np.bincount(touched, minlength=len(low))[stretches] > 1
+    labels = np.unique(np.where(large, clusters.max() + 1 + stretches, clusters), return_inverse=True)[1]
+    return np.where(between, -1, labels)
 
 
 def mark_noise(field: Field, clusters: np.ndarray) -> np.ndarray:
     """Each cell's cluster, or -1."""
     levels = _cluster_levels(field, clusters)[clusters]
-    surrounded = np.ones(len(clusters), bool)
-    while True:
-        ceiling = background_ceiling(field.heights[surrounded], field.counts[surrounded])
-        sparse = surrounded & (levels < ceiling)  # Clusters in their own right, which made that pile.
-        if not sparse.any() or np.array_equal(sparse, surrounded):
-            break
-        surrounded &= ~sparse
     around = np.sort(field.reaches[field.neighbours[:, : FIELD_ROWS + 1]], axis=1)
-    stray = field.reaches > STRAY_RATIO * around[:, around.shape[1] // 2]
-    return np.where((stray | (field.heights < ceiling)) & (field.heights < levels - CONTRAST), -1, clusters)
+    stray = (field.reaches > STRAY_RATIO * around[:, around.shape[1] // 2]) & (
+        field.heights < levels - CONTRAST
+    )
+    background = _find_background(field, levels) & ~stray
+    if background.any() and not _surrounds(field, background):
+        return np.where(stray, -1, _label_stretches(field, clusters, background))
+    return np.where(stray | background, -1, clusters)

@@ -62,6 +62,16 @@ def _counts_and_sides(cells: Cells, grid: Grid, distances: np.ndarray) -> tuple[
     return distinct * np.clip(cells.rows / distinct / FREE_REPEATS, 1, repeats), np.maximum(sides, rounding)
 
 
+def _fit_reaches(squares: np.ndarray, counts: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """The root mean square distance to the nearest cells; less for a cell with rows enough of its own."""
+    wanted = int(np.clip(counts[:, 0].sum() / 3, 1, FIELD_ROWS))
+    by_cells = squares[:, 1 : wanted + 1].mean(axis=1) if len(squares) > 1 else np.inf
+    before = np.cumsum(counts, axis=1) - counts
+    taken = np.clip(wanted + 1 - before, 0, counts)
+    by_rows = np.einsum("ij,ij->i", taken, squares) / wanted + sides**2
+    return np.sqrt(np.minimum(by_cells, 4 * by_rows) + 1)
+
+
 def _close_neighbours(distances: np.ndarray, reaches: np.ndarray) -> np.ndarray:
     """Which of its first neighbours a cell may borrow from or climb to: none across a gap."""
     return distances[:, : 1 + min(CLIMB_NEIGHBOURS, len(distances) // 4)] <= 2 * reaches[:, None]
@@ -75,11 +85,8 @@ def compute_field(cells: Cells, grid: Grid) -> Field:
     dimension = _intrinsic_dimension(distances, centroids.shape[1])
     counts, sides = _counts_and_sides(cells, grid, distances)
 
-    nearby, squares = counts[neighbours], distances**2
-    nearby[:, 0] -= 1
-    wanted = np.clip(counts.sum() / 3, 1, FIELD_ROWS)
-    taken = np.clip(wanted - (np.cumsum(nearby, axis=1) - nearby), 0, nearby)
-    reaches = np.sqrt(np.einsum("ij,ij->i", taken, squares) / wanted + sides**2 + 1)
+    squares = distances**2
+    reaches = _fit_reaches(squares, counts[neighbours], sides)
     potentials = np.einsum("ij,ij->i", masses[neighbours], np.exp(squares / -(reaches[:, None] ** 2)))
     heights = np.log(potentials) - dimension * np.log(reaches)
 

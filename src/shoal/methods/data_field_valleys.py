@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.methods.data_field_potential import Field
-from shoal.numerics.jit import read_only, summing_kernel
+from shoal.methods.data_field_probe import Probe
 
 MIN_ROWS = 5  # No smaller hill can stand out from counting noise.
 MIN_ROWS_ACROSS_GAP = 12
@@ -15,8 +15,7 @@ CHANCE_OF_GAP = 0.05  # That evenly scattered rows are parted by the lack of a l
 VALLEY_DEPTH = 0.7  # A valley's potential is at most this share of the lower peak's.
 PEAKS_TRIED, PASSES_TRIED = 3, 6
 WIDEST_SIGMA = 0.7  # Of the way from the peak to the pass. Any wider, and each blurs into the other.
-CUT_OFF = 6.0  # The kernel is 0 beyond this many squared sigmas.
-SCALES = 24
+FINEST_SIGMA = 0.6  # Of a cell's side.
 
 
 class Passes(NamedTuple):
@@ -56,114 +55,40 @@ def _find_passes(field: Field, peaks: np.ndarray) -> Passes:
     )
 
 
-@summing_kernel
-def _compare_potentials(
-    centroids: np.ndarray,
-    masses: np.ndarray,
-    counts: np.ndarray,
-    potentials: np.ndarray,
-    ceiling: float,
-    places: np.ndarray,
-    peaks: int,
-    sigma: float,
-    finest: float,
-    found: np.ndarray,
-) -> int:
-    """Compare the best of the first `peaks` places with the best of the rest, as sigma² halves.
-
-    Each row of `found` gets sigma, the ratio of their potentials, the difference in standard errors, and
-    the number of rows behind the peak's. Returns how many were filled. `centroids` is (d, c).
-    """
-    width, cells = centroids.shape
-    radius = 0.0
-    for place in range(len(places)):
-        total = 0.0
-        for axis in range(width):
-            total += (places[place, axis] - places[0, axis]) ** 2
-        radius = max(radius, total)
-    radius = (np.sqrt(radius) + np.sqrt(CUT_OFF) * sigma) ** 2
-    squares = np.zeros(cells)
-    for axis in range(width):
-        line, centre = centroids[axis], places[0, axis]
-        for cell in range(cells):
-            squares[cell] += (line[cell] - centre) ** 2
-    near, size = np.empty(cells, np.int64), 0
-    for cell in range(cells):
-        if squares[cell] < radius:
-            near[size] = cell
-            size += 1
-
-    kernels, mass, count = np.zeros((len(places), size)), np.empty(size), np.empty(size)
-    for slot in range(size):
-        cell = near[slot]
-        # Level what is denser than the peak, or a dense neighbour's skirt would fill the valley.
-        mass[slot], count[slot] = masses[cell] * min(1.0, ceiling / potentials[cell]), counts[cell]
-        for place in range(len(places)):
-            total = 0.0
-            for axis in range(width):
-                total += (centroids[axis, cell] - places[place, axis]) ** 2
-            if total < CUT_OFF * sigma * sigma:
-                kernels[place, slot] = np.exp(-total / (sigma * sigma))
-
-    for scale in range(len(found)):
-        peak, saddle, high, low = 0, peaks, 0.0, 0.0
-        for place in range(len(places)):
-            total = 0.0
-            for slot in range(size):
-                total += mass[slot] * kernels[place, slot]
-            if place < peaks and total > high:
-                peak, high = place, total
-            elif place >= peaks and total > low:
-                saddle, low = place, total
-        variance, rows = 0.0, 0.0
-        for slot in range(size):
-            variance += (mass[slot] * (kernels[peak, slot] - kernels[saddle, slot])) ** 2 / count[slot]
-            rows += count[slot] * kernels[peak, slot]
-        if rows < MIN_ROWS / 2 or sigma < finest:
-            return scale
-        found[scale, 0], found[scale, 1] = sigma, low / high
-        found[scale, 2], found[scale, 3] = (high - low) / np.sqrt(variance), rows
-        sigma /= np.sqrt(2.0)
-        for place in range(len(places)):
-            for slot in range(size):
-                kernels[place, slot] = kernels[place, slot] ** 2 if kernels[place, slot] > 1e-9 else 0.0
-    return len(found)
-
-
 class _Valleys:
     def __init__(self, field: Field, passes: Passes) -> None:
-        self.field, self.passes, self.rows = field, passes, float(field.counts.sum())
-        self.potentials = np.exp(field.heights - field.heights.max()) + 1e-300
-        self.cells = tuple(map(read_only, (field.centroids.T, field.masses, field.counts, self.potentials)))
+        self.field, self.passes, self.probe = field, passes, Probe(field)
+        self.rows = float(field.counts.sum())
 
     def part(self, higher: Hill, lower: Hill, border: list[int]) -> bool:
         """Whether, at some sigma, the border is lower than the lower hill by more than chance allows."""
-        rows, centroids = min(higher.rows, lower.rows), self.field.centroids
+        rows = min(higher.rows, lower.rows)
         if rows < MIN_ROWS - 0.5:
             return False
         if self.passes.across_gap[border[0]] and rows >= MIN_ROWS_ACROSS_GAP:
             return True
-        peak, saddle = lower.peaks[0], self.passes.midpoints[border[0]]
-        places = np.concatenate([centroids[lower.peaks], self.passes.midpoints[border[:PASSES_TRIED]]])
-        way, found = math.dist(places[0], saddle), np.empty((SCALES, 4))
-        finest = 0.6 * max(self.passes.sides[border[0]], self.field.sides[peak])
-        scales = _compare_potentials(
-            *self.cells, self.potentials[peak], places, len(lower.peaks), WIDEST_SIGMA * way, finest, found
+        passes = self.passes.midpoints[border[:PASSES_TRIED]]
+        way, other_way = (
+            math.dist(self.field.centroids[hill.peaks[0]], passes[0]) for hill in (lower, higher)
         )
-        way = max(way, math.dist(centroids[higher.peaks[0]], saddle))
+        finest = max(self.passes.sides[border[0]], self.field.sides[lower.peaks[0]]) * FINEST_SIGMA
         return any(
-            ratio < VALLEY_DEPTH and errors**2 > _chance_level(self.rows / behind, way / sigma, len(border))
-            for sigma, ratio, errors, behind in found[:scales].tolist()
+            ratio < VALLEY_DEPTH
+            and errors**2 > _chance_level(self.rows / behind, max(way, other_way) / sigma, len(border))
+            for sigma, ratio, errors, behind in self.probe.compare(
+                lower.peaks, passes, WIDEST_SIGMA * way, finest
+            )
         )
 
 
 def _chance_level(places: float, length: float, passes: int) -> float:
     """The squared number of standard errors that luck can reach.
 
-    It grows with the logarithm of the tries that luck had: the `places` where a peak could be, and the
-    `length` in sigmas of a ridge that could dip anywhere. It falls when many `passes` must all be low.
+    It grows with the logarithm of the tries that luck had. A peak could be in any of `places`. A narrow
+    ridge could dip in as many, and anywhere along its `length` in sigmas; but not at many `passes` at once.
     """
-    return max(4, 5 + math.log(max(places, 1)) + 2 * math.log(max(length / 2, 1)) - 1.5 * math.log(passes))
+    peak_tries, dip_tries = math.log(max(places, 1)), math.log(max(places * length / 2, 1))
+    return max(4, 3 + peak_tries + 2 * dip_tries / passes)
 
 
 def _absorb(hills: dict[int, Hill], kept: int, lost: int, heights: list[float]) -> None:

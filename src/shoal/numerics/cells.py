@@ -11,6 +11,7 @@ DEPTH = 30  # The finest cell's side is the data's extent halved this often.
 COARSEST_HALVINGS = 12  # The data's box starts as 2**12 cells.
 HALVINGS_PER_LEVEL = 2  # So a cell splits in four, however many columns there are.
 SAMPLE_ROWS_PER_CELL = 8  # A cell that holds more is split.
+MAX_OWN_CELLS = 1 << 14
 LEVEL_BITS = 0xFF  # A key's low bits are its cell's level, counted from 1, so no key is 0.
 FARTHEST = 2.0**62  # In finest cells. Rows beyond share the outermost cell.
 
@@ -123,7 +124,7 @@ def _level_shifts(extents: np.ndarray) -> np.ndarray:
 def plan_grid(sample: Sample, *, parts: int | None) -> Grid:
     """Cut the data's longest side into `parts`; by default, split cells until they hold few sample rows.
 
-    If the sample is all the rows there are, each gets a cell of its own.
+    If there are few distinct rows in all, each gets a cell of its own.
     """
     values, no_keys = sample.values.astype(np.float64), np.empty(0, np.uint64)
     ordered, strays = np.sort(values, axis=0), len(values) // 1000 + (len(values) > 20)
@@ -133,7 +134,7 @@ def plan_grid(sample: Sample, *, parts: int | None) -> Grid:
     origin, step = low - 0.0001 * side, side / 2**DEPTH
     if parts is not None:
         return Grid(origin, step / parts, np.full((1, len(low)), DEPTH), no_keys)
-    if sample.complete:
+    if sample.complete and len(values) <= MAX_OWN_CELLS:
         return Grid(origin, step / 1024, np.zeros((1, len(low)), np.int64), no_keys)
     shifts, split = _level_shifts(extents), no_keys
     for _ in shifts[1:]:
