@@ -24,11 +24,12 @@ from shoal.numerics.spectral import embed_landmarks, solve_eigen
 
 LANDMARKS = 1000
 MAX_LANDMARKS = 5000  # The graph and its eigen solve are dense.
+PER_ROOT = 5
 LANDMARKS_PER_CLUSTER = 4
 SAMPLE_ROWS = 50_000
 SAMPLE_CELLS = 1 << 26
 WIDEST, AXES, AXES_ROWS = 64, 47, 2000
-WIDTH = 0.5
+WIDTH = 0.65
 NEIGHBORS = 7
 
 
@@ -108,7 +109,14 @@ class LandmarkSpectralClustering(PointMethod):
     def _landmark_count(self, sample: Sample) -> int:
         """A landmark should stand for several rows, or chance gaps between rows cut the graph."""
         rows = len(sample.values)
-        usual = int(min(LANDMARKS, max(rows / 4, 5 * np.sqrt(rows))))
+        usual = int(
+            min(
+                LANDMARKS,
+                max(
+                    PER_ROOT * np.sqrt(rows), min(10 * np.sqrt(rows), rows / 3) * (sample.values.shape[1] > 3)
+                ),
+            )
+        )
         return min(rows, self.n_landmarks or max(usual, LANDMARKS_PER_CLUSTER * (self.count or 1)))
 
     def _run_patent(self, points: Blocks[Rows], run: Runner) -> Fit:

@@ -5,6 +5,7 @@ import numpy as np
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.nearest import Nearest
 
+TIE = 0.99
 HEAVIEST = 5.0  # Times the ninth decile of the weights.
 
 
@@ -21,8 +22,12 @@ def mean_distances(nearest: Nearest) -> np.ndarray:
 
 
 def local_shares(nearest: Nearest, width: float) -> np.ndarray:
-    """Each row has its own bandwidth: `width` times its mean distance to its landmarks."""
-    return gaussian_shares(nearest.distances, np.float32(width) * mean_distances(nearest)[:, None])
+    """Each row has its own bandwidth, set by how much farther its other landmarks are than the first.
+
+    In many dimensions all distances are alike, and a bandwidth of their size would weigh them all the same.
+    """
+    spread = mean_distances(nearest) ** 2 - np.float32(TIE) * nearest.distances[:, 0] ** 2
+    return gaussian_shares(nearest.distances, np.float32(width) * np.sqrt(spread)[:, None])
 
 
 def evidence_weights(weights: np.ndarray) -> np.ndarray:

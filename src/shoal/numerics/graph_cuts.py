@@ -10,11 +10,12 @@ from shoal.numerics.merging import MergeTree, cut_tree, merge_nodes
 from shoal.numerics.nearest import LandmarkIndex
 from shoal.numerics.quality import pairwise_distances
 from shoal.numerics.records import record
+from shoal.numerics.spectral import Embedding
 
-LEAST_CONTRAST = 0.15  # Data without clusters stays below this.
+LEAST_CONTRAST = 0.12  # Data without clusters stays below this.
 CLEAR_CONTRAST = 0.3
 PIECES = 3  # Per cluster.
-SMALL_SHARE = 0.3  # Of an average cluster.
+SIZE_CHARGE = 0.3  # Of the cut that an average cluster is expected to have.
 
 
 @record
@@ -86,28 +87,30 @@ def polish(graph: np.ndarray, labels: np.ndarray) -> Grouping:
     return Grouping(labels, purity.clip(0, 1).astype(np.float32))
 
 
-def _cost(grouping: Grouping, degrees: np.ndarray, count: int) -> float:
-    """The normalised cut. A small cluster is charged one more row, since chance easily isolates it."""
+def _cost(grouping: Grouping, degrees: np.ndarray, count: int, charge: float) -> float:
+    """The normalised cut, with each cluster's cut raised by `charge`, since chance isolates small ones."""
     volumes = np.bincount(grouping.labels, degrees, count) + 1e-9
-    leaks = 1 - np.bincount(grouping.labels, degrees * grouping.purity, count) / volumes
-    charges = np.maximum(1 / volumes - 1 / (SMALL_SHARE * volumes.mean()), 0)
-    return round(float(np.sum(leaks + charges)), 6)
+    cuts = np.bincount(grouping.labels, degrees * (1 - grouping.purity), count)
+    return round(float(np.sum((cuts + charge + 1e-9) / volumes)), 6)
 
 
 def group_landmarks(
-    graph: np.ndarray, tree: MergeTree, embedding: np.ndarray, *, count: int, seed: int
+    graph: np.ndarray, tree: MergeTree, embedding: Embedding, *, count: int, seed: int
 ) -> Grouping:
     """The tree's clusters if all are clear; otherwise the best cut of those and two from the embedding."""
     from_tree, degrees = polish(graph, cut_tree(tree, count)), graph.sum(axis=1)
     clear = count <= len(tree.least_contrast) and tree.least_contrast[count - 1] > CLEAR_CONTRAST
     if clear or count == 1 or count >= len(graph):
         return from_tree
-    direct = kmeans(embedding, degrees, count, seed=seed, spherical=True).labels
+    direct = kmeans(embedding.rows, degrees, count, seed=seed, spherical=True).labels
     # k-means splits a long cluster before it finds a small one, so also cut finer and merge the pieces.
     pieces = kmeans(
-        embedding, degrees, min(PIECES * count, len(graph)), seed=seed, restarts=1, spherical=True
+        embedding.rows, degrees, min(PIECES * count, len(graph)), seed=seed, restarts=1, spherical=True
     ).labels
     pieces = np.unique(pieces, return_inverse=True)[1].astype(np.int32)
-    merged = cut_tree(merge_nodes(_sum_rows(_sum_rows(graph, pieces).T, pieces)), count)[pieces]
+    merged = cut_tree(merge_nodes(_sum_rows(_sum_rows(graph, pieces).T, pieces), small_first=True), count)[
+        pieces
+    ]
+    charge = SIZE_CHARGE * embedding.rate * degrees.sum() / count
     candidates = [from_tree, polish(graph, merged), polish(graph, direct)]
-    return min(candidates, key=lambda grouping: _cost(grouping, degrees, count))
+    return min(candidates, key=lambda grouping: _cost(grouping, degrees, count, charge))

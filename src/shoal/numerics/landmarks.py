@@ -5,8 +5,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.jit import summing_kernel
 from shoal.numerics.kmeans import sum_by_label
-from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks
+from shoal.numerics.nearest import (
+    LandmarkIndex,
+    Nearest,
+    find_nearest,
+    index_landmarks,
+    offsets_from,
+    typical_extent,
+)
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, hash_rows
 from shoal.numerics.small_groups import find_small_groups
@@ -14,7 +22,9 @@ from shoal.numerics.small_groups import find_small_groups
 LandmarkChoice = Literal["kmeans", "random"]
 
 ROWS_PER_LANDMARK = 20  # k-means sees no more of the sample than this.
+SEED_ROWS_PER_LANDMARK = 8
 KMEANS_ROUNDS = 4
+SPAN = 256
 
 
 class Placement(NamedTuple):
@@ -24,12 +34,57 @@ class Placement(NamedTuple):
     nearest: Blocks[Nearest]  # Of every row.
 
 
+@summing_kernel
+def _spread(columns: np.ndarray, draws: np.ndarray, chosen: np.ndarray) -> None:
+    """k-means++: each row is drawn by its squared distance from those before. `columns` is (d, n)."""
+    size = columns.shape[1]
+    gaps, squares = np.full(size, np.inf, np.float32), np.empty(size, np.float32)
+    totals, row = np.empty((size + SPAN - 1) // SPAN), 0
+    for turn in range(len(chosen)):
+        chosen[turn] = row
+        for other in range(size):
+            squares[other] = 0
+        for column in range(len(columns)):
+            values, own = columns[column], columns[column, row]
+            for other in range(size):
+                squares[other] += (values[other] - own) * (values[other] - own)
+        for other in range(size):
+            # The floor lets rows that float32 cannot tell apart still be drawn, once each.
+            gaps[other] = min(gaps[other], squares[other] + np.float32(1e-30))
+        gaps[row], left = 0, 0.0
+        for span in range(len(totals)):
+            part, total = gaps[span * SPAN : (span + 1) * SPAN], 0.0
+            for other in range(len(part)):
+                total += part[other]
+            totals[span] = total
+            left += total * draws[turn]
+        span = 0
+        while span < len(totals) - 1 and left >= totals[span]:
+            left -= totals[span]
+            span += 1
+        row = span * SPAN
+        while row < size - 1 and left >= gaps[row]:
+            left -= gaps[row]
+            row += 1
+
+
+def spread_rows(points: np.ndarray, count: int) -> np.ndarray:
+    """`count` rows spread evenly over `points`, which come in a random order."""
+    offsets, _ = offsets_from(points, *typical_extent(points))
+    chosen = np.empty(count, np.int64)
+    _spread(np.ascontiguousarray(offsets.T), np.random.default_rng(0).random(count), chosen)
+    return points[chosen]
+
+
 def choose_landmarks(sample: Sample, *, count: int, choice: LandmarkChoice) -> LandmarkIndex:
-    """`count` random rows, or all there are; for `kmeans`, moved by a few of its rounds."""
+    """`count` random rows, or centres after a few rounds of k-means; all rows if there are no more."""
     points = sample.values[: ROWS_PER_LANDMARK * count]
     weights = sample.weights[: len(points)]
-    index = index_landmarks(points[:count])
-    for _ in range(KMEANS_ROUNDS if choice == "kmeans" and len(points) > count else 0):
+    if choice == "random" or len(points) <= count:
+        return index_landmarks(points[:count])
+    # Evenly spread landmarks make the links between them follow the data's density, not their own.
+    index = index_landmarks(spread_rows(points[: SEED_ROWS_PER_LANDMARK * count], count))
+    for _ in range(KMEANS_ROUNDS):
         owners = find_nearest(points, index, 1).indices[:, 0]
         masses = np.bincount(owners, weights, count)[:, None]
         sums = sum_by_label(points, weights, owners, count)

@@ -24,22 +24,27 @@ class MergeTree:
 
 
 @kernel
-def _merge(graph: np.ndarray, volumes: np.ndarray, merges: np.ndarray, contrasts: np.ndarray) -> None:
+def _merge(
+    graph: np.ndarray, volumes: np.ndarray, haste: float, merges: np.ndarray, contrasts: np.ndarray
+) -> None:
     size = len(graph)
     # Of each living node: its strongest link over the two volumes, and to whom; -1 when that is unknown.
     strengths, partners = np.zeros(size), np.full(size, -1)
+    inverses = 1 / volumes
     inner, members, living = np.zeros(size), np.ones(size), np.arange(size)
     for count in range(size, 1, -1):
         kept = living[0]
         for place in range(count):
             node = living[place]
             if partners[node] < 0:
-                strongest = -1.0
+                strengths[node], own = -1.0, inverses[node]
                 for other_place in range(count):
                     other = living[other_place]
-                    if other != node and graph[node, other] > strongest * volumes[other]:
-                        strongest, partners[node] = graph[node, other] / volumes[other], other
-                strengths[node] = strongest / volumes[node]
+                    strength = graph[node, other] * (
+                        own * inverses[other] + haste * (own - inverses[other]) ** 2
+                    )
+                    if strength > strengths[node] and other != node:
+                        strengths[node], partners[node] = strength, other
             if strengths[node] > strengths[kept]:
                 kept = node
             if count <= len(contrasts):
@@ -55,7 +60,7 @@ def _merge(graph: np.ndarray, volumes: np.ndarray, merges: np.ndarray, contrasts
         # Uneven halves have a short border, so scale it up to that of even ones.
         inner[kept] = graph[kept, gone] * volume * volume / (4 * volumes[kept] * volumes[gone])
         volumes[kept], members[kept] = volume, members[kept] + members[gone]
-        left = 0
+        inverses[kept], left = 1 / volume, 0
         for place in range(count):
             node = living[place]
             if node != gone:
@@ -64,17 +69,22 @@ def _merge(graph: np.ndarray, volumes: np.ndarray, merges: np.ndarray, contrasts
                 if graph[gone, node] > 0:
                     graph[kept, node] += graph[gone, node]
                     graph[node, kept] = graph[kept, node]
-                # An average is never above both its parts, so other nodes keep their partners.
+                # Other nodes keep their partners: a stronger link to `kept` is seen from its side.
                 if partners[node] == kept or partners[node] == gone:
                     partners[node] = -1
 
 
-def merge_nodes(graph: np.ndarray) -> MergeTree:
-    """Join the two clusters whose link is strongest beside their volumes, until one is left."""
+def merge_nodes(graph: np.ndarray, *, small_first: bool = False) -> MergeTree:
+    """Join the two clusters whose link is strongest beside their volumes, until one is left.
+
+    With `small_first` the smaller volume counts for more, which gives clusters of more even sizes.
+    """
     size = len(graph)
     levels = min(size, MAX_AUTO_COUNT)
     merges, contrasts = np.empty((size - 1, 2), np.int32), np.zeros((levels, levels))
-    _merge(np.array(graph, np.float64, order="C"), graph.sum(axis=1) + 1e-9, merges, contrasts)
+    _merge(
+        np.array(graph, np.float64, order="C"), graph.sum(axis=1) + 1e-9, 0.5 * small_first, merges, contrasts
+    )
     present = np.tri(levels, dtype=bool)
     least = contrasts.min(axis=1, where=present, initial=1)
     return MergeTree(merges, contrasts.mean(axis=1, where=present), least)

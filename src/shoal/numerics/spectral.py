@@ -5,12 +5,20 @@ from scipy.linalg import eigh
 
 from shoal.numerics.records import record
 
+FLOOR = 0.3
+
 
 @record
 class Spectrum:
     values: np.ndarray  # (rank,) falling from 1, of D^(-1/2) W D^(-1/2)
     vectors: np.ndarray  # (p, rank): its eigenvectors times D^(-1/2); 0 for a landmark that no row uses
     degrees: np.ndarray  # (p,)
+
+
+@record
+class Embedding:
+    rows: np.ndarray  # (p, rank), each of length 1
+    rate: float  # How fast a random walk mixes within the clusters: 1 less the first eigenvalue past them.
 
 
 def solve_eigen(graph: np.ndarray, *, rank: int, precise: bool = False) -> Spectrum:
@@ -24,13 +32,13 @@ def solve_eigen(graph: np.ndarray, *, rank: int, precise: bool = False) -> Spect
     return Spectrum(values[::-1].clip(0, 1).astype(np.float64), vectors[:, ::-1] * scales[:, None], degrees)
 
 
-def embed_landmarks(spectrum: Spectrum, *, count: int) -> np.ndarray:
+def embed_landmarks(spectrum: Spectrum, *, count: int) -> Embedding:
     """Rows of length 1 in which landmarks are close when a random walk passes quickly between them.
 
     A sharp cut-off after `count` eigenvectors loses a cluster whenever another has a slow mode of its own,
     so the later ones are kept and weighted down, as in the commute-time embedding.
     """
     rates = 1 - spectrum.values
-    floor = 0.3 * max(rates[min(count, len(rates) - 1)], rates[-1] / 10, 1e-6)
-    embedding = spectrum.vectors / np.sqrt(rates + floor)
-    return embedding / np.maximum(np.linalg.norm(embedding, axis=1, keepdims=True), 1e-300)
+    rate = float(max(rates[min(count, len(rates) - 1)], rates[-1] / 10, 1e-6))
+    rows = spectrum.vectors / np.sqrt(rates + FLOOR * rate)
+    return Embedding(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300), rate)
