@@ -1,0 +1,141 @@
+"""The calendar of daily or weekly curves, and when in the week and the year each shape occurs."""
+
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from shoal.report.chart import FULL_WIDTH, Drawing, element
+from shoal.report.palette import NOISE, style_of
+from shoal.report.run import Run
+from shoal.report.wording import MONTHS, WEEKDAYS, percent
+
+MOST_YEARS = 25
+LEFT, TOP, CELL_WIDTH = 76, 16, 17
+MOSTLY = 0.85
+SEASON_MONTHS = 7
+
+_COUNTS = f"""SELECT observed_at::DATE - DATE '1970-01-01' AS day, coalesce(cluster, {NOISE}) AS cluster, sum(n)::BIGINT AS n
+    FROM (SELECT observed_at, cluster, count(*) AS n FROM assignments
+        WHERE run_id = $run AND observed_at IS NOT NULL GROUP BY ALL)
+    GROUP BY ALL ORDER BY day, n DESC, cluster"""
+
+
+class Day(NamedTuple):
+    date: date
+    cluster: int  # The commonest.
+    n_items: int  # In that cluster.
+    total: int
+
+
+class Calendar(NamedTuple):
+    years: list[Drawing]
+    years_left_out: int
+    pooled: bool  # Whether several curves share a date.
+    habits: dict[int, str]  # By cluster: "weekends", "May to Sep".
+    shown: list[int]  # The clusters that appear.
+
+
+def _cell(day: Day, left: int, top: int, height: int) -> str:
+    style = style_of(day.cluster)
+    among = f", {day.n_items:,} of {day.total:,}" if day.total > 1 else ""
+    label = "" if day.cluster == NOISE else style.label
+    small = ' class="long"' if len(label) > 2 else ""
+    # Thousands of cells with no text of the user's in them, so they skip `element`.
+    return (
+        f'<rect x="{left}" y="{top}" width="{CELL_WIDTH - 1}" height="{height - 1}" fill="{style.fill}">'
+        f"<title>{day.date}: {'cluster ' * bool(label)}{style.label}{among}</title></rect>"
+        f'<text x="{left + 8}" y="{top + height // 2 + 3}" fill="{style.ink}"{small}>{label}</text>'
+    )
+
+
+def _year(year: int, days: list[Day], weekly: bool, height: int) -> Drawing:
+    drawing = Drawing(f"Calendar of {year}", FULL_WIDTH, TOP + height * (1 if weekly else 7) + 4)
+    new_year = date(year, 1, 1)
+
+    def left(day: date) -> int:
+        return LEFT + CELL_WIDTH * (((day - new_year).days + new_year.weekday()) // 7)
+
+    drawing.parts = [
+        element("text", str(year), x=0, y=TOP + 11, class_="heading"),
+        *(
+            element("text", name, x=left(date(year, month, 1)), y=TOP - 4)
+            for month, name in enumerate(MONTHS, 1)
+        ),
+        *(
+            element("text", name, x=LEFT - 5, y=TOP + height * row + height // 2 + 3, class_="end tiny")
+            for row, name in enumerate(() if weekly else WEEKDAYS)
+        ),
+        '<g class="days">',
+        *(
+            _cell(day, left(day.date), TOP + height * (0 if weekly else day.date.weekday()), height)
+            for day in days
+        ),
+        "</g>",
+    ]
+    return drawing
+
+
+def _weekday_habit(own: np.ndarray, overall: np.ndarray) -> str:
+    """`own` and `overall` count curves by weekday."""
+    if not overall.all():
+        return ""
+    weekend = own[5:].sum() / own.sum()
+    if weekend >= 2 / 3:
+        return f"{percent(weekend)} at weekends"
+    return f"{percent(1 - weekend)} on weekdays" if weekend <= 0.1 else ""
+
+
+def _season_habit(own: np.ndarray, overall: np.ndarray) -> str:
+    """The shortest stretch of months that holds most of a cluster, when the data covers every month."""
+    if not overall.all():
+        return ""
+    for length in range(1, SEASON_MONTHS + 1):
+        stretches = (np.arange(12)[:, None] + np.arange(length)) % 12
+        best = stretches[own[stretches].sum(axis=1).argmax()]
+        share = own[best].sum() / own.sum()
+        if share >= MOSTLY and overall[best].sum() < 0.7 * overall.sum():
+            months = (
+                f"from {MONTHS[best[0]]} to {MONTHS[best[-1]]}" if length > 1 else f"in {MONTHS[best[0]]}"
+            )
+            return f"{percent(share)} {months}"
+    return ""
+
+
+def _habits(run: Run, days: np.ndarray, clusters: np.ndarray, counts: np.ndarray) -> dict[int, str]:
+    weekdays, months = (days + 3) % 7, days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
+    by_weekday, by_month = np.bincount(weekdays, counts, 7), np.bincount(months, counts, 12)
+    habits = {}
+    for cluster in run.clusters:
+        own = np.flatnonzero(clusters == cluster.number)
+        if len(own) >= 5:  # Fewer dates show no habit.
+            found = (
+                _weekday_habit(np.bincount(weekdays[own], counts[own], 7), by_weekday),
+                _season_habit(np.bincount(months[own], counts[own], 12), by_month),
+            )
+            habits[cluster.number] = ", ".join(filter(None, found))
+    return habits
+
+
+def draw_calendar(run: Run) -> Calendar | None:
+    if run.axis_unit != "hour":
+        return None
+    found = run.arrays(_COUNTS)
+    days, clusters, counts = found["day"], found["cluster"], found["n"]
+    firsts = np.unique(days, return_index=True)[1]
+    if len(firsts) < 2:
+        return None
+    totals = np.add.reduceat(counts, firsts)
+    by_year: dict[int, list[Day]] = {}
+    for offset, *rest in np.column_stack([days[firsts], clusters[firsts], counts[firsts], totals]).tolist():
+        day = Day(date(1970, 1, 1) + timedelta(offset), *rest)
+        by_year.setdefault(day.date.year, []).append(day)
+    years, weekly = list(by_year)[-MOST_YEARS:], run.options.get("period") == "week"
+    height = CELL_WIDTH if weekly or len(years) <= 4 else 12
+    return Calendar(
+        [_year(year, by_year[year], weekly, height) for year in years],
+        len(by_year) - len(years),
+        bool(totals.max() > 1),
+        _habits(run, days, clusters, counts),
+        sorted({day.cluster for year in years for day in by_year[year]}),
+    )

@@ -1,0 +1,72 @@
+"""One self-contained page about a job's latest fit."""
+
+from functools import cache
+from typing import Any
+
+from duckdb import DuckDBPyConnection as Connection
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from shoal.report import wording
+from shoal.report.count import explain_count
+from shoal.report.curves import draw_shapes
+from shoal.report.days import draw_calendar
+from shoal.report.groups import choose_group, list_groups
+from shoal.report.history import changes_since, settings, step_timings
+from shoal.report.items import find_outliers, reject_reasons
+from shoal.report.maps import draw_maps
+from shoal.report.palette import style_of
+from shoal.report.points import draw_points
+from shoal.report.quality import judge_quality
+from shoal.report.run import Run, load_run
+from shoal.report.sequences import draw_phases
+from shoal.report.traits import describe_traits
+
+FILTERS = ("counted", "distance", "latitude", "listed", "longitude", "moment", "number", "percent")
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("shoal.report", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {name: getattr(wording, name) for name in FILTERS}
+    templates.globals["style_of"] = style_of
+    return templates
+
+
+def _pictures(run: Run) -> dict[str, Any]:
+    """What the template of the run's kind needs."""
+    if run.kind == "curves":
+        return {"shapes": draw_shapes(run) if run.clusters else None, "calendar": draw_calendar(run)}
+    if run.kind == "segment":
+        return {"phases": draw_phases(run), "traits": describe_traits(run)}
+    if "lat" not in run.options:
+        return {"figures": draw_points(run), "places": {}, "traits": run.clusters and describe_traits(run)}
+    places = {row["cluster"]: row for row in run.rows("FROM places WHERE run_id = $run")}
+    more_columns = run.clusters and len(run.features) > 2
+    return {"figures": draw_maps(run), "places": places, "traits": more_columns and describe_traits(run, 2)}
+
+
+def render_report(connection: Connection, job: str, group: str | None = None) -> str:
+    """For a job with --by: an overview of its groups, and the detail of `group` or else of the largest."""
+    groups = list_groups(connection, job)
+    chosen = choose_group(groups, job, group)
+    run = load_run(connection, chosen["run_id"])
+    page = _templates().get_template(f"{run.kind}.html")
+    return page.render(
+        run=run,
+        groups=groups if run.group_by else [],
+        chosen=chosen,
+        quality=judge_quality(run),
+        count=explain_count(run),
+        outliers=find_outliers(run),
+        rejects=reject_reasons(run),
+        changes=changes_since(run),
+        steps=step_timings(run),
+        settings=settings(run),
+        **_pictures(run),
+    )

@@ -1,0 +1,88 @@
+"""The quality scores, each with a plain reading."""
+
+from typing import NamedTuple
+
+from shoal.report.run import Run
+
+# Rules of thumb. A score earns the first word whose floor it reaches.
+FLOORS = {
+    "silhouette": (0.5, 0.25),
+    "neighbour_agreement": (0.97, 0.85),
+    "explained_variance": (0.6, 0.3),
+    "mean_confidence": (0.75, 0.45),
+}
+GRADES = ("high", "middling", "low")
+MEANINGS = {
+    "silhouette": (
+        "Silhouette",
+        "How much nearer a {item} is to its own {cluster} than to the next, from -1 to 1. It favours round "
+        "{cluster}s, and is low for long or curved ones even when they are right.",
+    ),
+    "neighbour_agreement": (
+        "Neighbour agreement",
+        "The share of a {item}'s nearest neighbours that are in its own {cluster}. It is near 1 when few "
+        "{item}s lie on a border, whatever the {cluster}s' form.",
+    ),
+    "explained_variance": (
+        "Explained variance",
+        "The share of the variation in the values that the {cluster}s' averages account for.",
+    ),
+    "mean_confidence": (
+        "Mean confidence",
+        "How clearly the method preferred each {item}'s {cluster} to the next best, from 0, a toss-up, to 1.",
+    ),
+}
+
+
+class Score(NamedTuple):
+    name: str
+    value: float
+    grade: str
+    meaning: str
+
+
+class Quality(NamedTuple):
+    verdict: str
+    scores: list[Score]
+
+
+def _verdict(kind: str, grades: dict[str, str]) -> str:
+    if kind == "segment":
+        return {
+            "high": "The phases differ clearly in level.",
+            "middling": "The phases differ in level, though much of the variation lies within them.",
+            "low": "The phases differ little in level. They may differ in spread or pattern: check the signal.",
+        }[grades.get("explained_variance", "low")]
+    silhouette, agreement = grades.get("silhouette"), grades.get("neighbour_agreement")
+    if silhouette is None or agreement is None:
+        return "Too few items were sampled to score how well the clusters are separated."
+    if agreement == "high" and silhouette == "high":
+        return "The clusters are compact and well separated."
+    if agreement == "high":
+        return (
+            "The clusters hardly mix, though they are not compact and round. For such clusters, neighbour "
+            "agreement says more than the silhouette."
+        )
+    if silhouette == "high":
+        return "The clusters are compact, but touch at their edges."
+    if silhouette == "middling" or agreement == "middling":
+        return "The clusters shade into each other: read them as types along a range, not as separate groups."
+    return "The clusters overlap heavily. The data may have no clear groups, or another method may suit it."
+
+
+def judge_quality(run: Run) -> Quality:
+    if len(run.clusters) < 2:
+        found = f"Only one {run.cluster_noun} was found" if run.clusters else "No cluster was found"
+        return Quality(f"{found}, so there is no separation to score.", [])
+    scores = {}
+    for name, (title, meaning) in MEANINGS.items():
+        # Curves are grouped by shape, so the variance of their raw values would mislead.
+        if name in run.metrics and (name, run.kind) != ("explained_variance", "curves"):
+            value = run.metrics[name][None]
+            grade = GRADES[sum(round(value, 2) < floor for floor in FLOORS[name])]
+            scores[name] = Score(
+                title, value, grade, meaning.format(item=run.item_noun, cluster=run.cluster_noun)
+            )
+    return Quality(
+        _verdict(run.kind, {name: score.grade for name, score in scores.items()}), list(scores.values())
+    )
