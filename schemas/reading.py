@@ -41,7 +41,7 @@ class ReadOptions(BaseModel):
 
     kind: Kind
     input: str
-    id: str | None = option(None, "The column that names each item.", "COL")
+    id: str | None = option(None, "The column that names each item, or several: A,B.", "COL")
     time: str | None = option(None, "The column that orders the readings.", "COL", *TIMED)
     values: Names = option([], "The columns to cluster on. Default: the numeric ones.", "A,B")
     ignore: Names = option([], "Columns to leave out.", "A,B")

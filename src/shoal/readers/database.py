@@ -78,10 +78,15 @@ def open_database(path: Path, options: ReadOptions, scratch: Path) -> Source:
     with blaming(path.name, duckdb.Error), _wait_to_connect(path, scratch) as connection:
         try:
             select, name = _select(connection, path.name, options)
-            result = connection.execute(select)
+            result = connection.sql(select)
         except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
             raise InputError(f"the query on {path.name} failed: {first_line(error)}") from error
-        names = distinct_names(column[0] for column in result.description)
+        names = distinct_names(result.columns)
+        if "INTERVAL" in (types := list(map(str, result.types))):  # Parquet has no such type.
+            columns = [
+                f"epoch(#{at})" if kind == "INTERVAL" else f"#{at}" for at, kind in enumerate(types, 1)
+            ]
+            result = result.project(", ".join(columns))
         batches: Any = result.to_arrow_reader(chunk_rows(len(names)))
         schema = batches.schema.empty_table().rename_columns(names).schema
         with pq.ParquetWriter(copy, schema, compression="none", use_dictionary=False) as writer:

@@ -29,12 +29,12 @@ _DATE = (
     rf"|(?:\d{{4}}|{_DAY})[-/. ]*{_MONTH}[-/., ]*\d{{1,4}}|{_MONTH}[-/. ]+(?:{_DAY}[-/., ]+)?\d{{2,4}}"
 )
 _CLOCK = (
-    r"(?P<hour>\d{1,2})(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-6]\d(?:[.,]\d+)?))?)?"
+    r"(?P<hour>\d{1,3})(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-6]\d(?:[.,]\d+)?))?)?"
     r"\s*(?P<half>[ap]m)?\s*(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
     r"(?: [a-z]{3,4})?"
 )
 DATE_PATTERN = rf"^(?:{_WEEKDAY})?(?P<date>{_DATE})(?:[t,_ ]+{_CLOCK})?$"
-CLOCK_PATTERN = r"^\d{1,2}(:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?|\s*[ap]m)$"
+CLOCK_PATTERN = r"^\d{1,3}(:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?|\s*[ap]m)$"
 
 _CLEAR_FORMS = [
     *("%Y %m %d", "%Y %m", "%m %Y", "%Y%m%d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"),

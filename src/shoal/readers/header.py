@@ -74,10 +74,11 @@ def _find_header(rows: Grid, kinds: np.ndarray, agrees: np.ndarray, differs: np.
                 break
             first_wide = False
 
-    def rank(index: int) -> tuple[int, bool, int, int]:
+    def rank(index: int) -> tuple[int, ...]:
         cells = set(rows[index]) - {""}
         followed = index + 1 < len(rows) and filled[index + 1] > 0
-        return len(cells), bool(followed), sum(map(has_role, list(cells)[:100])), -index
+        is_comment = rows[index][0].startswith("# ")
+        return not is_comment, len(cells), bool(followed), sum(map(has_role, rows[index][:100])), -index
 
     # A title is narrower than the table.
     return max((index for index in candidates if filled[index] >= min(usual, 2)), key=rank, default=None)
@@ -113,6 +114,7 @@ def find_heading(path: Path, rows: Grid, lines: list[int], header_line: int | No
     if width == 0:
         raise EmptyFile(path.name)
     require_width(path.name, width)
+    lengths = list(map(len, rows))
     rows = [row[:width] + [""] * (width - len(row)) for row in rows]
     kinds = cell_kinds(pa.array([cell for row in rows for cell in row], pa.string())).reshape(-1, width)
     used = np.flatnonzero([any(row) for row in rows])
@@ -142,7 +144,12 @@ def find_heading(path: Path, rows: Grid, lines: list[int], header_line: int | No
         ):
             notes.append(f"Skipped line {lines[start]} of {path.name}, taken as units: it holds no data.")
             start += 1
-        names, columns = _name_columns(rows[header], rows[start:])
+        cells = [rows[header][0].removeprefix("# "), *rows[header][1:]]
+        if lengths[header] == width - 1 and all(row[-1] for row in rows[start:] if any(row)):
+            cells = ["", *cells[:-1]]  # R leaves out the heading of its row names.
+        if all(kinds[header] == Cell.NUMBER) and header_line is None:
+            notes.append(f"Took line {lines[top]} of {path.name} as the header (--header 0 if it is data).")
+        names, columns = _name_columns(cells, rows[start:])
     if used[0] < top:
         notes.append(f"Skipped the text above line {lines[top]} of {path.name}.")
     return Heading(names, columns, start, header is not None, notes)

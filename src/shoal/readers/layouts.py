@@ -108,9 +108,18 @@ def _steps_make_rows(sample: Sample, steps: Steps, time: list[str], key: str | N
 
 
 def choose_layout(
-    sample: Sample, values: list[str], time: list[str], key: str | None, row_key: str | None, is_cut: bool
+    sample: Sample,
+    values: list[str],
+    time: list[str],
+    key: str | None,
+    row_key: str | None,
+    is_cut: bool,
+    fitted: Layout | None,
 ) -> Layout:
-    """`key` tells series apart, `row_key` names each row, and `is_cut` is for --period and --window."""
+    """`key` tells series apart, `row_key` names each row, and `is_cut` is for --period and --window.
+
+    New data is often too small to show its layout, and then has the one that was `fitted`.
+    """
     steps = find_steps(values)
     repeats = key is not None and sample.distinct(key) < sample.rows
     one_row_each = key is not None and not repeats and len(values) > 1 and (sample.is_whole or not time)
@@ -120,6 +129,8 @@ def choose_layout(
         steps and not one_series and _steps_make_rows(sample, steps, time, key if repeats else None)
     ):
         return "rows"
+    if key is None and fitted:
+        return fitted
     if key is not None or is_cut or len(values) == 1:
         return "long"
     if time:

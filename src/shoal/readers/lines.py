@@ -1,12 +1,12 @@
 """A text file as blocks of whole lines."""
 
 import codecs
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
 import charset_normalizer
 import numpy as np
-import pyarrow as pa
 
 from shoal.errors import InputError
 from shoal.readers.source import open_bytes
@@ -49,17 +49,25 @@ def _last_line_end(data: bytes) -> int:
     return last
 
 
+def _as_utf8(path: Path, encoding: str, size: int) -> Iterator[bytes]:
+    with open_bytes(path) as raw:
+        if encoding == "utf-8":
+            yield from iter(lambda: raw.read(size), b"")
+        else:
+            with io.TextIOWrapper(raw, encoding, newline="") as text:
+                yield from iter(lambda: text.read(size).encode(), b"")
+
+
 def line_blocks(path: Path, encoding: str, size: int) -> Iterator[tuple[bytes, bool]]:
     """Whole lines as UTF-8, about `size` bytes at a time, and whether they are the last."""
-    with open_bytes(path) as raw:
-        stream = raw if encoding == "utf-8" else pa.transcoding_input_stream(raw, encoding, "utf-8")
-        data = stream.read(size).removeprefix(codecs.BOM_UTF8)
-        while following := stream.read(size):
-            # A short or blank tail stays with its block, so that a totals line is always in the last one.
-            end = _last_line_end(data) if len(following) == size and following[:4096].strip(BLANK) else 0
-            if end:
-                yield data[:end], False
-            elif len(data) > MAX_LINE_BYTES and count_lines(data) < 2:
-                raise InputError(f"{path.name} has a line over the limit of {MAX_LINE_BYTES >> 20} MB")
-            data = data[end:] + following
-        yield data, True
+    pieces = _as_utf8(path, encoding, size)
+    data = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+    for following in pieces:
+        # A short or blank tail stays with its block, so that a totals line is always in the last one.
+        end = _last_line_end(data) if len(following) >= size and following[:4096].strip(BLANK) else 0
+        if end:
+            yield data[:end], False
+        elif len(data) > MAX_LINE_BYTES and count_lines(data) < 2:
+            raise InputError(f"{path.name} has a line over the limit of {MAX_LINE_BYTES >> 20} MB")
+        data = data[end:] + following
+    yield data, True

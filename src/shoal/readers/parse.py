@@ -62,7 +62,7 @@ class Parser:
         sentinels = parse_numbers(self.missing_words, given="point")[0]
         self.sentinels = sentinels[~np.isnan(sentinels)]
         forms = plan.clock.forms if plan.clock else {}
-        keys = [name for name in (plan.id, plan.by) if name]
+        keys = list(filter(None, [*(plan.id_parts or [plan.id]), plan.by]))
         amounts = [*plan.values, *filter(None, [plan.weight]), *forms]
         texts = {*keys, *plan.categories, *(name for name, form in forms.items() if form in TEXT_FORMS)}
         decimal = options.decimal or usual_decimal or ("comma" if doubt_points else "point")
@@ -178,6 +178,9 @@ class Parser:
                 ).astype(np.float64)
         except AmbiguousCell as cell:
             raise InputError(f"{parsed.where(cell.index)}: {cell.problem}") from None
+        if plan.id_parts:
+            parts = (_runs(plain(table[name])).dictionary_decode() for name in plan.id_parts)
+            table = table.append_column(plan.id, pc.binary_join_element_wise(*parts, ","))
         for key, name in (("id", plan.id), ("group", plan.by)):
             if name:
                 parsed.fields[key] = _runs(plain(table[name]))

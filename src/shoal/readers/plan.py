@@ -25,6 +25,7 @@ class Plan:
     options: ReadOptions
     layout: Layout = "long"
     id: str | None = None
+    id_parts: list[str] = field(default_factory=list)  # The columns of an id like "store,item".
     time: list[str] = field(default_factory=list)
     by: str | None = None
     weight: str | None = None
@@ -82,6 +83,24 @@ class _Planner:
             return None
         return self.names.get(name) if optional else self.names.find(name, f" for --{option}")
 
+    def parts(self, name: str) -> list[str]:
+        """A column's name, or several with commas between."""
+        return [name] if self.names.get(name) else [part.strip() for part in name.split(",")]
+
+    def take_id(self, name: str, wanted_by: str) -> None:
+        plan = self.plan
+        # New data may hold one series, or rows without names.
+        optional = self.recipe and (
+            self.options.kind != "curves" or plan.is_cut or self.recipe["layout"] != "long"
+        )
+        if optional and not all(map(self.names.get, self.parts(name))):
+            return
+        parts = [self.names.find(part, wanted_by) for part in self.parts(name)]
+        plan.id = ",".join(parts)
+        if len(parts) > 1:
+            plan.id_parts = parts
+            self.sample.add_joint_key(plan.id, parts)
+
     def given_list(self, option: str) -> list[str]:
         asked = getattr(self.options, option)
         if self.recipe and option == "ignore":
@@ -91,41 +110,42 @@ class _Planner:
     @property
     def free(self) -> list[str]:
         plan = self.plan
-        taken = {plan.id, plan.by, plan.weight, *plan.time, *plan.values, *plan.left_out}
+        taken = {plan.id, *plan.id_parts, plan.by, plan.weight, *plan.time, *plan.values, *plan.left_out}
         return [name for name in self.dataset.first.columns if name not in taken]
 
     def take_given(self) -> None:
         plan, options, fitted = self.plan, self.options, self.recipe
         plan.by, plan.weight = self.given("by"), self.given("weight", optional=bool(fitted))
-        # New data may hold one series, or rows without names.
-        plan.id = self.given("id", optional=bool(fitted) and (options.kind != "curves" or plan.is_cut))
+        if options.id is not None:
+            self.take_id(options.id, " for --id")
+        elif fitted and fitted["id"] and (options.layout or fitted["layout"]) == fitted["layout"]:
+            self.take_id(fitted["id"], ", which named the model's curves")
         plan.left_out = dict.fromkeys(self.given_list("ignore"), "ignored")
         position = [name for name in (self.given("lat"), self.given("lon")) if name]
         if not (fitted and fitted["layout"] == "columns"):
             plan.values = list(dict.fromkeys(position + self.given_list("values")))
         if options.time is not None:
-            parts = [options.time] if self.names.get(options.time) else options.time.split(",")
-            time = [self.names.find(part.strip(), " for --time") for part in parts]
+            time = [self.names.find(part, " for --time") for part in self.parts(options.time)]
             alone = len(time) == 1 and time[0] in self.sample.kinds
             plan.time = complete_time(self.sample, time[0], self.free) if alone else time
-        for name in (plan.id, plan.by):
+        for name in (plan.id, *plan.id_parts, plan.by):
             if name and self.sample.kinds.get(name) == Cell.OTHER:
                 raise InputError(f"the column {name} holds lists or bytes, so it cannot name anything")
-        if clash := {plan.id, plan.by, *plan.time}.intersection(plan.values):
+        if clash := {plan.id, *plan.id_parts, plan.by, *plan.time}.intersection(plan.values):
             raise InputError(f"{clash.pop()} cannot be both a value and the --id, --time or --by column")
 
     def take_fitted(self) -> None:
         plan, fitted = self.plan, self.recipe
         plan.values = [self.names.find(name, ", which the model needs") for name in fitted["values"]]
         plan.categories = [self.names.find(name) for name in fitted["categories"]]
-        plan.id = plan.id or self.names.get(fitted["id"] or "")
-        if fitted["id"] == FILE_COLUMN and self.dataset.has_file_column:
-            plan.id = FILE_COLUMN
+        width = len(self.dataset.first.columns)
+        if not self.dataset.first.has_header and width != fitted["width"]:
+            raise InputError(
+                f"{self.dataset.name} has {width} unnamed columns, and the fit's had {fitted['width']}"
+            )
         if not plan.time and not all(map(self.names.get, fitted["time"])):
             plan.time = next(iter(time_candidates(self.sample, self.free)[0]), [])  # Spelt another way?
         plan.time = plan.time or [self.names.find(name, ", the model's time") for name in fitted["time"]]
-        if fitted["id"] and plan.id is None and self.options.kind == "curves" and not plan.is_cut:
-            self.names.find(fitted["id"], ", which named the model's curves")
 
     def why_not_a_value(self, name: str) -> str | None:
         sample = self.sample
@@ -155,7 +175,7 @@ class _Planner:
 
     def choose_series(self) -> None:
         plan, options, sample = self.plan, self.options, self.sample
-        layout = options.layout or self.recipe.get("layout")
+        layout = options.layout
         whole_curves = options.kind == "curves" and not plan.is_cut
         given_id, given_time, free = plan.id, plan.time, self.free
         plan.time, plan.id = find_time_and_id(sample, free, plan.time, plan.id, plan.by, whole_curves)
@@ -163,7 +183,8 @@ class _Planner:
             row_key = find_item_id(sample, self.free, may_repeat=False)
             by_file = plan.id is None and self.may_name_by_file and self.files_overlap()
             key = FILE_COLUMN if by_file else plan.id
-            layout = choose_layout(sample, self.numeric(), plan.time, key, row_key, plan.is_cut)
+            fitted = self.recipe.get("layout")
+            layout = choose_layout(sample, self.numeric(), plan.time, key, row_key, plan.is_cut, fitted)
         plan.layout = layout or "long"
         if plan.layout == "rows":
             dated = plan.time and sample.is_dated(plan.time[0])
@@ -196,7 +217,7 @@ class _Planner:
                 plan.maybe_counters = [name for name in integers if sample.distinct(name) == sample.rows]
         if plan.layout == "rows":
             self.order_steps(reasons)
-        chosen = set(plan.values)
+        chosen = {*plan.values, plan.id}
         plan.left_out |= {name: why or "not named" for name, why in reasons.items() if name not in chosen}
         if not plan.values:
             found = [f"{name} ({why})" for name, why in plan.left_out.items()]
@@ -209,7 +230,10 @@ class _Planner:
     def order_steps(self, reasons: dict[str, str | None]) -> None:
         plan, steps = self.plan, find_steps(self.plan.values)
         if steps and (not plan.are_named or len(steps.columns) == len(plan.values)):
-            reasons |= dict.fromkeys(set(plan.values) - set(steps.columns), "not steps of the curve")
+            others, first = set(plan.values) - set(steps.columns), self.dataset.first.columns[0]
+            reasons |= dict.fromkeys(others, "not steps of the curve")
+            if plan.id is None and first in others and self.sample.is_integer(first):  # As in year, Jan, Feb
+                plan.id = first
             plan.values, plan.step_times = steps.in_order(self.options.date_order)
             plan.step_unit = "sample" if plan.step_times is None else steps.unit
         if self.options.period == "day" and plan.step_unit != "date":  # Each row is a day already.

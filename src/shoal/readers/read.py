@@ -29,7 +29,7 @@ from shoal.schemas.reading import ReadOptions
 # The options that say what the data means, not how it is saved. New data is read with those of the fit.
 _FITTED_OPTIONS = (
     *("by", "lat", "lon", "ignore", "missing", "period", "window", "step", "max_gap"),
-    *("timezone", "source_timezone"),
+    *("layout", "timezone", "source_timezone"),
 )
 
 
@@ -87,6 +87,7 @@ def read_input(
         "layout": plan.layout,
         "id": plan.id,
         "time": plan.time,
+        "width": len(dataset.first.columns),
         "values": features.sources,
         "categories": list(features.levels),
         "levels": list(features.levels.values()),

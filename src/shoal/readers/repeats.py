@@ -49,7 +49,7 @@ class Repeats:
             raise InputError(
                 f"{self.clashes:,} of {survey.readings:,} readings differ from another "
                 f"with the same time{within}: "
-                "give the column that tells the series apart as --id, and the time as --time"
+                "give what tells the series apart as --id A or --id A,B, and the time as --time"
             )
 
     def notes(self) -> list[str]:

@@ -63,6 +63,9 @@ def time_candidates(sample: Sample, free: list[str]) -> tuple[list[list[str]], l
     sure += [[name] for name in free if sample.kinds[name] == Cell.CLOCK][:1]
     sure += [[name] for name in numbers if names.is_surely_time(name)]
     maybe = [[name] for name in numbers if names.is_time(name) and [name] not in sure]
+    maybe.sort(
+        key=lambda time: names.words(time[0])[0] in ("day", "week", "month", "year")
+    )  # The finest first
     return sure, maybe if len(maybe) < 6 else []  # Many of them are the steps of one curve.
 
 
@@ -85,33 +88,34 @@ def find_series_id(
     ranks = {}
     for name in free[:200]:
         text = sample.kinds[name] == Cell.TEXT or name in sample.codes
-        named = names.is_id(name) or (text and name.lower().endswith("id"))
-        if name in time or names.is_label(name) or sample.kinds[name] in (Cell.EMPTY, Cell.OTHER):
+        named, owner = names.is_id(name) or (text and name.lower().endswith("id")), names.is_owner(name)
+        excluded = name in time or names.is_label(name) or sample.kinds[name] == Cell.OTHER
+        if excluded or not (named or owner or text or sample.is_integer(name)):
             continue
-        if not (named or text or sample.is_integer(name)):
-            continue
-        repeats = sample.distinct(name) < sample.rows or sample.rows == 1
+        count, blanks = sample.distinct(name), sample.blanks(name)
+        repeats = count < sample.rows or sample.rows == 1
         separates = times_repeat and unique_share(name) >= 1.5 * alone
-        owner = names.is_owner(name)
         if not repeats:
             fits = (named or text or owner) and separates and not sample.is_whole
+        elif named or (text and owner):
+            fits = blanks < sample.rows
         elif text:
-            in_runs = sample.is_contiguous(name) and sample.distinct(name) > 1
-            fits = named or owner or separates or (needed and in_runs)
-        elif owner:
+            fits = separates or (needed and count > 1 and sample.is_contiguous(name))
+        elif owner and sample.is_integer(name):
             fits = separates or sample.is_contiguous(name)
         else:
-            fits = named or (separates and _is_grid(sample, name, time))
+            fits = separates and _is_grid(sample, name, time)
         if fits:
-            # A bare integer comes last. Then the best at telling rows apart, unless by numbering them.
+            # A bare number comes last. Then the best at telling rows apart, unless by numbering them.
             plausible, numbering = text or named or owner, not repeats and sample.is_running(name)
             ranks[name] = (
                 plausible,
                 unique_share(name),
                 repeats,
                 not numbering,
+                -blanks,
                 named or owner,
-                sample.distinct(name),
+                count,
             )
     return max(ranks, key=ranks.__getitem__, default=None)
 
@@ -156,7 +160,7 @@ def find_item_id(sample: Sample, free: list[str], may_repeat: bool) -> str | Non
         counter = names.is_row_number(name) and sample.is_integer(name)
         if (text or named or counter) and not names.is_label(name) and sample.kinds[name] < Cell.OTHER:
             unique = sample.distinct(name) >= NEARLY_ALL * sample.rows
-            if unique and not text and not names.is_id(name) and not may_repeat:
+            if unique and not (text or counter or names.is_id(name) or may_repeat):
                 unique = sample.is_running(name)  # An integer "sensor" may well be a measurement.
             if unique or (named and may_repeat) or names.words(name) == ["id"]:
                 ranks[name] = (named, unique, names.words(name) == ["id"], text)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shoal.readers.cells import Cell, cell_kinds, commonest_kinds, is_text, kind_of_type, plain
+from shoal.readers.cells import Cell, as_typed, cell_kinds, commonest_kinds, is_text, kind_of_type, plain
 from shoal.readers.dataset import FILE_COLUMN, Dataset
 from shoal.readers.names import is_date, is_id
 from shoal.readers.numbers import evident_mark, matches, parse_numbers
@@ -87,6 +87,10 @@ class Sample:
             return parse_numbers(column, given=self.decimal or "point")[0]
         return np.asarray(column.cast(pa.float64(), safe=False))
 
+    def add_joint_key(self, name: str, parts: list[str]) -> None:
+        """Let `name` stand for these columns together."""
+        self._keys[name] = self.keys(*parts)
+
     def is_dated(self, name: str) -> bool:
         return self.kinds[name] == Cell.DATE or (self.kinds[name] == Cell.NUMBER and is_date(name))
 
@@ -112,6 +116,9 @@ class Sample:
 
     def distinct(self, *names: str | None) -> int:
         return int(self.keys(*names).max()) + 1
+
+    def blanks(self, name: str) -> int:
+        return int(as_typed(self.columns[name]).null_count)
 
     def is_contiguous(self, name: str) -> bool:
         """Whether equal values lie together."""

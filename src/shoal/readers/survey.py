@@ -60,7 +60,7 @@ class Survey:
         self._strays: list[tuple[str, np.ndarray, pa.Array | None]] = []
         self.categories = {name: Codebook(pa.string()) for name in plan.categories}
         self.in_order = True
-        self.ties = 0  # Readings at the same time as the one before, while the input is in order.
+        self.ties = -1  # Readings at the time of the one before, while in order. The first meets itself.
         self.phases = NO_SPAN  # The earliest and latest time within a period.
         self.file_spans: dict[str, Span] = {}  # Of the times in each file, when all are one series.
         self.counter_spans = dict.fromkeys(plan.maybe_counters, NO_SPAN)

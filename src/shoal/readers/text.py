@@ -33,6 +33,7 @@ from shoal.readers.source import Chunk, Loader, Source, Wanted
 from shoal.schemas.reading import ReadOptions
 
 BLOCK_BYTES = 1 << 21
+BLOCK_BYTES_PER_COLUMN = 1 << 11  # Each column of a block has a fixed cost, so wide files need larger ones.
 HEAD_BYTES = 1 << 18
 SEPARATORS = "\t;|,"  # In the order that breaks a tie: a comma may also be a decimal mark.
 
@@ -164,7 +165,9 @@ def open_text(path: Path, options: ReadOptions) -> Source:
     encoding = codecs.lookup(options.encoding or find_encoding(path)).name
     head = _head(path, encoding, options.header or 0)
     text = "".join(head)
-    if "\0" in text or re.match(r'\s*(\[?\s*\{\s*"|<[?!]\w|<html)', text):
+    if "\0" in text:
+        raise InputError(f"{path.name} is not text, unless in an encoding like utf-16-le: give --encoding")
+    if re.match(r'\s*(\[?\s*\{\s*"|<[?!]\w|<html)', text):
         raise InputError(f"{path.name} is not a table: save it as CSV, Parquet or Excel, with that extension")
     separator = _find_separator(head)
     numbered = list(_rows(text, separator))
@@ -183,7 +186,9 @@ def open_text(path: Path, options: ReadOptions) -> Source:
 
     def loaders(wanted: Wanted) -> Iterator[Loader]:
         line, skip = skipped + 1, len("".join(head[:skipped]).encode())
-        for block, last in line_blocks(path, encoding, max(BLOCK_BYTES, min(width << 11, 1 << 25))):
+        for block, last in line_blocks(
+            path, encoding, max(BLOCK_BYTES, min(width * BLOCK_BYTES_PER_COLUMN, 1 << 25))
+        ):
             block, skip = block[skip:], max(skip - len(block), 0)
             if last:
                 block, words = dialect.without_footer(block)
