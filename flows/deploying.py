@@ -37,8 +37,8 @@ def deployment_for(path: Path, job: Job) -> RunnerDeployment:
         check_job(job, input_due_later=True)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    deployment = RunnerDeployment.from_entrypoint(
-        f"{orchestrated.__name__}:{FLOWS[job.kind]}",
+    return RunnerDeployment.from_entrypoint(
+        f"{orchestrated.__name__}.{FLOWS[job.kind]}",
         name=re.sub(r"[/%&<>]|\.py$", "-", job.name),
         schedule=_schedule(path, job),
         parameters={"job": str(path)},
@@ -47,7 +47,6 @@ def deployment_for(path: Path, job: Job) -> RunnerDeployment:
             limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
         ),
     )
-    return deployment
 
 
 async def release_stale_runs(deployment_id: UUID, *, own_server: bool) -> None:

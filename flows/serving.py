@@ -92,10 +92,11 @@ async def _run_schedules(deployments: list[Any], server: ChildServer | None) -> 
         if server and server.process.poll() is not None:
             raise RuntimeError(f"Prefect's server stopped: see {server.log}")
         await asyncio.sleep(0.2)
-    if not running.done():
-        await runner.astop()
-    with suppress(TimeoutError):
-        await asyncio.wait_for(running, GRACE_SECONDS)
+    if running.done():
+        running.result()
+        raise RuntimeError("Prefect's runner stopped by itself")
+    # The runner can wait for ever on a run that was starting, so it gets a deadline and is then left.
+    await asyncio.wait([asyncio.create_task(runner.astop()), running], timeout=GRACE_SECONDS)
 
 
 def serve_jobs(files: list[Path], port: int) -> None:
@@ -106,4 +107,4 @@ def serve_jobs(files: list[Path], port: int) -> None:
     with ExitStack() as stack:
         server = None if configured_url() else stack.enter_context(_own_server(port))
         stack.callback(_stop_runs, {server.process.pid} if server else set())
-        asyncio.run(_run_schedules(deployments, server))
+        asyncio.new_event_loop().run_until_complete(_run_schedules(deployments, server))

@@ -178,13 +178,11 @@ EXCEPTIONS = {
     "curves": {
         "check_clustering": "its items have two columns, and two-point curves can only rise or fall",
         "check_n_features_in_after_fitting": "new curves may have another length, since they are resampled",
-        "check_estimators_nan_inf": "NaN and infinity are gaps",
     },
 }
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("method", [name for name, entry in METHODS.items() if entry.kinds != ("segment",)])
 def test_scikit_learns_estimator_checks(method):
     entry = METHODS[method]
-    check_estimator(entry.load()(), expected_failed_checks=EXCEPTIONS[entry.kinds[0]])
+    check_estimator(entry.load()(), expected_failed_checks=EXCEPTIONS[entry.kinds[0]], on_skip=None)

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
@@ -71,4 +72,7 @@ def _exit_tidily(number: int, frame: object) -> NoReturn:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _exit_tidily)
-    sys.exit(invoke(sys.argv[1:]))
+    status = invoke(sys.argv[1:])
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
+    os._exit(status)  # All is written and closed. Unloading the libraries would take up to a second more.
