@@ -1,26 +1,41 @@
 """Ordered fuzzy c-means: splits sequences into phases that follow each other."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
+from shoal.errors import InputError
 from shoal.methods import ordered_fcm_patent as patent
+from shoal.methods import ordered_fcm_refined as refined
 from shoal.methods.base import ClusterCount, RandomState, Variant
-from shoal.methods.results import Assignment, ranked
-from shoal.methods.sequences import Memberships, PhaseFit, SequenceMethod, Sequences, list_segments
-from shoal.numerics.blocks import Blocks
+from shoal.methods.sequences import PhaseFit, SequenceMethod, Sequences, require_samples
 from shoal.numerics.runner import Runner
+
+Features = Literal["auto", "level", "pattern"]
 
 
 class OrderedFuzzyCMeans(SequenceMethod):
+    """Splits sequences into numbered phases. A sample belongs to one phase, or to two adjacent ones.
+
+    Parameters
+    ----------
+    n_clusters : the number of phases, or "auto", which may find 1.
+    fuzzifier : 1 gives hard memberships; more shares the samples in a transition more evenly.
+    variant : "refined", or "patent" for the method of CN105404892 as written.
+    features : what tells phases apart: "level" (and spread), "pattern", or "auto".
+    min_length : the fewest samples in a segment.
+    random_state : seeds the choice of windows when looking for patterns.
+    """
+
     def __init__(
         self,
         n_clusters: ClusterCount = "auto",
-        fuzzifier: Annotated[float, Field(ge=1, le=100)] = 2.0,
+        fuzzifier: Annotated[float, Field(ge=1, le=10)] = 2.0,
         *,
         variant: Variant = "refined",
-        features: Literal["auto", "level", "pattern"] = "auto",
+        features: Features = "auto",
         min_length: Annotated[int, Field(ge=1)] | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -33,34 +48,35 @@ class OrderedFuzzyCMeans(SequenceMethod):
 
     def fit_blocks(self, sequences: Sequences, run: Runner) -> PhaseFit:
         method = self.checked()
-        return _run_patent(sequences, run, method.count or 3, method.fuzzifier, method.min_length or 1, None)
+        count, min_length, fuzzifier, seed = method.count, method.min_length, method.fuzzifier, method.seed
+        shortest = min_length or 1
+        require_samples(sequences, count, shortest)
+        if method.variant == "patent" and count:
+            return patent.split(sequences, run, count=count, fuzzifier=fuzzifier, shortest=shortest)
+        survey = refined.survey(sequences, run, features=method.features, min_length=min_length, seed=seed)
+        start = refined.find_start(survey, run, count=count, min_length=min_length)
+        metrics, notes = refined.evidence(survey, start, count)
+        if method.variant == "patent":
+            fit = patent.split(
+                sequences, run, count=len(start.splits[0]) - 1, fuzzifier=fuzzifier, shortest=shortest
+            )
+            notes = ["The patent has no rule for the number of segments, so the refined variant's was used."]
+        else:
+            fit = refined.fit_phases(
+                sequences, survey, start, run, fuzzifier=fuzzifier, shortest=shortest, seed=seed
+            )
+        return replace(fit, metrics=metrics + fit.metrics, notes=notes + _missing_phases(fit))
 
     def predict_blocks(self, model: Any, sequences: Sequences, run: Runner) -> PhaseFit:
-        return _run_patent(
-            sequences, run, len(model.centres), model.fuzzifier, model.min_length, model.centres
-        )
+        width = sequences.samples[0].matrix.shape[1] if sequences.samples.n_rows else 0
+        if width != model.columns:
+            raise InputError(f"the sequences have {width} columns, and the model {model.columns}")
+        predict = patent.split_like if isinstance(model, patent.PatentModel) else refined.predict_phases
+        fit = predict(model, sequences, run)
+        return replace(fit, notes=_missing_phases(fit))
 
 
-def _run_patent(
-    sequences: Sequences,
-    run: Runner,
-    count: int,
-    fuzzifier: float,
-    min_length: int,
-    centres: np.ndarray | None,
-) -> PhaseFit:
-    values = run(patent.fill_gaps, sequences.samples, sequences.offsets)
-    bounds = run(patent.split_by_path_length, values, sequences.offsets, count=count, min_length=min_length)
-    swept = run(patent.sweep_samples, values, bounds, fuzzifier=fuzzifier, min_length=min_length)
-    if centres is None:
-        centres = run(patent.average_phases, values, swept, fuzzifier=fuzzifier)
-    whole, shared, zones = run(patent.assign_swept, values, swept, centres)
-    sizes = sequences.samples.sizes
-    parts = [slice(stop - size, stop) for stop, size in zip(np.cumsum(sizes), sizes, strict=True)]
-    return PhaseFit(
-        patent.PatentModel(centres, fuzzifier, min_length),
-        Blocks([Assignment(whole.labels[p], whole.confidence[p], whole.misfit[p]) for p in parts], sizes),
-        ranked("objective", swept.objective, first=0),
-        segments=list_segments(swept.bounds, zones),
-        memberships=Blocks([Memberships(shared.other[p], shared.share[p]) for p in parts], sizes),
-    )
+def _missing_phases(fit: PhaseFit) -> list[str]:
+    held = np.unique_counts(fit.segments.sequence).counts
+    lacking = np.count_nonzero(held < fit.model.count)
+    return [f"Some phases are absent from {lacking:,} of {len(held):,} sequences."] if lacking else []

@@ -7,15 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from shoal.methods.results import Assignment
-from shoal.methods.sequences import Memberships
+from shoal.methods.results import Assignment, ranked
+from shoal.methods.sequences import LEAST_SHARE, Memberships, PhaseFit, Sequences, list_segments
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.ordered import space_out
 from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
 
 MAX_SWEEPS = 100
 TOLERANCE = 1e-6  # A move must lower J by this share of the starting J per sample.
-LEAST_SHARE = 1e-6  # Reported for a sample that lies on the neighbouring centre, yet cannot cross to it.
 
 
 @record
@@ -30,7 +31,15 @@ class Swept:
 class PatentModel:
     centres: np.ndarray  # (phases, columns)
     fuzzifier: float
-    min_length: int
+    shortest: int
+
+    @property
+    def count(self) -> int:
+        return len(self.centres)
+
+    @property
+    def columns(self) -> int:
+        return int(self.centres.shape[1])
 
 
 def fill_gaps(samples: Blocks[Rows], offsets: np.ndarray) -> np.ndarray:
@@ -47,19 +56,16 @@ def fill_gaps(samples: Blocks[Rows], offsets: np.ndarray) -> np.ndarray:
     return values
 
 
-def split_by_path_length(
-    values: np.ndarray, offsets: np.ndarray, *, count: int, min_length: int
-) -> np.ndarray:
+def split_by_path_length(values: np.ndarray, offsets: np.ndarray, *, count: int, shortest: int) -> np.ndarray:
     """Bounds at equal shares of each sequence's path. A sequence too short for all phases gets the first."""
     bounds = np.repeat(offsets[1:, None], count + 1, axis=1)
     for row, (start, stop) in zip(bounds, pairwise(offsets), strict=True):
-        parts = np.clip((stop - start) // min_length, 1, count)
+        parts = np.clip((stop - start) // shortest, 1, count)
         path = np.r_[0, np.linalg.norm(np.diff(values[start:stop], axis=0), axis=1).cumsum()]
         starts = np.searchsorted(path, np.arange(parts) * path[-1] / parts, side="right")
         starts[0] = 0
-        room = np.arange(parts) * min_length  # One long stride must not leave a segment too short.
-        slack = max(stop - start - parts * min_length, 0)
-        row[:parts] = start + room + np.minimum(np.maximum.accumulate(starts - room), slack)
+        # One long stride must not leave a segment too short.
+        row[: parts + 1] = space_out(np.r_[start + starts, stop], shortest)
     return bounds
 
 
@@ -115,7 +121,7 @@ def _sweep(
     weights: np.ndarray,
     fuzzifier: float,
     least_gain: float,
-    min_length: int,
+    shortest: int,
 ) -> float:
     """Walk both halves of each segment, then move the bounds. Gives the change in J."""
     count, total = len(weights), 0.0
@@ -143,15 +149,15 @@ def _sweep(
                     total += change
     for phase in range(1, count):
         row = bounds[phase]
-        while row + min_length < bounds[phase + 1] and lower[row] == phase - 1 and share[row] > 0.5:
+        while row + shortest < bounds[phase + 1] and lower[row] == phase - 1 and share[row] > 0.5:
             row += 1
-        while row - min_length > bounds[phase - 1] and lower[row - 1] == phase - 1 and share[row - 1] < 0.5:
+        while row - shortest > bounds[phase - 1] and lower[row - 1] == phase - 1 and share[row - 1] < 0.5:
             row -= 1
         bounds[phase] = row
     return total
 
 
-def sweep_samples(values: np.ndarray, bounds: np.ndarray, *, fuzzifier: float, min_length: int) -> Swept:
+def sweep_samples(values: np.ndarray, bounds: np.ndarray, *, fuzzifier: float, shortest: int) -> Swept:
     """Move samples between neighbouring segments until a sweep accepts nothing."""
     bounds, lower, share = bounds.copy(), _labels(bounds), np.ones(len(values))
     changes = np.zeros(MAX_SWEEPS + 1)
@@ -167,7 +173,7 @@ def sweep_samples(values: np.ndarray, bounds: np.ndarray, *, fuzzifier: float, m
         least_gain = TOLERANCE * objective / len(sequence)
         for sweep in range(1, MAX_SWEEPS + 1):
             change = _sweep(
-                sequence, edges, lower[part], share[part], centres, weights, fuzzifier, least_gain, min_length
+                sequence, edges, lower[part], share[part], centres, weights, fuzzifier, least_gain, shortest
             )
             changes[sweep] += change
             if change == 0:
@@ -208,3 +214,44 @@ def assign_swept(
     first[:, 1:] = np.maximum(first[:, 1:], starts[:, :-1])
     stop = np.minimum(not_behind[np.searchsorted(not_behind, starts)], swept.bounds[:, 1:])
     return Assignment(labels, share, misfit), Memberships(other, share), np.stack([first, stop], axis=2)
+
+
+def split(
+    sequences: Sequences,
+    run: Runner,
+    *,
+    count: int,
+    fuzzifier: float,
+    shortest: int,
+    centres: np.ndarray | None = None,
+) -> PhaseFit:
+    values = run(fill_gaps, sequences.samples, sequences.offsets)
+    bounds = run(split_by_path_length, values, sequences.offsets, count=count, shortest=shortest)
+    swept = run(sweep_samples, values, bounds, fuzzifier=fuzzifier, shortest=shortest)
+    if centres is None:
+        centres = run(average_phases, values, swept, fuzzifier=fuzzifier)
+    whole, shared, zones = run(assign_swept, values, swept, centres)
+    sizes = sequences.samples.sizes
+    parts = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
+    return PhaseFit(
+        PatentModel(centres, fuzzifier, shortest),
+        Blocks(
+            [Assignment(whole.labels[part], whole.confidence[part], whole.misfit[part]) for part in parts],
+            sizes,
+        ),
+        ranked("objective", swept.objective, first=0),
+        segments=list_segments(swept.bounds, zones),
+        memberships=Blocks([Memberships(shared.other[part], shared.share[part]) for part in parts], sizes),
+    )
+
+
+def split_like(model: PatentModel, sequences: Sequences, run: Runner) -> PhaseFit:
+    """The patent has no prediction: new sequences are split afresh, and compared with the stored centres."""
+    return split(
+        sequences,
+        run,
+        count=model.count,
+        fuzzifier=model.fuzzifier,
+        shortest=model.shortest,
+        centres=model.centres,
+    )

@@ -16,6 +16,9 @@ from shoal.methods.results import Fit
 from shoal.numerics.blocks import Blocks, Rows, split_rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
+from shoal.numerics.threads import slices
+
+LEAST_SHARE = 1e-6  # Reported for a sample that lies on a neighbouring centre, yet cannot cross to it.
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,28 @@ class Memberships:
 class PhaseFit(Fit):
     segments: Segments = field(kw_only=True)
     memberships: Blocks[Memberships] = field(kw_only=True)
+
+
+def require_samples(sequences: Sequences, count: int | None, shortest: int) -> None:
+    """Refuse a number of segments that the sequences cannot hold."""
+    longest, needed = int(np.diff(sequences.offsets).max(initial=0)), max((count or 1) * shortest, 2)
+    if longest < needed:
+        task = f"splitting into {count} segments" if count and count > 1 else "splitting"
+        holder = "the longest sequence" if len(sequences.offsets) > 2 else "the input"
+        raise InputError(f"{task} needs at least {needed:,} samples, and {holder} has {longest:,} sample(s)")
+    stretches, last = 0, np.empty(0)
+    for block in sequences.samples:
+        for part in slices(len(block.values), 2048):
+            rows = np.where(np.isfinite(block.matrix[part]), block.matrix[part], np.inf)
+            stretches += np.count_nonzero((rows[1:] != rows[:-1]).any(axis=1)) + (
+                not np.array_equal(rows[0], last)
+            )
+            last = rows[-1]
+            if stretches >= (count or 1):
+                return
+    raise InputError(
+        f"{count} segments were asked for, but the input has only {stretches} distinct stretch(es)"
+    )
 
 
 def block_starts(blocks: Blocks[Any]) -> Blocks[int]:
@@ -134,10 +159,6 @@ class SequenceMethod(Method):
             values = check_array(X, ensure_2d=False, allow_nd=True, **rules)
             values = values.reshape(len(values), int(np.prod(values.shape[1:])))
             offsets = np.array([0, len(values)])
-        if len(values) == 0:
-            raise InputError(
-                f"at least {max(self.checked().count or 2, 2)} samples are needed, and the input has 0"
-            )
         named = X if hasattr(X, "columns") else values
         validate_data(self, named, reset=reset, skip_check_array=True)
         return Sequences(split_rows(values), offsets)

@@ -1,0 +1,139 @@
+"""Decides whether a sequence is best told by its levels or by its patterns."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from shoal.methods.ordered_fcm_cells import COUNT, MEAN, SCATTER, Cells, pool
+from shoal.methods.ordered_fcm_patterns import (
+    LEAST_SEPARATION,
+    MOST_FOUND,
+    Links,
+    bin_edges,
+    link_windows,
+    separations,
+    split_patterns,
+)
+from shoal.methods.ordered_fcm_readings import LEAST_NOISE, SPIKE, Readings
+from shoal.methods.ordered_fcm_windows import WIDTH, Lens, WindowReader, spread_rows, window_reader
+from shoal.numerics.blocks import Blocks
+from shoal.numerics.records import record
+
+EXAMPLES = 3
+PROBE_CELLS = 1 << 14
+LAGS = np.unique(np.r_[0:8, np.rint(2 ** np.arange(3, 13, 0.5))]).astype(np.int64)
+MOST_COLUMNS = 6
+LEAST_LENGTH = 160
+LEAST_CORRELATION = 0.2
+HALF_LIVES = 16  # A pattern must fit this many in a segment, which is about three cycles. Slower is drift.
+HALF_LIFE_IN_VALUES = 8  # The stride keeps a pattern's half-life to about this many of a window's values.
+PULSES = 24  # So many level segments, shorter than a window on average, may be the pulses of a pattern.
+CLEAR_STEP = 3.0  # In deviations of what the levels leave over.
+STRONG_SEPARATION = 0.4
+STEPPED = 0.3  # The share of a column's variance that levels explain.
+
+
+@record
+class Rhythm:
+    """What the levels of one sequence leave over. Each array has an entry per column."""
+
+    level_edges: np.ndarray
+    levels: np.ndarray  # (segments, columns) in deviations of the leftover
+    centre: np.ndarray
+    scale: np.ndarray
+    correlation: np.ndarray  # the strongest at a short lag; 0 if it may be chance
+    half_life: np.ndarray  # the lag at which correlation has halved
+    swings: np.ndarray  # whether correlation turns negative, as it does in a cycle and not in slow noise
+    stepped: np.ndarray
+
+    @property
+    def patterned(self) -> np.ndarray:
+        length = self.level_edges[-1] - self.level_edges[0]
+        fast = self.half_life * HALF_LIVES * len(self.levels) <= length
+        return (self.correlation > 0) & fast & (length >= LEAST_LENGTH)
+
+
+def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> Rhythm:
+    length, columns = edges[-1] - edges[0], cells.values.shape[2]
+    rows = spread_rows(edges, int(np.clip(PROBE_CELLS // columns, 512, 4096)), seed)
+    lags = LAGS[max(length // 4, 1) >= LAGS]
+    segments, whole = pool(cells, edges), pool(cells, edges[[0, -1]])[0]
+    homes = edges[1:-1].searchsorted(rows[:, None] + lags, side="right")
+    leftover = read(rows, lags, edges) - segments[:, MEAN][homes].transpose(0, 2, 1)
+    known = ~np.isnan(leftover) & (rows[:, None] + lags < edges[-1])[:, None]
+    leftover = np.where(known, leftover, 0)
+    # Clipped, so that a few ramps or bursts do not pass for a pattern.
+    limits = 2 * np.quantile(np.abs(leftover[:, :, 0]), 0.75, axis=0)[:, None]
+    leftover = np.clip(leftover, -limits, limits)
+    pairs = np.maximum((known & known[:, :, :1]).sum(axis=0), 1)
+    products = np.einsum("ij,ijk->jk", leftover[:, :, 0], leftover) / pairs
+    least = (SPIKE * LEAST_NOISE) ** 2
+    correlations = products[:, 1:] / (products[:, :1] + least)
+    strongest = np.abs(correlations[:, :8]).max(axis=1)
+    real = (strongest > np.maximum(LEAST_CORRELATION, 4 / np.sqrt(pairs[:, 0]))) & (
+        2 * pairs[:, 0] > len(rows)
+    )
+    halved = correlations < np.maximum(correlations[:, :1], LEAST_CORRELATION) / 2
+    half_life = np.where(halved.any(axis=1), lags[1:][halved.argmax(axis=1)], length)
+    swings = np.min(correlations, axis=1, where=lags[1:] <= 8 * half_life[:, None], initial=0) < -0.1
+    counts = np.maximum(whole[COUNT], 1)
+    within, total = segments[:, SCATTER].sum(axis=0) / counts + least, whole[SCATTER] / counts + least
+    levels = np.where(segments[:, COUNT] > 0, segments[:, MEAN] - whole[MEAN], 0) / np.sqrt(within)
+    stepped = within < (1 - STEPPED) * total
+    return Rhythm(edges, levels, whole[MEAN], np.sqrt(total), strongest * real, half_life, swings, stepped)
+
+
+def measure_rhythms(
+    readings: Blocks[Readings], examples: list[Cells], level_edges: list[np.ndarray], *, seed: int
+) -> list[Rhythm]:
+    read, rhythms = window_reader(readings), []
+    for cells, edges in zip(examples[:EXAMPLES], level_edges, strict=False):
+        rhythm = _rhythm(read, cells, edges, seed)
+        if len(edges) > PULSES and np.diff(edges).mean() < WIDTH and rhythm.correlation.any():
+            pulses = _rhythm(read, cells, edges[[0, -1]], seed)
+            rhythm = pulses if pulses.patterned[rhythm.stepped].all() else rhythm
+        rhythms.append(rhythm)
+    return rhythms
+
+
+def choose_lens(rhythms: list[Rhythm], *, forced: bool) -> Lens | None:
+    """How to look for patterns; None if no column has any."""
+    patterned = 2 * np.mean([rhythm.patterned for rhythm in rhythms], axis=0) >= 1
+    if not (patterned.any() or forced):
+        return None
+    centre, scale, correlation, half_life = np.median(
+        [(rhythm.centre, rhythm.scale, rhythm.correlation, rhythm.half_life) for rhythm in rhythms], axis=0
+    )
+    columns = np.flatnonzero(
+        patterned if patterned.any() else scale >= min(scale.max(), 2 * SPIKE * LEAST_NOISE)
+    )
+    columns = np.sort(columns[np.argsort(-correlation[columns], kind="stable")[:MOST_COLUMNS]])
+    stride = int(np.median(half_life[columns]) // HALF_LIFE_IN_VALUES) if patterned.any() else 1
+    return Lens(columns, centre[columns], scale[columns], max(stride, 1))
+
+
+def link_patterns(readings: Blocks[Readings], rhythms: list[Rhythm], lens: Lens, *, seed: int) -> list[Links]:
+    """Link each example's windows. Links across a clear step count for little, so steps part patterns too."""
+    read, linked = window_reader(readings), []
+    for rhythm in rhythms:
+        edges = bin_edges(rhythm.level_edges)
+        homes = rhythm.level_edges[1:-1].searchsorted((edges[:-1] + edges[1:]) // 2, side="right")
+        steps = cdist(rhythm.levels[homes], rhythm.levels[homes], "chebyshev")
+        linked.append(link_windows(read, edges, lens, 1 / (1 + (steps / CLEAR_STEP) ** 4), seed))
+    return linked
+
+
+def _prefers_pattern(rhythm: Rhythm, links: Links) -> bool:
+    scores, splits = split_patterns(links, MOST_FOUND, 1)
+    edges = splits[np.argmax(scores)]
+    reach = max(2 * np.diff(links.edges).max(), WIDTH * links.spacing / 2)
+    unseen = np.abs(np.subtract.outer(edges[1:-1], rhythm.level_edges)).min(axis=1) > reach
+    news = separations(links, edges)[unseen].max(initial=0)
+    if (~rhythm.patterned & (rhythm.stepped | (rhythm.correlation > 0))).any():
+        return bool(news > STRONG_SEPARATION)  # Other columns step or drift, as in a sensor log.
+    cycles = rhythm.swings[rhythm.patterned].any() and not rhythm.stepped.any()
+    return bool(news > LEAST_SEPARATION or (cycles and len(edges) >= len(rhythm.level_edges)))
+
+
+def prefer_pattern(rhythms: list[Rhythm], linked: list[Links]) -> bool:
+    """Whether, in most examples, patterns show changes that levels miss, or there is nothing but cycles."""
+    return 2 * sum(map(_prefers_pattern, rhythms, linked)) > len(linked)

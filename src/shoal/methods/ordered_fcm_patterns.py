@@ -1,0 +1,119 @@
+"""Finds changes of pattern in one sequence.
+
+Each window is linked to those most like it. While a pattern lasts, links fall anywhere within it; few cross
+to another pattern. The best split keeps the most links inside its segments, beyond what chance would.
+"""
+
+import numpy as np
+
+from shoal.methods.ordered_fcm_windows import (
+    VIEWS,
+    Lens,
+    WindowReader,
+    describe,
+    find_alike,
+    look,
+    spread_rows,
+)
+from shoal.numerics.ordered import best_splits
+from shoal.numerics.records import record
+from shoal.numerics.threads import in_threads
+
+CANDIDATES = 8192
+QUERIES = 2048
+NEIGHBOURS = 3
+BINS = 256
+SHORTEST_BINS = 3
+MOST_FOUND = 40
+LEAST_SEPARATION = 0.1
+CHANCE_SEPARATION = 4.5  # Over the square root of the samples at hand.
+JITTER = 0.02
+
+
+@record
+class Links:
+    edges: np.ndarray  # (bins + 1,) among all samples
+    found: np.ndarray  # (bins, bins) symmetric counts of links
+    expected: np.ndarray  # the same if links fell anywhere
+    spacing: float  # samples to one piece of evidence
+
+
+def _ranges(rows: np.ndarray, centres: np.ndarray, reach: int) -> np.ndarray:
+    return np.column_stack([rows.searchsorted(centres - reach), rows.searchsorted(centres + reach, "right")])
+
+
+def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, kinship: np.ndarray, seed: int) -> Links:
+    """Count the links between the bins that `edges` bound. `kinship` (bins, bins) weighs them, from 0 to 1."""
+    length, bins = edges[-1] - edges[0], len(edges) - 1
+    rows = spread_rows(edges, CANDIDATES, seed)
+    windows, known = look(read, rows, edges, lens)
+    rows, windows = rows[known], windows[known]
+    if len(rows) < 2:
+        return Links(edges, np.zeros((bins, bins)), np.zeros((bins, bins)), 1.0)
+    asking = spread_rows(np.array([0, len(rows)]), QUERIES, seed + 1)
+    homes = edges.searchsorted(rows, side="right") - 1
+    lags = np.abs(np.subtract.outer(np.arange(bins), np.arange(bins)))
+
+    def link(view: tuple[int, str]) -> np.ndarray:
+        features, reach = describe(windows, view), view[0] * lens.stride
+        # Without noise, the closest repeat of a cycle is always the same distance away, which looks like a change.
+        features += (
+            JITTER * features.std() * np.random.default_rng(seed).standard_normal(features.shape, np.float32)
+        )
+        own, near = _ranges(rows, rows[asking], reach), _ranges(rows, rows, reach // 2)
+        alike = find_alike(features[asking], features, own, near, NEIGHBOURS)
+        pairs = (homes[asking, None] * bins + homes[alike])[alike >= 0]
+        found = np.bincount(pairs, minlength=bins * bins).reshape(bins, bins) * kinship
+        allowed = np.clip(lags - reach * bins / length + 0.5, 0, 1)
+        expected = np.outer(found.sum(axis=1), found.sum(axis=0)) * allowed
+        return np.array([found, expected * found.sum() / max(expected.sum(), 1e-30)])
+
+    views = [view for view in VIEWS if 10 * view[0] * lens.stride <= length] or VIEWS[:1]
+    found, expected = np.sum(in_threads(link, views), axis=0)
+    return Links(edges, found + found.T, expected + expected.T, max(lens.stride, length / (4 * QUERIES)))
+
+
+def bin_edges(span: np.ndarray) -> np.ndarray:
+    length = span[-1] - span[0]
+    return span[0] + np.arange(min(BINS, length) + 1) * length // min(BINS, length)
+
+
+def _running(counts: np.ndarray) -> np.ndarray:
+    return np.pad(counts.cumsum(axis=0).cumsum(axis=1), (1, 0))
+
+
+def _inside_share(counts: np.ndarray) -> np.ndarray:
+    """[stop, start]: the share of the links from those bins that stay among them."""
+    running = _running(counts)
+    inside = np.add.outer(running.diagonal(), running.diagonal()) - 2 * running
+    return inside / np.maximum(np.subtract.outer(running[-1], running[-1]), 1e-6)
+
+
+def separations(links: Links, edges: np.ndarray) -> np.ndarray:
+    """For each inner edge, the share of links missing across it, less what chance could explain.
+
+    The yardstick is the looser of its two segments, so a tight stretch within a pattern is no change.
+    """
+    starts = links.edges.searchsorted(edges[:-1])
+    found, expected = (
+        np.add.reduceat(np.add.reduceat(counts, starts), starts, axis=1)
+        for counts in (links.found, links.expected)
+    )
+    density = found / np.maximum(expected, 1e-9)
+    within = np.minimum(density.diagonal()[:-1], density.diagonal()[1:])
+    missing = 1 - (density.diagonal(1) + 1e-9) / (within + 1e-9)
+    scarcity = links.spacing / np.diff(edges)
+    return missing - CHANCE_SEPARATION * np.sqrt(scarcity[:-1] + scarcity[1:])
+
+
+def split_patterns(links: Links, most: int, shortest: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """For each count up to `most`: its score, and the best split's edges.
+
+    The score is the number of boundaries while all are clear, and else the weakest one's shortfall.
+    """
+    costs = _inside_share(links.expected) - _inside_share(links.found)
+    lengths, bins = np.subtract.outer(links.edges, links.edges), np.arange(len(links.edges))
+    costs += 2 * (np.subtract.outer(bins, bins) < SHORTEST_BINS) + 4 * len(bins) * (lengths < shortest)
+    splits = [links.edges[split] for split in best_splits(costs, most)[1]]
+    margins = np.array([separations(links, edges).min(initial=1) for edges in splits]) - LEAST_SEPARATION
+    return np.where(margins > 0, np.arange(len(splits)), np.maximum(margins, -1)), splits

@@ -1,0 +1,198 @@
+"""Turns raw samples into readings: free of their units, of spikes, and of sensors stuck at their last value."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shoal.methods.sequences import Sequences, block_starts
+from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
+
+MARGIN = 16  # Readings carry this many samples of their neighbours on each side.
+HELD = 16  # A noisy sensor that repeats a value this often is stuck.
+CONTEXT = MARGIN + HELD
+LEAST_NOISE = 1e-5  # In units of a column's scale. It keeps clean data clear of float32 rounding.
+SPIKE = 4.0  # In units of the noise.
+LARGEST = 1e12
+STRETCHES, STRETCH_LENGTH = 256, 64
+
+
+@record
+class Gauges:
+    """One entry per column. `centre` and `scale` are in the user's units, the rest in units of `scale`."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+    noise: np.ndarray  # the spread from one sample to the next, steps and spikes aside
+    # A value held between these is a stuck sensor. Beyond them it is a state, such as off or full.
+    stuck_above: np.ndarray
+    stuck_below: np.ndarray
+
+
+@record
+class Readings:
+    start: int  # the block's first row among all samples
+    padded: np.ndarray  # (columns, MARGIN + n + MARGIN) float32; NaN where unknown
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.padded[:, MARGIN:-MARGIN]
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.values.shape[1]
+
+
+def rows_by_block(blocks: Blocks[object], rows: np.ndarray) -> Blocks[np.ndarray]:
+    """Sorted row numbers, dealt to the blocks that hold them and counted from each block's start."""
+    starts = list(block_starts(blocks))
+    parts = np.split(rows, np.searchsorted(rows, starts[1:]))
+    return Blocks([part - start for part, start in zip(parts, starts, strict=True)], blocks.sizes)
+
+
+def pick_samples(block: Rows, rows: np.ndarray) -> np.ndarray:
+    return block.matrix[rows]
+
+
+def _gauge(column: np.ndarray) -> tuple[float, float, float, float, float]:
+    column = column[np.isfinite(column)]
+    if len(column) == 0:
+        return 0, 0, LEAST_NOISE, np.inf, -np.inf
+    centre = float(np.partition(column, len(column) // 2)[len(column) // 2])
+    moved = np.abs(column[column != centre] - centre)
+    if len(moved) == 0:
+        return centre, 0, LEAST_NOISE, np.inf, -np.inf
+    scale = float(np.partition(moved, (len(moved) - 1) // 2)[(len(moved) - 1) // 2])
+    column = np.clip(column - centre, -LARGEST * scale, LARGEST * scale) / scale
+    steps = np.diff(column)
+    # A step with calm on both sides is a change, not noise: count none as larger than all its neighbours.
+    sizes = np.pad(np.abs(steps), 2)
+    sizes = np.minimum(sizes[2:-2], np.max([sizes[:-4], sizes[1:-3], sizes[3:-1], sizes[4:]], axis=0))
+    usual, large = np.quantile(sizes, [0.75, 0.9], method="lower")
+    noise = np.sqrt(np.mean(np.minimum(sizes, 3 * usual or large) ** 2) / 2)
+    # Only a sensor that jitters, and seldom repeats itself by chance, can be told to be stuck.
+    moving = steps != 0
+    pauses = np.count_nonzero(moving[:-1] & ~moving[1:])
+    turns = np.count_nonzero(steps[:-1] * steps[1:] < 0)
+    if turns < max(HELD, 0.4 * moving.sum(), 3 * pauses):
+        return centre, scale, max(noise, LEAST_NOISE), np.inf, -np.inf
+    live = column[1:][moving]
+    noise = max(noise, np.median(np.abs(steps[moving])) * moving.mean())
+    return centre, scale, max(noise, LEAST_NOISE), live.min(), live.max()
+
+
+def gauge_columns(picked: Blocks[np.ndarray]) -> Gauges:
+    columns = np.concatenate(list(picked), dtype=np.float64).T
+    return Gauges(*np.array([_gauge(column) for column in columns], np.float64).T.copy())
+
+
+def measure_reach(block: Rows, columns: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    distances = np.abs(block.matrix.T[columns] - centres[:, None])
+    return np.max(distances, axis=1, where=np.isfinite(distances), initial=0)
+
+
+def measure_columns(samples: Blocks[Rows], run: Runner) -> Gauges:
+    """Gauge the columns on stretches spread evenly over the samples."""
+    rows = np.arange(min(samples.n_rows, STRETCHES * STRETCH_LENGTH))
+    rows += rows // STRETCH_LENGTH * (samples.n_rows - len(rows)) // (STRETCHES - 1)
+    gauges = run(gauge_columns, run.map(pick_samples, samples, rows_by_block(samples, rows)))
+    scale, flat = gauges.scale.copy(), np.flatnonzero(gauges.scale == 0)
+    if len(flat):  # A brief change may lie between the stretches.
+        scale[flat] = run.fold(measure_reach, np.maximum, samples, flat, gauges.centre[flat])
+    return replace(gauges, scale=np.where(scale > 0, scale, 1))
+
+
+@kernel
+def _middle(values: np.ndarray, count: int) -> float:
+    """The median of the first `count` values, which it sorts."""
+    for index in range(1, count):
+        value, place = values[index], index
+        while place and values[place - 1] > value:
+            values[place] = values[place - 1]
+            place -= 1
+        values[place] = value
+    return values[(count - 1) // 2]
+
+
+@kernel
+def _trim_spikes(known: np.ndarray, count: int, noise: float, trimmed: np.ndarray, work: np.ndarray) -> None:
+    """Pull runs of one or two values back to within the noise of the five around them."""
+    for row in range(count):
+        value = trimmed[row] = known[row]
+        if count < 5 or (
+            row >= 2 and max(abs(value - known[row - 1]), abs(value - known[row - 2])) <= SPIKE * noise
+        ):
+            continue
+        first = min(max(row - 2, 0), count - 5)
+        for index in range(5):
+            work[index] = known[first + index]
+        middle = _middle(work, 5)
+        if abs(value - middle) > SPIKE * noise:
+            first, stop = max(row - 8, 0), min(row + 8, count - 1)
+            for index in range(first, stop):
+                work[index - first] = abs(known[index + 1] - known[index])
+            limit = SPIKE * max(noise, _middle(work, stop - first))  # A loud stretch is not a row of spikes.
+            trimmed[row] = min(max(value, middle - limit), middle + limit)
+
+
+@kernel
+def _clean(raw: np.ndarray, edges: np.ndarray, gauges: np.ndarray, out: np.ndarray, held: np.ndarray) -> None:
+    known, trimmed, rows, work = (
+        np.empty(len(raw)),
+        np.empty(len(raw)),
+        np.empty(len(raw), np.int64),
+        np.empty(16),
+    )
+    for column in range(raw.shape[1]):
+        centre, scale, noise, stuck_above, stuck_below = gauges[column]
+        for sequence in range(len(edges) - 1):
+            count = 0
+            for row in range(edges[sequence], edges[sequence + 1]):
+                if np.isfinite(raw[row, column]):
+                    known[count] = min(max((raw[row, column] - centre) / scale, -LARGEST), LARGEST)
+                    rows[count] = row
+                    count += 1
+            _trim_spikes(known, count, noise, trimmed, work)
+            repeats = 0
+            for index in range(count):
+                out[column, rows[index]] = trimmed[index]
+                repeats = repeats + 1 if index and known[index] == known[index - 1] else 1
+                if repeats >= HELD and stuck_above < known[index] < stuck_below:
+                    for earlier in range(HELD if repeats == HELD else 1):
+                        held[column, rows[index - earlier]] = True
+
+
+def clean_readings(
+    block: Rows, start: int, context: tuple[np.ndarray, np.ndarray], offsets: np.ndarray, gauges: Gauges
+) -> Readings:
+    raw = np.concatenate([context[0], block.matrix, context[1]], dtype=np.float64)
+    first = start - CONTEXT
+    inner = offsets[slice(*np.searchsorted(offsets, [first, first + len(raw)]))]
+    out, held = np.full(raw.shape[::-1], np.nan, np.float32), np.zeros(raw.shape[::-1], np.bool_)
+    table = np.column_stack(
+        [gauges.centre, gauges.scale, gauges.noise, gauges.stuck_above, gauges.stuck_below]
+    )
+    _clean(read_only(raw), np.r_[0, inner - first, len(raw)], table, out, held)
+    if held.any():
+        # When every noisy sensor rests at once, it is the process that has stopped.
+        out[held & ~held[gauges.stuck_above < gauges.stuck_below].all(axis=0)] = np.nan
+    return Readings(start, np.ascontiguousarray(out[:, HELD:-HELD]))
+
+
+def pick_ends(block: Rows) -> tuple[np.ndarray, np.ndarray]:
+    return block.matrix[:CONTEXT].copy(), block.matrix[-CONTEXT:].copy()
+
+
+def read_sequences(sequences: Sequences, gauges: Gauges, run: Runner) -> Blocks[Readings]:
+    """Clean each block beside its neighbours' ends, so that the cuts between blocks leave no trace."""
+    samples = sequences.samples
+    ends = list(run.map(pick_ends, samples))
+    nothing = np.full((CONTEXT, len(gauges.centre)), np.nan)
+    before, after = [nothing], [nothing]
+    for (_, tail), (head, _) in zip(ends[:-1], ends[:0:-1], strict=True):
+        before.append(np.concatenate([before[-1], tail])[-CONTEXT:])
+        after.append(np.concatenate([head, after[-1]])[:CONTEXT])
+    contexts = Blocks(list(zip(before, after[::-1], strict=True)), samples.sizes)
+    return run.map(clean_readings, samples, block_starts(samples), contexts, sequences.offsets, gauges)

@@ -1,0 +1,225 @@
+"""The order of the refined variant's steps.
+
+A few example sequences are split, phases are learnt from them, and then every sequence is aligned to those
+phases. That last part is all of `predict`, so a fit and a prediction cannot disagree.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shoal.errors import InputError
+from shoal.methods import ordered_fcm_choice as choice
+from shoal.methods import ordered_fcm_levels as levels
+from shoal.methods import ordered_fcm_phases as learning
+from shoal.methods import ordered_fcm_sweeps as sweeps
+from shoal.methods.base import MAX_CLUSTERS
+from shoal.methods.ordered_fcm_cells import (
+    Cells,
+    cell_widths,
+    cells_per_sequence,
+    each_sequence,
+    summarise_cells,
+)
+from shoal.methods.ordered_fcm_patterns import MOST_FOUND, Links, split_patterns
+from shoal.methods.ordered_fcm_readings import Gauges, Readings, measure_columns, read_sequences
+from shoal.methods.ordered_fcm_windows import Lens
+from shoal.methods.results import Metric, ranked
+from shoal.methods.sequences import PhaseFit, Sequences, block_starts, list_segments
+from shoal.numerics.blocks import Blocks
+from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
+
+EXAMPLES = 21
+SPARE_COUNTS = 8  # Counts scored beyond the greedy split's.
+SKIP_COST = 4.0  # Of leaving a phase out of a sequence: about one sample two deviations astray.
+
+
+@record
+class PhaseModel:
+    gauges: Gauges
+    phases: learning.Phases
+    exemplars: learning.Exemplars | None  # None when phases are told by level and spread
+    cells: int
+    fuzzifier: float
+    shortest: int
+    may_skip: bool
+
+    @property
+    def count(self) -> int:
+        return len(self.phases.means)
+
+    @property
+    def columns(self) -> int:
+        return len(self.gauges.scale)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All that does not depend on the number of phases."""
+
+    gauges: Gauges
+    readings: Blocks[Readings]
+    cells: Blocks[Cells]
+    examples: list[Cells]
+    weighings: list[levels.Weighing]
+    lens: Lens | None = None
+    linked: list[Links] | None = None  # None when phases are told by level and spread
+
+
+@record
+class Start:
+    scores: np.ndarray  # for each count from 1
+    splits: list[np.ndarray]  # the edges in each example that can hold the count
+    examples: list[int]
+
+
+def choose_examples(offsets: np.ndarray) -> np.ndarray:
+    """Sequences from all along the input, passing over short ones, which may have been stopped early."""
+    lengths = np.diff(offsets)
+    whole = np.flatnonzero(lengths >= 0.6 * np.quantile(lengths[lengths > 0], 0.75, method="higher"))
+    return whole[np.linspace(0, len(whole) - 1, min(EXAMPLES, len(whole))).round().astype(int)]
+
+
+def collect_examples(cells: Blocks[Cells], offsets: np.ndarray) -> list[Cells]:
+    return list(each_sequence(cells, offsets, choose_examples(offsets)))
+
+
+def weigh_columns(examples: list[Cells], noise: np.ndarray, *, shortest: int) -> list[levels.Weighing]:
+    return [levels.weigh(cells, noise, shortest) for cells in examples]
+
+
+def survey(sequences: Sequences, run: Runner, *, features: str, min_length: int | None, seed: int) -> Survey:
+    gauges, offsets = measure_columns(sequences.samples, run), sequences.offsets
+    readings = read_sequences(sequences, gauges, run)
+    cells = run.map(
+        summarise_cells, readings, offsets, gauges.noise, cells=cells_per_sequence(len(offsets) - 1)
+    )
+    examples = run(collect_examples, cells, offsets)
+    weighings = run(weigh_columns, examples, gauges.noise, shortest=min_length or levels.SHORTEST)
+    by_level = Survey(gauges, readings, cells, examples, weighings)
+    if features == "level":
+        return by_level
+    rhythms = run(
+        choice.measure_rhythms, readings, examples, [weighing.edges for weighing in weighings], seed=seed
+    )
+    lens = choice.choose_lens(rhythms, forced=features == "pattern")
+    if lens is None:
+        return by_level
+    linked = run(choice.link_patterns, readings, rhythms, lens, seed=seed)
+    if features == "pattern" or run(choice.prefer_pattern, rhythms, linked):
+        return replace(by_level, lens=lens, linked=linked)
+    return by_level
+
+
+def _agree(found: list[tuple[np.ndarray, list[np.ndarray]]], count: int | None) -> Start:
+    """Score each count by the median over the examples, and take the splits for the best or the given one."""
+    most = min(len(scores) for scores, _ in found)
+    scores = np.median([scores[:most] for scores, _ in found], axis=0)
+    count = count or int(np.argmax(scores)) + 1
+    able = [index for index, (_, splits) in enumerate(found) if len(splits) >= count]
+    return Start(scores, [found[index][1][count - 1] for index in able], able)
+
+
+def split_by_level(
+    examples: list[Cells], weighings: list[levels.Weighing], *, count: int | None, min_length: int | None
+) -> Start:
+    greedy = int(np.median([len(weighing.edges) for weighing in weighings]))
+    most = min(count or greedy, MAX_CLUSTERS - SPARE_COUNTS) + SPARE_COUNTS
+    shortest = min_length or (1 if count else levels.SHORTEST)
+    return _agree(
+        [levels.split_levels(*pair, most, shortest) for pair in zip(examples, weighings, strict=True)], count
+    )
+
+
+def split_by_pattern(linked: list[Links], *, count: int | None, min_length: int | None) -> Start:
+    return _agree(
+        [split_patterns(links, max(count or 0, MOST_FOUND), min_length or 1) for links in linked], count
+    )
+
+
+def find_start(found: Survey, run: Runner, *, count: int | None, min_length: int | None) -> Start:
+    if found.linked is None:
+        start = run(split_by_level, found.examples, found.weighings, count=count, min_length=min_length)
+    else:
+        start = run(split_by_pattern, found.linked, count=count, min_length=min_length)
+    if not start.splits:
+        advice = "" if found.linked is None else " by pattern: set features=level"
+        raise InputError(
+            f"{count} segments were asked for, but only {len(start.scores)} can be told apart{advice}"
+        )
+    return start
+
+
+def evidence(found: Survey, start: Start, count: int | None) -> tuple[list[Metric], list[str]]:
+    if found.lens is None:
+        notes = ["Phases were told apart by level and spread."]
+    else:
+        notes = [
+            f"Phases were told apart by pattern, in {len(found.lens.columns)} of {len(found.gauges.scale)} columns."
+        ]
+    return [] if count else ranked("count_score", start.scores), notes
+
+
+def fit_phases(
+    sequences: Sequences,
+    found: Survey,
+    start: Start,
+    run: Runner,
+    *,
+    fuzzifier: float,
+    shortest: int,
+    seed: int,
+) -> PhaseFit:
+    exemplars = None
+    if found.lens is None:
+        examples, weighings = (
+            [items[index] for index in start.examples] for items in (found.examples, found.weighings)
+        )
+        phases = run(learning.learn_levels, examples, weighings, start.splits, shortest=shortest)
+    else:
+        phases, exemplars = run(learning.learn_patterns, found.readings, start.splits, found.lens, seed=seed)
+    cells = cells_per_sequence(len(sequences.offsets) - 1)
+    model = PhaseModel(found.gauges, phases, exemplars, cells, fuzzifier, shortest, may_skip=True)
+    fit = _assign(model, sequences.offsets, found.readings, found.cells, run)
+    if len(np.unique(fit.segments.phase)) < len(phases.means):  # Each phase asked for must occur.
+        fit = _assign(replace(model, may_skip=False), sequences.offsets, found.readings, found.cells, run)
+    return fit
+
+
+def predict_phases(model: PhaseModel, sequences: Sequences, run: Runner) -> PhaseFit:
+    return _assign(model, sequences.offsets, read_sequences(sequences, model.gauges, run), None, run)
+
+
+def _assign(
+    model: PhaseModel,
+    offsets: np.ndarray,
+    readings: Blocks[Readings],
+    cells: Blocks[Cells] | None,
+    run: Runner,
+) -> PhaseFit:
+    phases, shortest = model.phases, model.shortest
+    skip_cost = SKIP_COST if model.may_skip else learning.NEVER
+    if model.exemplars is None:
+        if cells is None:
+            cells = run.map(summarise_cells, readings, offsets, model.gauges.noise, cells=model.cells)
+        priced = run.map(learning.price_cells, cells, phases)
+        bounds = run(learning.align_levels, priced, offsets, shortest=shortest, skip_cost=skip_cost)
+        reach = 2 * (cell_widths(offsets, model.cells) - 1)
+    else:
+        rules = {"count": len(phases.means), "shortest": shortest, "skip_cost": skip_cost}
+        bounds = run(learning.align_patterns, readings, offsets, model.exemplars, **rules)
+        reach = learning.pattern_reach(np.diff(offsets), model.exemplars.lens)
+    frames, now = sweeps.frame_boundaries(bounds, reach)
+    weighed = run.map(sweeps.weigh_boundaries, readings, frames, now, phases)
+    bounds = run(sweeps.place_boundaries, weighed, bounds, frames, now, shortest=shortest)
+    halves, starts = sweeps.halve_segments(bounds), block_starts(readings)
+    swept = run.map(sweeps.sweep_halves, readings, halves, phases, fuzzifier=model.fuzzifier)
+    transitions = run(sweeps.find_transitions, swept, halves)
+    memberships = run.map(sweeps.share_samples, swept, starts, transitions)
+    return PhaseFit(
+        model,
+        run.map(sweeps.assign_samples, swept, memberships, starts, halves),
+        segments=list_segments(bounds, sweeps.transition_zones(bounds, transitions)),
+        memberships=memberships,
+    )

@@ -1,0 +1,226 @@
+"""The work on single samples: exact boundaries, the fuzzy sweeps, and the assignment.
+
+As in the patent, a segment's first half faces the phase before it and its second half the phase after. Each
+half is predicted from its own segment's side, so that no sample is judged by neighbours across a boundary.
+"""
+
+import numpy as np
+
+from shoal.methods.ordered_fcm_phases import Phases, surprise
+from shoal.methods.ordered_fcm_readings import MARGIN, Readings
+from shoal.methods.results import Assignment
+from shoal.methods.sequences import LEAST_SHARE, Memberships
+from shoal.numerics.blocks import Blocks
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.ordered import space_out
+from shoal.numerics.records import record
+
+USUAL = 2.0  # A sample within this many times its phase's mean squared distance is plainly its own.
+FAR = 100.0  # So is one this many times nearer to it, in squares, than to the other phase.
+
+
+@record
+class Runs:
+    """Stretches of samples, in order and apart, each with a phase and the phase it faces."""
+
+    start: np.ndarray
+    stop: np.ndarray
+    phase: np.ndarray
+    other: np.ndarray  # -1 for none
+    inward: np.ndarray  # 1 if the phase's bulk lies after the stretch, else -1
+
+    def within(self, start: int, stop: int) -> tuple[slice, "Runs"]:
+        """Which runs meet these rows, and those runs cut to them."""
+        part = slice(self.stop.searchsorted(start, "right"), self.start.searchsorted(stop))
+        starts, stops = np.maximum(self.start[part], start), np.minimum(self.stop[part], stop)
+        return part, Runs(starts, stops, self.phase[part], self.other[part], self.inward[part])
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.stop - self.start
+
+    def rows(self) -> np.ndarray:
+        return np.arange(self.sizes.sum()) + np.repeat(self.stop - self.sizes.cumsum(), self.sizes)
+
+
+@record
+class Sweep:
+    """One block's samples, each offered to the phase it faces."""
+
+    share: np.ndarray  # its membership of its own phase, if the walk reaches it
+    misfit: np.ndarray
+    first_half: int
+    refusals: np.ndarray  # per half in the block: its refused row nearest the boundary, or -1
+
+
+@kernel
+def _square_errors(
+    padded: np.ndarray, runs: np.ndarray, means: np.ndarray, memory: np.ndarray, squares: np.ndarray
+) -> None:
+    for column in range(len(padded)):
+        done = 0
+        for run in range(len(runs)):
+            start, stop, phase, inward = runs[run]
+            mean, errors = np.float32(means[phase, column]), squares[column, done : done + stop - start]
+            for lag in range(memory.shape[2] + 1):
+                values = padded[column, start + lag * inward : stop + lag * inward]
+                if lag == 0:
+                    for row in range(len(errors)):
+                        errors[row] = values[row] - mean
+                else:
+                    weight = np.float32(memory[phase, column, lag - 1])
+                    for row in range(len(errors)):
+                        errors[row] -= weight * (values[row] - mean)
+            for row in range(len(errors)):
+                errors[row] *= errors[row]
+            done += stop - start
+
+
+def _errors(
+    readings: Readings, runs: Runs, phase: np.ndarray, inward: np.ndarray, phases: Phases
+) -> np.ndarray:
+    """(columns, rows of the runs) squared errors of prediction; NaN where a reading is missing."""
+    shift = MARGIN - readings.start
+    table = np.column_stack([runs.start + shift, runs.stop + shift, phase, inward])
+    squares = np.empty((len(readings.padded), runs.sizes.sum()), np.float32)
+    _square_errors(
+        read_only(readings.padded), table, read_only(phases.means), read_only(phases.memory), squares
+    )
+    return squares
+
+
+def _segments(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    sequence, phase = np.nonzero(np.diff(bounds))
+    return sequence, phase, bounds[sequence, phase], bounds[sequence, phase + 1]
+
+
+def frame_boundaries(bounds: np.ndarray, reach: np.ndarray) -> tuple[Runs, np.ndarray]:
+    """The samples that each boundary may pass, given each sequence's `reach`, and where it stands now."""
+    sequence, phase, start, stop = _segments(bounds)
+    room = np.minimum(reach[sequence], (stop - start - 1) // 2)
+    left = np.flatnonzero((np.diff(sequence) == 0) & (room[:-1] + room[1:] > 0))
+    now = stop[left]
+    return Runs(
+        now - room[left], now + room[left + 1], phase[left], phase[left + 1], np.full(len(left), -1)
+    ), now
+
+
+def weigh_boundaries(
+    readings: Readings, frames: Runs, now: np.ndarray, phases: Phases
+) -> tuple[int, np.ndarray]:
+    """For the frames in this block: the cost of passing all their samples, the least on the way, and its row."""
+    part, runs = frames.within(readings.start, readings.stop)
+    if len(runs.start) == 0:
+        return 0, np.empty((3, 0))
+    own, other = (
+        surprise(
+            _errors(readings, runs, phase, inward, phases),
+            phases.variances[phase.repeat(runs.sizes)].T,
+            phases.floors[:, None],
+        )
+        for phase, inward in ((runs.phase, runs.inward), (runs.other, -runs.inward))
+    )
+    rows, firsts = runs.rows(), runs.sizes.cumsum() - runs.sizes
+    staying = 1e-6 * np.sign(rows + 0.5 - now[part].repeat(runs.sizes))  # Settles ties, as across a gap.
+    running = np.r_[0, np.cumsum(phases.weights @ np.nan_to_num(own - other) + staying)]
+    lowest = np.minimum.reduceat(running[1:], firsts)
+    hits = np.flatnonzero(running[1:] == lowest.repeat(runs.sizes))
+    places = rows[hits[hits.searchsorted(firsts)]] + 1
+    return int(part.start), np.array(
+        [running[firsts + runs.sizes] - running[firsts], lowest - running[firsts], places]
+    )
+
+
+def place_boundaries(
+    weighed: Blocks[tuple[int, np.ndarray]],
+    bounds: np.ndarray,
+    frames: Runs,
+    now: np.ndarray,
+    *,
+    shortest: int,
+) -> np.ndarray:
+    """Move each boundary to its cheapest row, and then as `shortest` demands."""
+    passed, least, best = np.zeros(len(now)), np.zeros(len(now)), frames.start.copy()
+    for first, (totals, lowest, places) in weighed:
+        part = slice(first, first + len(totals))
+        best[part] = np.where(passed[part] + lowest < least[part], places, best[part])
+        least[part] = np.minimum(least[part], passed[part] + lowest)
+        passed[part] += totals
+    nearest = now.searchsorted(bounds)
+    placed = np.where(np.r_[now, -1][nearest] == bounds, np.r_[best, -1][nearest], bounds)
+    lengths = np.diff(placed)
+    for index in np.flatnonzero(((lengths > 0) & (lengths < shortest)).any(axis=1)):
+        edges, ranks = np.unique(placed[index], return_inverse=True)
+        placed[index] = space_out(edges, min(shortest, (edges[-1] - edges[0]) // (len(edges) - 1)))[ranks]
+    return placed
+
+
+def halve_segments(bounds: np.ndarray) -> Runs:
+    """Each segment's first half, then its second. Only phases that follow each other are faced."""
+    sequence, phase, start, stop = _segments(bounds)
+    joined = (np.diff(sequence) == 0) & (np.diff(phase) == 1)
+    faced = np.c_[
+        np.where(np.r_[False, joined], phase - 1, -1), np.where(np.r_[joined, False], phase + 1, -1)
+    ]
+    middle = (start + stop) // 2
+    edges = np.c_[start, middle].ravel(), np.c_[middle, stop].ravel()
+    return Runs(*edges, phase.repeat(2), faced.ravel(), np.tile([1, -1], len(phase)))
+
+
+def sweep_halves(readings: Readings, halves: Runs, phases: Phases, *, fuzzifier: float) -> Sweep:
+    """Give each sample fuzzy c-means memberships of its phase and the one it faces, unless plainly its own."""
+    part, runs = halves.within(readings.start, readings.stop)
+    faced = np.where(runs.other < 0, runs.phase, runs.other)
+    own, other = (_errors(readings, runs, phase, runs.inward, phases) for phase in (runs.phase, faced))
+    for squares, phase in ((own, runs.phase), (other, faced)):
+        squares /= phases.variances[phase].T.astype(np.float32).repeat(runs.sizes, axis=1)
+    known = np.isfinite(own)
+    own[~known] = other[~known] = 0
+    misfit = np.sqrt(own.sum(axis=0, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)).astype(np.float32)
+    near, far = phases.weights @ own, phases.weights @ other
+    usual = USUAL * (1 - phases.floors / phases.variances).clip(1e-3) @ phases.weights
+    limits = np.where((runs.other < 0) | (fuzzifier == 1), np.inf, usual[runs.phase])
+    taken = (near > limits.repeat(runs.sizes)) & (far < FAR * near)
+    share = np.ones(len(near), np.float32)
+    if taken.any():
+        with np.errstate(over="ignore", divide="ignore"):
+            share[taken] = np.maximum(
+                1 / (1 + (near[taken] / far[taken]) ** (1 / (fuzzifier - 1))), LEAST_SHARE
+            )
+    refused = np.r_[-1, np.flatnonzero(share == 1) + readings.start, -1]
+    after, before = refused[1:-1].searchsorted([runs.start, runs.stop])
+    nearest = np.where(runs.inward > 0, refused[after + 1], refused[before])
+    return Sweep(share, misfit, int(part.start), np.where(after < before, nearest, -1))
+
+
+def find_transitions(sweeps: Blocks[Sweep], halves: Runs) -> Runs:
+    """Of each half, the samples between its boundary and the first refusal."""
+    start, stop = halves.start.copy(), halves.stop.copy()
+    for sweep in sweeps:
+        hit = np.flatnonzero(sweep.refusals >= 0)
+        half, rows = hit + sweep.first_half, sweep.refusals[hit]
+        head = halves.inward[half] > 0
+        stop[half[head]] = np.minimum(stop[half[head]], rows[head])
+        start[half[~head]] = rows[~head] + 1
+    return Runs(start, stop, halves.phase, halves.other, halves.inward)
+
+
+def transition_zones(bounds: np.ndarray, transitions: Runs) -> np.ndarray:
+    """The zones for `list_segments`: each segment's shared head, with the shared tail before it."""
+    sequence, phase, start, _ = _segments(bounds)
+    zones = np.zeros((len(bounds), bounds.shape[1] - 1, 2), np.int64)
+    zones[sequence, phase] = np.c_[np.r_[start[0], transitions.start[1:-1:2]], transitions.stop[::2]]
+    return zones
+
+
+def assign_samples(sweep: Sweep, memberships: Memberships, start: int, halves: Runs) -> Assignment:
+    _, runs = halves.within(start, start + len(sweep.share))
+    return Assignment(runs.phase.astype(np.int32).repeat(runs.sizes), memberships.share, sweep.misfit)
+
+
+def share_samples(sweep: Sweep, start: int, transitions: Runs) -> Memberships:
+    _, runs = transitions.within(start, start + len(sweep.share))
+    rows = runs.rows() - start
+    other, share = np.full(len(sweep.share), -1, np.int32), np.ones(len(sweep.share), np.float32)
+    other[rows], share[rows] = runs.other.repeat(runs.sizes), sweep.share[rows]
+    return Memberships(other, share)

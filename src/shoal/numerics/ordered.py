@@ -1,0 +1,79 @@
+"""Dynamic programs that cut an ordered row of cells into consecutive parts."""
+
+import numpy as np
+
+from shoal.numerics.jit import kernel
+
+
+@kernel
+def _fill_splits(costs: np.ndarray, totals: np.ndarray, starts: np.ndarray) -> None:
+    for parts in range(1, len(totals)):
+        before = totals[parts - 1]
+        for stop in range(parts, len(costs)):
+            best, lowest = parts - 1, np.inf
+            for start in range(parts - 1, stop):
+                total = before[start] + costs[stop, start]
+                if total < lowest:
+                    best, lowest = start, total
+            totals[parts, stop], starts[parts, stop] = lowest, best
+
+
+def best_splits(costs: np.ndarray, most: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The lowest total cost, and its edges from 0 to the end, for each number of parts from 1 to `most`.
+
+    `costs[stop, start]` is the cost of one part between those edges.
+    """
+    most = min(most, len(costs) - 1)
+    totals, starts = np.full((most + 1, len(costs)), np.inf), np.zeros((most + 1, len(costs)), np.int64)
+    totals[0, 0] = 0
+    _fill_splits(np.ascontiguousarray(costs, np.float64), totals, starts)
+    edges = np.full((most + 1, most + 1), len(costs) - 1)
+    for parts in range(most, 0, -1):
+        edges[parts:, parts - 1] = starts[parts, edges[parts:, parts]]
+    return totals[1:, -1], [edges[parts, : parts + 1] for parts in range(1, most + 1)]
+
+
+@kernel
+def _align(costs: np.ndarray, edges: np.ndarray, shortest: int, skip_cost: float, bounds: np.ndarray) -> None:
+    cells, phases = costs.shape
+    totals, following = np.full(cells + 1, np.inf), np.empty(cells + 1)
+    starts, running = np.zeros((phases, cells + 1), np.int32), np.zeros(cells + 1)
+    totals[0] = 0
+    for phase in range(phases):
+        best, lowest, start = 0, np.inf, 0
+        following[0] = totals[0] + skip_cost
+        for stop in range(1, cells + 1):
+            running[stop] = running[stop - 1] + costs[stop - 1, phase]
+            while start < stop and edges[stop] - edges[start] >= shortest:
+                if totals[start] - running[start] < lowest:
+                    best, lowest = start, totals[start] - running[start]
+                start += 1
+            following[stop], starts[phase, stop] = lowest + running[stop], best
+            if totals[stop] + skip_cost < following[stop]:
+                following[stop], starts[phase, stop] = totals[stop] + skip_cost, stop
+        totals, following = following, totals
+    stop = cells
+    for phase in range(phases - 1, -1, -1):
+        bounds[phase + 1] = edges[stop]
+        stop = starts[phase, stop]
+    bounds[0] = edges[0]
+
+
+def align(costs: np.ndarray, edges: np.ndarray, *, shortest: int, skip_cost: float) -> np.ndarray:
+    """The cheapest way to give the cells to the phases in order: where each phase starts, then the end.
+
+    `costs` is (cells, phases) and `edges` the cells' bounds in samples. A phase lasts `shortest` samples or
+    more, or is left out at `skip_cost`.
+    """
+    bounds = np.empty(costs.shape[1] + 1, np.int64)
+    shortest = int(min(shortest, edges[-1] - edges[0]))
+    _align(np.require(costs, np.float64, "CW"), np.array(edges, np.int64), shortest, float(skip_cost), bounds)
+    return bounds
+
+
+def space_out(edges: np.ndarray, shortest: int) -> np.ndarray:
+    """Move the inner edges just enough to leave `shortest` between neighbours. There must be room."""
+    room = np.arange(len(edges)) * shortest
+    spaced = room + np.minimum(np.maximum.accumulate(edges - room), max(edges[-1] - room[-1], edges[0]))
+    spaced[-1] = edges[-1]
+    return spaced
