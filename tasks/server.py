@@ -120,7 +120,7 @@ def using_own_server(url: str) -> Iterator[None]:
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     # A proxy set for the outside world must not be sent what is meant for this machine.
-    bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+    bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     os.environ["no_proxy"] = f"{bypass},127.0.0.1" if bypass else "127.0.0.1"
     with temporary_settings({PREFECT_API_URL: url}):
         yield

@@ -1,5 +1,6 @@
 """What all estimators share: checked parameters, and one path for `fit`, `--direct` and flows."""
 
+from collections.abc import Callable
 from functools import cache
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self, get_type_hints
@@ -21,8 +22,8 @@ RandomState = Any
 
 
 @cache
-def _parameter_rules(method: type) -> dict[str, TypeAdapter[Any]]:
-    hints = get_type_hints(method.__init__, include_extras=True)  # type: ignore[misc]
+def _parameter_rules(constructor: Callable[..., None]) -> dict[str, TypeAdapter[Any]]:
+    hints = get_type_hints(constructor, include_extras=True)
     return {name: TypeAdapter(hint) for name, hint in hints.items() if name != "return"}
 
 
@@ -35,7 +36,7 @@ class Method(ClusterMixin, BaseEstimator):
     @classmethod
     def parse_params(cls, params: dict[str, Any]) -> dict[str, Any]:
         """`params` as the constructor's types, or an error naming the first bad one."""
-        rules, parsed = _parameter_rules(cls), {}
+        rules, parsed = _parameter_rules(cls.__init__), {}
         for name, value in params.items():
             if name not in rules:
                 raise InputError(f"{cls.__name__} has no parameter {name!r}; it has {', '.join(rules)}")

@@ -25,7 +25,7 @@ class Encoded(NamedTuple):
         """The bytes of its file: the header's length, the header, and the buffers, each aligned."""
         header = f"[{self.tree},{json.dumps([len(buffer) for buffer in self.buffers])}]".encode()
         pieces: list[bytes | memoryview] = []
-        for piece in (len(header).to_bytes(8, "little") + header, *self.buffers):
+        for piece in (memoryview(len(header).to_bytes(8, "little") + header), *self.buffers):
             pieces += [piece, bytes(-len(piece) % ALIGNMENT)]
         return pieces
 
@@ -113,4 +113,4 @@ def read_value(path: Path) -> Any:
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
