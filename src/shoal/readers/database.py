@@ -15,7 +15,7 @@ from shoal.readers.source import Source, blaming, chunk_rows, first_line
 from shoal.schemas.reading import ReadOptions
 
 LOCK_WAIT_SECONDS = 5.0
-MEMORY_LIMIT = "600MB"
+MEMORY_LIMIT = "400MB"
 
 
 def connect(database: str, scratch: Path, read_only: bool = False) -> duckdb.DuckDBPyConnection:

@@ -13,7 +13,7 @@ from shoal.numerics.threads import thread_count
 from shoal.readers.cells import plain
 from shoal.readers.source import chunk_rows
 
-MEMORY_BYTES = 512 << 20
+MEMORY_BYTES = 400 << 20
 
 
 def pack(values: np.ndarray) -> pa.Array:

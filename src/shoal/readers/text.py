@@ -32,7 +32,7 @@ from shoal.readers.numbers import COMMON_MISSING, MARKS, AmbiguousCell
 from shoal.readers.source import Chunk, Loader, Source, Wanted
 from shoal.schemas.reading import ReadOptions
 
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 22
 BLOCK_BYTES_PER_COLUMN = 1 << 11  # Each column of a block has a fixed cost, so wide files need larger ones.
 HEAD_BYTES = 1 << 18
 SEPARATORS = "\t;|,"  # In the order that breaks a tie: a comma may also be a decimal mark.
