@@ -1,44 +1,33 @@
 """Spectral clustering through a few landmarks (CN102799891; Chen and Cai, AAAI 2011)."""
 
+from dataclasses import replace
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from shoal.errors import InputError
-from shoal.methods import landmark_patent as patent
 from shoal.methods.base import ClusterCount, RandomState, Variant
-from shoal.methods.landmark_graph import assign_rows, build_affinity
+from shoal.methods.landmark_patent import PatentLandmarkModel, fit_patent, predict_patent
+from shoal.methods.landmark_refined import LANDMARKS, GraphModel, finish, label_rows, solve
 from shoal.methods.points import PointMethod
-from shoal.methods.results import Assignment, Fit, ranked
+from shoal.methods.results import Assignment, Fit
 from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.graph_cuts import Grouping, group_landmarks, merge_landmarks, score_counts
-from shoal.numerics.landmarks import LandmarkChoice, choose_landmarks, place_landmarks, search_landmarks
-from shoal.numerics.nearest import index_landmarks
+from shoal.numerics.landmarks import LandmarkChoice
 from shoal.numerics.projection import Projection, find_axes, project_rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
-from shoal.numerics.sampling import Sample, draw_sample
-from shoal.numerics.small_groups import add_counts
-from shoal.numerics.spectral import embed_landmarks, solve_eigen
+from shoal.numerics.sampling import draw_sample
 
-LANDMARKS = 1000
 MAX_LANDMARKS = 5000  # The graph and its eigen solve are dense.
-PER_ROOT = 5
-LANDMARKS_PER_CLUSTER = 4
-SAMPLE_ROWS = 50_000
-SAMPLE_CELLS = 1 << 26
-WIDEST, AXES, AXES_ROWS = 64, 47, 2000
-WIDTH = 0.65
-NEIGHBORS = 7
+PATENT_NEIGHBORS = 5
+WIDEST, AXES = 64, 47  # Rows wider than the first are reduced to the second.
+AXES_ROWS, AXES_CELLS = 2000, 1 << 25  # The sample that the axes come from.
 
 
 @record
 class LandmarkModel:
     projection: Projection | None
-    landmarks: np.ndarray
-    neighbors: int
-    grouping: Grouping
+    graph: GraphModel
 
 
 class LandmarkSpectralClustering(PointMethod):
@@ -73,88 +62,40 @@ class LandmarkSpectralClustering(PointMethod):
             raise InputError(
                 f"{self.count} clusters need as many landmarks, but n_landmarks is {self.n_landmarks}"
             )
-        return self._run_patent(points, run) if self.variant == "patent" else self._run_refined(points, run)
-
-    def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit:
+        if self.variant == "patent":
+            return fit_patent(
+                points,
+                run,
+                count=self.count,
+                seed=self.seed,
+                n_landmarks=self.n_landmarks or LANDMARKS,
+                neighbors=self.n_neighbors or PATENT_NEIGHBORS,
+                choice=self.landmarks,
+            )
         projection, width = None, points[0].values.shape[1]
         if width > WIDEST:
-            sample = draw_sample(points, run, size=min(AXES_ROWS, SAMPLE_CELLS // width), seed=self.seed)
-            projection = run(find_axes, sample, rank=AXES, seed=self.seed)
+            size = min(AXES_ROWS, max(AXES, AXES_CELLS // width))
+            projection = run(
+                find_axes, draw_sample(points, run, size=size, seed=self.seed), rank=AXES, seed=self.seed
+            )
             points = run.map(project_rows, points, projection)
-        sample, neighbors = (
-            draw_sample(points, run, size=SAMPLE_ROWS, seed=self.seed),
-            self.n_neighbors or NEIGHBORS,
-        )
-        index, sample, sample_nearest, nearest = place_landmarks(
+        solution = solve(
             points,
-            sample,
             run,
-            count=self._landmark_count(sample),
-            neighbors=neighbors,
+            count=self.count,
+            seed=self.seed,
+            n_landmarks=self.n_landmarks,
+            neighbors=self.n_neighbors,
             choice=self.landmarks,
         )
-        graph = run(build_affinity, sample, sample_nearest, width=WIDTH, count=len(index.landmarks))
-        tree = run(merge_landmarks, graph, index)
-        scores = run(score_counts, tree)
-        count = self.count or int(np.argmax(scores)) + 1
-        spectrum = run(solve_eigen, graph, rank=min(3 * count, count + 50) + 10)
-        embedding = run(embed_landmarks, spectrum, count=count)
-        grouping = run(group_landmarks, graph, tree, embedding, count=count, seed=self.seed)
-        metrics = ranked("eigenvalue", spectrum.values) + (
-            [] if self.count else ranked("count_score", scores)
-        )
-        model = LandmarkModel(projection, index.landmarks, neighbors, grouping)
-        return Fit(model, run.map(assign_rows, nearest, grouping, width=WIDTH), metrics)
-
-    def _landmark_count(self, sample: Sample) -> int:
-        """A landmark should stand for several rows, or chance gaps between rows cut the graph."""
-        rows = len(sample.values)
-        usual = int(
-            min(
-                LANDMARKS,
-                max(
-                    PER_ROOT * np.sqrt(rows), min(10 * np.sqrt(rows), rows / 3) * (sample.values.shape[1] > 3)
-                ),
-            )
-        )
-        return min(rows, self.n_landmarks or max(usual, LANDMARKS_PER_CLUSTER * (self.count or 1)))
-
-    def _run_patent(self, points: Blocks[Rows], run: Runner) -> Fit:
-        size = min(SAMPLE_ROWS, SAMPLE_CELLS // points[0].values.shape[1])
-        sample, neighbors = draw_sample(points, run, size=size, seed=self.seed), self.n_neighbors or 5
-        index = run(choose_landmarks, sample, count=self.n_landmarks or LANDMARKS, choice=self.landmarks)
-        nearest = run.map(search_landmarks, points, index, neighbors=neighbors)
-        total, weight = run.fold(patent.sum_distances, add_counts, points, nearest)
-        bandwidth = float(total / weight)
-        graph = run.fold(
-            patent.build_patent_affinity,
-            add_counts,
-            points,
-            nearest,
-            bandwidth=bandwidth,
-            count=len(index.landmarks),
-        )
-        scores = None if self.count else run(score_counts, run(merge_landmarks, graph, index))
-        count = self.count or int(np.argmax(scores)) + 1
-        spectrum = run(solve_eigen, graph, rank=count + 1, precise=True)
-        basis = run(patent.embedding_basis, spectrum, count=count)
-        sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
-        embedding = run(patent.embed_rows, sample_nearest, basis, bandwidth=bandwidth)
-        centres = run(patent.cluster_embedding, embedding, sample, count=count, seed=self.seed)
-        model = patent.PatentLandmarkModel(index.landmarks, neighbors, bandwidth, basis, centres)
-        metrics = ranked("eigenvalue", spectrum.values) + (
-            [] if scores is None else ranked("count_score", scores)
-        )
-        return Fit(model, run.map(patent.assign_to_centres, nearest, model), metrics)
+        fit = finish(solution, run)
+        return replace(fit, model=LandmarkModel(projection, fit.model))
 
     def predict_steps(
-        self, model: LandmarkModel | patent.PatentLandmarkModel, points: Blocks[Rows], run: Runner
+        self, model: LandmarkModel | PatentLandmarkModel, points: Blocks[Rows], run: Runner
     ) -> Blocks[Assignment]:
-        if isinstance(model, LandmarkModel) and model.projection is not None:
+        if isinstance(model, PatentLandmarkModel):
+            return predict_patent(model, points, run)
+        if model.projection is not None:
             points = run.map(project_rows, points, model.projection)
-        nearest = run.map(
-            search_landmarks, points, run(index_landmarks, model.landmarks), neighbors=model.neighbors
-        )
-        if isinstance(model, LandmarkModel):
-            return run.map(assign_rows, nearest, model.grouping, width=WIDTH)
-        return run.map(patent.assign_to_centres, nearest, model)
+        return label_rows(model.graph, points, run)

@@ -2,15 +2,23 @@
 
 import numpy as np
 
-from shoal.methods.results import Assignment
-from shoal.numerics.affinity import gaussian_shares, landmark_graph, mean_distances
-from shoal.numerics.blocks import Rows
+from shoal.errors import InputError
+from shoal.methods.landmark_refined import SAMPLE_ROWS, try_landmarks
+from shoal.methods.results import Assignment, Fit, ranked
+from shoal.numerics.affinity import gaussian_shares, landmark_graph, mean_distances, misfits
+from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.graph_cuts import score_counts
 from shoal.numerics.kmeans import kmeans
+from shoal.numerics.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
 from shoal.numerics.nearest import Nearest, find_nearest, index_landmarks
 from shoal.numerics.records import record
-from shoal.numerics.sampling import Sample
-from shoal.numerics.spectral import Spectrum
+from shoal.numerics.runner import Runner
+from shoal.numerics.sampling import Sample, draw_sample
+from shoal.numerics.small_groups import add_arrays
+from shoal.numerics.spectral import Spectrum, solve_eigen
 from shoal.numerics.threads import slices
+
+MAX_LANDMARK_CELLS = 1 << 23
 
 
 @record
@@ -52,7 +60,7 @@ def cluster_embedding(embedding: np.ndarray, sample: Sample, *, count: int, seed
     return kmeans(embedding, sample.weights, count, seed=seed).centres
 
 
-def assign_to_centres(nearest: Nearest, model: PatentLandmarkModel) -> Assignment:
+def assign_to_centres(nearest: Nearest, model: PatentLandmarkModel, *, unit: float) -> Assignment:
     """The nearest centre in the embedding. Confidence is how much nearer it is than the next."""
     labels, confidence = np.zeros(len(nearest.indices), np.int32), np.ones(len(nearest.indices), np.float32)
     centres = index_landmarks(model.centres)
@@ -61,4 +69,45 @@ def assign_to_centres(nearest: Nearest, model: PatentLandmarkModel) -> Assignmen
         found = find_nearest(embed_rows(rows, model.basis, bandwidth=model.bandwidth), centres, 2)
         first, second = found.distances.T
         labels[part], confidence[part] = found.indices[:, 0], (second - first) / np.maximum(second, 1e-30)
-    return Assignment(labels, confidence, mean_distances(nearest))
+    return Assignment(labels, confidence, misfits(nearest, unit))
+
+
+def fit_patent(
+    points: Blocks[Rows],
+    run: Runner,
+    *,
+    count: int | None,
+    seed: int,
+    n_landmarks: int,
+    neighbors: int,
+    choice: LandmarkChoice,
+) -> Fit:
+    width = points[0].values.shape[1]
+    if min(n_landmarks, points.n_rows) * width > MAX_LANDMARK_CELLS:
+        raise InputError(
+            f"{n_landmarks:,} landmarks of {width:,} columns pass the patent variant's limit of "
+            f"{MAX_LANDMARK_CELLS:,} values: use the refined variant, or fewer landmarks"
+        )
+    sample = draw_sample(points, run, size=min(SAMPLE_ROWS, 4 * MAX_LANDMARK_CELLS // width), seed=seed)
+    index = run(choose_landmarks, sample, count=n_landmarks, choice=choice)
+    nearest = run.map(search_landmarks, points, index, neighbors=neighbors)
+    total, weight = run.fold(sum_distances, add_arrays, points, nearest)
+    bandwidth, size = float(total / weight), len(index.landmarks)
+    graph = run.fold(build_patent_affinity, add_arrays, points, nearest, bandwidth=bandwidth, count=size)
+    sample_nearest, metrics = run(search_landmarks, sample, index, neighbors=neighbors), []
+    if count is None:  # The patent has no rule for the count.
+        scores = run(score_counts, run(try_landmarks, sample))
+        count, metrics = min(int(np.argmax(scores)) + 1, size), ranked("count_score", scores)
+    spectrum = run(solve_eigen, graph, rank=count + 1, precise=True)
+    basis = run(embedding_basis, spectrum, count=count)
+    embedding = run(embed_rows, sample_nearest, basis, bandwidth=bandwidth)
+    centres = run(cluster_embedding, embedding, sample, count=count, seed=seed)
+    model = PatentLandmarkModel(index.landmarks, neighbors, bandwidth, basis, centres)
+    assignments = run.map(assign_to_centres, nearest, model, unit=index.unit)
+    return Fit(model, assignments, ranked("eigenvalue", spectrum.values) + metrics)
+
+
+def predict_patent(model: PatentLandmarkModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+    index = run(index_landmarks, model.landmarks)
+    nearest = run.map(search_landmarks, points, index, neighbors=model.neighbors)
+    return run.map(assign_to_centres, nearest, model, unit=index.unit)

@@ -5,7 +5,8 @@ import numpy as np
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.nearest import Nearest
 
-TIE = 0.99
+WIDTH = 0.65
+TIE = 0.99  # Keeps the bandwidth above 0 when all of a row's landmarks are equally far.
 HEAVIEST = 5.0  # Times the ninth decile of the weights.
 
 
@@ -21,13 +22,19 @@ def mean_distances(nearest: Nearest) -> np.ndarray:
     return np.einsum("ij->i", nearest.distances) / np.float32(nearest.distances.shape[1])
 
 
-def local_shares(nearest: Nearest, width: float) -> np.ndarray:
+def misfits(nearest: Nearest, unit: float) -> np.ndarray:
+    """Each row's distance to its second landmark, since a training row may be its own first."""
+    second = nearest.distances[:, min(1, nearest.distances.shape[1] - 1)]
+    return np.minimum(second * np.float64(unit), np.finfo(np.float32).max).astype(np.float32)
+
+
+def local_shares(nearest: Nearest) -> np.ndarray:
     """Each row has its own bandwidth, set by how much farther its other landmarks are than the first.
 
     In many dimensions all distances are alike, and a bandwidth of their size would weigh them all the same.
     """
     spread = mean_distances(nearest) ** 2 - np.float32(TIE) * nearest.distances[:, 0] ** 2
-    return gaussian_shares(nearest.distances, np.float32(width) * np.sqrt(spread)[:, None])
+    return gaussian_shares(nearest.distances, np.float32(WIDTH) * np.sqrt(spread)[:, None])
 
 
 def evidence_weights(weights: np.ndarray) -> np.ndarray:

@@ -79,12 +79,20 @@ def _sum_rows(matrix: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return sum_by_label(matrix, np.ones(len(labels)), labels, int(labels.max()) + 1)
 
 
-def polish(graph: np.ndarray, labels: np.ndarray) -> Grouping:
-    labels, degrees = np.unique(labels, return_inverse=True)[1].astype(np.int32), graph.sum(axis=1)
-    links = _sum_rows(graph, labels)
-    _move_nodes(read_only(graph), degrees, labels, links)
-    purity = links[labels, np.arange(len(labels))] / np.maximum(degrees, 1e-300)
+def _dense(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, return_inverse=True)[1].astype(np.int32)
+
+
+def grade(graph: np.ndarray, labels: np.ndarray) -> Grouping:
+    labels = _dense(labels)
+    purity = _sum_rows(graph, labels)[labels, np.arange(len(labels))] / np.maximum(graph.sum(axis=1), 1e-300)
     return Grouping(labels, purity.clip(0, 1).astype(np.float32))
+
+
+def polish(graph: np.ndarray, labels: np.ndarray) -> Grouping:
+    labels = _dense(labels)
+    _move_nodes(read_only(graph), graph.sum(axis=1), labels, _sum_rows(graph, labels))
+    return grade(graph, labels)
 
 
 def _cost(grouping: Grouping, degrees: np.ndarray, count: int, charge: float) -> float:
@@ -107,7 +115,7 @@ def group_landmarks(
     pieces = kmeans(
         embedding.rows, degrees, min(PIECES * count, len(graph)), seed=seed, restarts=1, spherical=True
     ).labels
-    pieces = np.unique(pieces, return_inverse=True)[1].astype(np.int32)
+    pieces = _dense(pieces)
     merged = cut_tree(merge_nodes(_sum_rows(_sum_rows(graph, pieces).T, pieces), small_first=True), count)[
         pieces
     ]

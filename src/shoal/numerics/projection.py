@@ -59,7 +59,7 @@ def multiply_evenly(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def project_rows(block: Rows, projection: Projection) -> Rows:
-    """Scores on the axes, and a last column that keeps apart the rows which the axes miss."""
+    """Scores on the axes in the projection's unit, and a last column that keeps apart the rows which the axes miss."""
     scores = np.empty((len(block.values), projection.axes.shape[1] + 1), np.float32)
     lengths = np.empty(len(scores), np.float32)
     for part in slices(len(scores), CHUNK_ROWS):

@@ -110,7 +110,7 @@ def count_in_moats(block: Rows, balls: Balls) -> np.ndarray:
     )
 
 
-def add_counts(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def add_arrays(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return first + second
 
 
@@ -129,5 +129,5 @@ def find_small_groups(
     if balls is None:
         return []
     # A moat that is empty in a thin sample need not be so in the data.
-    inside, in_moat = run.fold(count_in_moats, add_counts, points, balls)
+    inside, in_moat = run.fold(count_in_moats, add_arrays, points, balls)
     return [balls.members[ball] for ball in np.flatnonzero(in_moat <= MOAT_SHARE * inside)]

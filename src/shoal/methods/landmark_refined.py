@@ -1,0 +1,140 @@
+"""The refined steps from landmarks to labels, which the `landmark` and `shape` methods share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shoal.methods.results import Assignment, Fit, Metric, ranked
+from shoal.numerics.affinity import evidence_weights, landmark_graph, local_shares, misfits
+from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.graph_cuts import Grouping, group_landmarks, merge_landmarks, score_counts
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.landmarks import (
+    LandmarkChoice,
+    Placement,
+    choose_landmarks,
+    place_landmarks,
+    search_landmarks,
+)
+from shoal.numerics.merging import MergeTree
+from shoal.numerics.nearest import Nearest, index_landmarks
+from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
+from shoal.numerics.sampling import Sample, draw_sample
+from shoal.numerics.spectral import embed_landmarks, solve_eigen
+
+LANDMARKS, NEIGHBORS = 1000, 7
+LANDMARKS_PER_CLUSTER = 4
+SAMPLE_ROWS = 50_000
+
+
+@record
+class GraphModel:
+    landmarks: np.ndarray
+    neighbors: int
+    grouping: Grouping
+
+
+@dataclass(frozen=True)
+class Solution:
+    """All but the last step, which labels the rows."""
+
+    placement: Placement
+    graph: np.ndarray
+    grouping: Grouping
+    metrics: list[Metric]
+
+
+def usual_landmark_count(sample: Sample) -> int:
+    """A landmark should stand for several rows, or chance gaps between rows cut the graph.
+
+    Such gaps are rarer in more than three dimensions, where more landmarks are needed, too.
+    """
+    rows, columns = sample.values.shape
+    count = np.clip(rows / 3 if columns > 3 else 0, 5 * np.sqrt(rows), 10 * np.sqrt(rows))
+    return int(min(count, rows, LANDMARKS))
+
+
+def build_affinity(sample: Sample, nearest: Nearest, *, count: int) -> np.ndarray:
+    return landmark_graph(nearest.indices, local_shares(nearest), evidence_weights(sample.weights), count)
+
+
+def try_landmarks(sample: Sample) -> MergeTree:
+    """The tree of a sample's clusters, with the default settings."""
+    index = choose_landmarks(sample, count=usual_landmark_count(sample), choice="kmeans")
+    nearest = search_landmarks(sample, index, neighbors=NEIGHBORS)
+    return merge_landmarks(build_affinity(sample, nearest, count=len(index.landmarks)), index)
+
+
+@kernel
+def _vote(
+    indices: np.ndarray,
+    shares: np.ndarray,
+    clusters: np.ndarray,
+    purity: np.ndarray,
+    labels: np.ndarray,
+    confidence: np.ndarray,
+) -> None:
+    votes = np.zeros(len(clusters))
+    for row in range(len(indices)):
+        for rank in range(indices.shape[1]):
+            landmark = indices[row, rank]
+            votes[clusters[landmark]] += shares[row, rank] * purity[landmark]
+        winner, most, second = clusters[indices[row, 0]], 0.0, 0.0
+        for rank in range(indices.shape[1]):
+            cluster = clusters[indices[row, rank]]
+            if votes[cluster] > most:
+                winner, most, second = cluster, votes[cluster], most
+            else:
+                second = max(second, votes[cluster])
+            votes[cluster] = 0
+        labels[row], confidence[row] = winner, min(most - second, 1)
+
+
+def assign_rows(nearest: Nearest, grouping: Grouping, *, unit: float) -> Assignment:
+    """A row's landmarks vote, by their share of it and their purity. Confidence is the winner's lead."""
+    labels, confidence = np.empty(len(nearest.indices), np.int32), np.empty(len(nearest.indices), np.float32)
+    inputs = nearest.indices, local_shares(nearest), grouping.labels, grouping.purity
+    _vote(*map(read_only, inputs), labels, confidence)
+    return Assignment(labels, confidence, misfits(nearest, unit))
+
+
+def solve(
+    points: Blocks[Rows],
+    run: Runner,
+    *,
+    count: int | None,
+    seed: int,
+    n_landmarks: int | None = None,
+    neighbors: int | None = None,
+    choice: LandmarkChoice = "kmeans",
+) -> Solution:
+    sample = draw_sample(points, run, size=SAMPLE_ROWS, seed=seed)
+    n_landmarks = n_landmarks or max(usual_landmark_count(sample), LANDMARKS_PER_CLUSTER * (count or 1))
+    placement = place_landmarks(
+        points, sample, run, count=n_landmarks, neighbors=neighbors or NEIGHBORS, choice=choice
+    )
+    graph = run(
+        build_affinity, placement.sample, placement.sample_nearest, count=len(placement.index.landmarks)
+    )
+    tree = run(merge_landmarks, graph, placement.index)
+    metrics = []
+    if count is None:
+        scores = run(score_counts, tree)
+        count, metrics = int(np.argmax(scores)) + 1, ranked("count_score", scores)
+    spectrum = run(solve_eigen, graph, rank=min(3 * count, count + 50) + 10)
+    embedding = run(embed_landmarks, spectrum, count=count)
+    grouping = run(group_landmarks, graph, tree, embedding, count=count, seed=seed)
+    return Solution(placement, graph, grouping, ranked("eigenvalue", spectrum.values) + metrics)
+
+
+def finish(solution: Solution, run: Runner) -> Fit:
+    index, _, sample_nearest, nearest = solution.placement
+    model = GraphModel(index.landmarks, sample_nearest.indices.shape[1], solution.grouping)
+    return Fit(model, run.map(assign_rows, nearest, model.grouping, unit=index.unit), solution.metrics)
+
+
+def label_rows(model: GraphModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+    index = run(index_landmarks, model.landmarks)
+    nearest = run.map(search_landmarks, points, index, neighbors=model.neighbors)
+    return run.map(assign_rows, nearest, model.grouping, unit=index.unit)

@@ -1,0 +1,102 @@
+"""Describes a curve by a few numbers, in two views: its form, and its timing."""
+
+import numpy as np
+
+from shoal.numerics.blocks import Rows
+from shoal.numerics.convolutions import FilterBank, count_passes, draw_filters
+from shoal.numerics.projection import (
+    CHUNK_ROWS,
+    Projection,
+    find_axes,
+    multiply_evenly,
+    principal_axes,
+    project_rows,
+)
+from shoal.numerics.records import record
+from shoal.numerics.sampling import Sample
+from shoal.numerics.threads import in_threads, slices
+
+LONGEST, MOST_CELLS = 4096, 1 << 15
+TIMING_AXES, FORM_AXES = 23, 32
+LEAST_SHARE = 0.003  # Of the variance, for an axis of form.
+TIMING_IN_FORM = 0.35
+STD, WHITE = 0.5, 0.25
+
+
+@record
+class TimingView:
+    """The curve itself, on its principal axes."""
+
+    projection: Projection
+    spread: float  # The typical distance of a curve's scores from 0.
+
+
+@record
+class FormView:
+    """Which patterns the curve holds, wherever they are."""
+
+    bank: FilterBank
+    mean: np.ndarray  # (counts,) float32
+    axes: np.ndarray  # (counts, rank) float32
+    usual_length: float
+
+
+def shortening(channels: int, length: int) -> int:
+    """How many points to average into one, so that long curves fit the processor's cache and a small model."""
+    return -(-length // max(2, min(LONGEST, MOST_CELLS // channels)))
+
+
+def shorten_curves(curves: Rows, *, factor: int) -> Rows:
+    starts = np.arange(0, curves.values.shape[2], factor)
+    sizes = np.diff(starts, append=curves.values.shape[2]).astype(np.float32)
+    return Rows(np.add.reduceat(curves.values, starts, axis=2) * (factor**0.5 / sizes), curves.weights)
+
+
+def _flat(curves: Rows | Sample) -> Rows:
+    return Rows(curves.values.reshape(len(curves.values), -1), curves.weights)
+
+
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+
+def learn_timing(sample: Sample, *, seed: int) -> TimingView:
+    flat = _flat(sample)
+    projection = find_axes(Sample(flat.values, sample.weights, sample.complete), rank=TIMING_AXES, seed=seed)
+    return TimingView(projection, float(np.median(_lengths(project_rows(flat, projection).values))) or 1.0)
+
+
+def learn_form(sample: Sample, *, seed: int) -> FormView:
+    curves, bank = sample.values, draw_filters(sample.values, seed)
+    counts = np.concatenate(
+        in_threads(lambda part: count_passes(curves[part], bank), slices(len(curves), CHUNK_ROWS))
+    )
+    mean = counts.mean(axis=0)
+    counts -= mean
+    # Counts, and then axes, are brought halfway to equal variance: all the way would amplify noise, and not
+    # at all would leave one strong trait to decide alone.
+    scales = np.maximum(counts.std(axis=0), 0.5) ** -STD
+    squares, axes = principal_axes(counts * scales, FORM_AXES, seed)
+    rank = max(1, np.count_nonzero(squares > LEAST_SHARE * squares.sum()))
+    axes = (scales[:, None] * axes[:, :rank] / (squares[:rank] + 1e-6) ** WHITE).astype(np.float32)
+    return FormView(bank, mean, axes, float(np.median(_lengths(counts @ axes))) or 1.0)
+
+
+def _describe_form(curves: np.ndarray, form: FormView) -> np.ndarray:
+    def describe(part: slice) -> np.ndarray:
+        return multiply_evenly(count_passes(curves[part], form.bank) - form.mean, form.axes)
+
+    scores = np.concatenate(in_threads(describe, slices(len(curves), CHUNK_ROWS)))
+    # Directions tell forms apart better than distances. Only a very usual or unusual curve keeps its distance.
+    return scores / np.clip(_lengths(scores), form.usual_length / 2, 2 * form.usual_length)[:, None]
+
+
+def describe_curves(curves: Rows | Sample, timing: TimingView | None, form: FormView | None) -> Rows:
+    """One view, or the form with a little of the timing."""
+    parts = [] if form is None else [_describe_form(curves.values, form)]
+    if timing is not None:
+        scores = project_rows(_flat(curves), timing.projection).values
+        # The last column is 0 except for curves unlike any in the sample, so it is never played down.
+        factors = np.append(np.full(scores.shape[1] - 1, TIMING_IN_FORM if parts else 1), 1) / timing.spread
+        parts.append(scores * factors.astype(np.float32))
+    return Rows(np.hstack(parts) if len(parts) > 1 else parts[0], curves.weights)

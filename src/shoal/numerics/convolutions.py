@@ -1,0 +1,123 @@
+"""Counts how often random dilated convolutions of a curve pass thresholds.
+
+The counts say which patterns a curve holds, not where. The filters are MiniRocket's (Dempster, Schmidt and
+Webb, 2021): nine taps, three of weight 2 and six of weight -1.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.projection import CHUNK_ROWS
+from shoal.numerics.records import record
+
+TAPS, THRESHOLDS, DILATIONS, FILTERS = 9, 3, 8, 10
+MAX_CHANNELS = 32  # Of more, a random few are looked at.
+EXAMPLES = 4  # Curves behind each filter's thresholds.
+BITS = 10  # A filter's three counts share one 32-bit integer.
+MOST = (1 << BITS) - 1
+TRIPLES = np.array(list(combinations(range(TAPS), 3)))
+
+
+@record
+class FilterBank:
+    """Groups of filters. Those of a group share a channel and a dilation."""
+
+    channels: np.ndarray  # (groups,)
+    dilations: np.ndarray  # (groups,)
+    taps: np.ndarray  # (groups, filters, 3): the taps of weight 2
+    thresholds: np.ndarray  # (groups, filters, THRESHOLDS) float32, for a third of the convolution
+
+
+def draw_filters(curves: np.ndarray, seed: int) -> FilterBank:
+    """Filters from 9 points wide to a whole curve, with thresholds at quantiles of their output on `curves`."""
+    rng, (count, channel_count, length) = np.random.default_rng(seed), curves.shape
+    chosen = np.sort(rng.permutation(channel_count)[:MAX_CHANNELS])
+    spacings = np.geomspace(1, max(1, (length - 1) / (TAPS - 1)), DILATIONS).round(6).astype(np.int64)
+    channels, dilations = np.repeat(chosen, DILATIONS), np.tile(spacings, len(chosen))
+    shape = len(channels), FILTERS if len(chosen) <= 4 else FILTERS // 2
+    taps = TRIPLES[np.resize(rng.permutation(len(TRIPLES)), shape)]
+    # Multiples of the golden ratio spread the quantiles evenly.
+    quantiles = (np.arange(1, taps.size + 1) * (np.sqrt(5) - 1) / 2 % 1).reshape(*shape, THRESHOLDS)
+    thresholds = np.empty(quantiles.shape, np.float32)
+    for group, (channel, dilation) in enumerate(zip(channels, dilations, strict=True)):
+        padded = np.zeros((shape[1], EXAMPLES, length + (TAPS - 1) * dilation), np.float32)
+        padded[..., TAPS // 2 * dilation :][..., :length] = curves[
+            rng.integers(count, size=padded.shape[:2]), channel
+        ]
+        windows = np.stack([padded[..., tap * dilation :][..., :length] for tap in range(TAPS)], axis=1)
+        heavy = windows[np.arange(shape[1])[:, None], taps[group]]
+        outputs = np.sort((heavy.sum(axis=1) - windows.sum(axis=1) / 3).reshape(shape[1], -1))
+        thresholds[group] = np.take_along_axis(outputs, (quantiles[group] * outputs.shape[1]).astype(int), 1)
+    # Level stretches give outputs that differ by rounding alone: keep the thresholds clear of those.
+    return FilterBank(
+        channels, dilations, taps, thresholds + np.float32(1e-4 / np.sqrt(length * channel_count))
+    )
+
+
+@kernel
+def _count_passes(
+    curves: np.ndarray,
+    channels: np.ndarray,
+    dilations: np.ndarray,
+    taps: np.ndarray,
+    thresholds: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """The innermost loops run across curves, so they vectorise at any length and dilation."""
+    length, filters = curves.shape[2], taps.shape[1]
+    readings = np.zeros((length + 1, CHUNK_ROWS), np.float32)  # The last row is the padding.
+    third, packed = np.empty(CHUNK_ROWS, np.float32), np.zeros((filters, CHUNK_ROWS), np.int32)
+    rows = np.empty(TAPS, np.uint32)
+    for group in range(len(channels)):
+        if group == 0 or channels[group] != channels[group - 1]:
+            for lane in range(len(curves)):
+                curve = curves[lane, channels[group]]
+                for point in range(length):
+                    readings[point, lane] = curve[point]
+        for point in range(length):
+            for tap in range(TAPS):
+                row = point + (tap - TAPS // 2) * dilations[group]
+                rows[tap] = row if 0 <= row < length else length
+            r0, r1, r2, r3, r4, r5, r6, r7, r8 = rows
+            for lane in range(CHUNK_ROWS):
+                total = readings[r0, lane] + readings[r1, lane] + readings[r2, lane]
+                total += readings[r3, lane] + readings[r4, lane] + readings[r5, lane]
+                total += readings[r6, lane] + readings[r7, lane] + readings[r8, lane]
+                third[lane] = total * np.float32(1 / 3)
+            for place in range(filters):
+                a, b, c = (
+                    rows[taps[group, place, 0]],
+                    rows[taps[group, place, 1]],
+                    rows[taps[group, place, 2]],
+                )
+                low, mid, high = (
+                    thresholds[group, place, 0],
+                    thresholds[group, place, 1],
+                    thresholds[group, place, 2],
+                )
+                for lane in range(CHUNK_ROWS):
+                    output = readings[a, lane] + readings[b, lane] + readings[c, lane] - third[lane]
+                    packed[place, lane] += (
+                        (output > low) + ((output > mid) << BITS) + ((output > high) << 2 * BITS)
+                    )
+            if (point + 1) % MOST == 0 or point + 1 == length:
+                for place in range(filters):
+                    for level in range(THRESHOLDS):
+                        feature = (group * filters + place) * THRESHOLDS + level
+                        for lane in range(CHUNK_ROWS):
+                            counts[feature, lane] += np.float32(
+                                np.int32((packed[place, lane] >> BITS * level) & MOST)
+                            )
+                    for lane in range(CHUNK_ROWS):
+                        packed[place, lane] = 0
+
+
+def count_passes(curves: np.ndarray, bank: FilterBank) -> np.ndarray:
+    """(n, thresholds) float32 counts for up to CHUNK_ROWS float32 curves, (n, channels, length)."""
+    counts = np.zeros((bank.thresholds.size, CHUNK_ROWS), np.float32)
+    _count_passes(
+        *map(read_only, (curves, bank.channels, bank.dilations, bank.taps, bank.thresholds)), counts
+    )
+    return counts.T[: len(curves)]
