@@ -1,6 +1,7 @@
 """A chart as inline SVG: axes in the data's units, and the marks to put between them."""
 
 from html import escape
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,15 +14,17 @@ FULL_WIDTH, HALF_WIDTH = 1000, 490
 LETTER = 6.6  # About how wide one is, in pixels.
 BADGE_HEIGHT = 16
 INK = "#20252d"
+_DODGES = ((0, 0), (0, 20), (26, 0), (-26, 0), (0, -20), (26, 20), (-26, 20), (26, -20), (-26, -20))
 
 
-def element(tag: str, text: str = "", *, tip: str = "", **attributes: object) -> str:
-    """The one place where text enters a chart, and so the one place that escapes it."""
-    pairs = "".join(
-        f' {name.strip("_").replace("_", "-")}="{f"{value:.1f}" if isinstance(value, float) else escape(str(value))}"'
-        for name, value in attributes.items()
-    )
-    return f"<{tag}{pairs}>{escape(text)}{f'<title>{escape(tip)}</title>' if tip else ''}</{tag}>"
+def _attribute(name: str, value: object) -> str:
+    text = f"{value:.1f}" if isinstance(value, float) else escape(str(value))
+    return f' {name.strip("_").replace("_", "-")}="{text}"'
+
+
+def element(tag: str, text: str = "", /, **attributes: object) -> str:
+    """Users' text enters a chart through here, and so stays text."""
+    return f"<{tag}{''.join(starmap(_attribute, attributes.items()))}>{escape(text)}</{tag}>"
 
 
 class Drawing:
@@ -68,7 +71,7 @@ class Chart(Drawing):
         self.x, self.y, self.heading, self.x_labels = x, y, heading, x_labels
         self.top = 20.0 if heading else 8.0
         self.bottom = self.height - ((38.0 if x.title else 22.0) if x_labels else 5.0)
-        self.y_ticks = (y.ticker or number_ticks)(y.low, y.high, max(3, int(self.bottom - self.top) // 36))
+        self.y_ticks = (y.ticker or number_ticks)(y.low, y.high, max(3, int(self.bottom - self.top) // 30))
         widest = max((len(label) for _, label in self.y_ticks), default=0)
         self.left = left or 12 + LETTER * widest + 18 * bool(y.title)
         self.right = self.width - 16.0
@@ -111,21 +114,26 @@ class Chart(Drawing):
         path = "".join(f"M{point}{style.marker}" for point in self._pixels(x, y))
         self.parts.append(element("path", d=path, fill=style.fill, stroke=style.line, class_="dots"))
 
-    def badge(self, x: float, y: float, cluster: int, *, lift: float = 0.0) -> None:
-        """The cluster's number, `lift` pixels above a place. It dodges earlier badges, or else is left out."""
-        style = style_of(cluster)
+    def badge(self, x: float, y: float, cluster: int, *, aside: bool = False) -> None:
+        """The cluster's number, on a place or tied to it by a line. With no room nearby it is left out."""
+        style, spot = style_of(cluster), (float(self.across(x)), float(self.down(y)))
         half = 5 + LETTER * len(style.label) / 2
-        across = float(np.clip(self.across(x), self.left + half, self.right - half))
-        for dodge in (0, -BADGE_HEIGHT, BADGE_HEIGHT):
-            down = float(np.clip(self.down(y) - lift + dodge, self.top + 8, self.bottom - 8))
+        for right, up in _DODGES[aside:]:
+            across = min(max(spot[0] + right, self.left + half), self.right - half)
+            down = min(max(spot[1] - up, self.top + 8), self.bottom - 8)
             if all(abs(across - a) >= half + h or abs(down - d) >= BADGE_HEIGHT for a, d, h in self._badges):
-                self._badges.append((across, down, half))
-                size = {"x": across - half, "y": down - 8, "width": 2 * half, "height": BADGE_HEIGHT}
-                self._above += [
-                    element("rect", "", tip="", rx=4, fill=style.fill, stroke="#fff", **size),
-                    element("text", style.label, x=across, y=down + 4, fill=style.ink, class_="badge"),
-                ]
-                return
+                break
+        else:
+            return
+        self._badges.append((across, down, half))
+        if right or up:
+            tie = f"M{spot[0]:.1f} {spot[1]:.1f}L{across:.1f} {down:.1f}"
+            self._above.insert(0, element("path", d=tie, stroke=INK, stroke_width=0.7))
+        size = {"x": across - half, "y": down - BADGE_HEIGHT / 2, "width": 2 * half, "height": BADGE_HEIGHT}
+        self._above += [
+            element("rect", rx=4, fill=style.fill, stroke="#fff", **size),
+            element("text", style.label, x=across, y=down + 4, fill=style.ink, class_="badge"),
+        ]
 
     def _x_ticks(self) -> Ticks:
         """As many as fit without their labels touching."""
@@ -143,7 +151,7 @@ class Chart(Drawing):
             at, half = float(self.across(value)), LETTER * len(label) / 2
             grid.append(f"M{at:.1f} {self.top}V{self.bottom + 3}")
             if self.x_labels:
-                middle = min(at, self.width - half)
+                middle = min(at, self.width - half - 2)
                 labels.append(element("text", label, x=middle, y=self.bottom + 16, class_="middle"))
         for value, label in self.y_ticks:
             at = float(self.down(value))

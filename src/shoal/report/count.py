@@ -1,6 +1,5 @@
 """Why a run has the number of clusters that it has."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +10,9 @@ from shoal.report.run import Run
 from shoal.report.ticks import Ruler, extent, whole_ticks
 from shoal.report.wording import counted, number
 
-# Runs keep the reader's notes and the method's in one list. The method's speak of what it counted.
-ABOUT_THE_COUNT = re.compile(r"(?!Took |Left out ).*\b(clusters?|phases?|count)\b", re.IGNORECASE)
-
 
 class Count(NamedTuple):
     reason: str
-    notes: list[str]
     figures: list[Figure]
 
 
@@ -28,9 +23,9 @@ def _series(values: dict[int, float], x_title: str, y_title: str, ringed: int | 
     chart.line(x, y, "#8b9099", 1.2)
     for position, value in values.items():
         place = {"cx": float(chart.across(position)), "cy": float(chart.down(value))}
-        chart.parts.append(element("circle", tip=f"{position}: {number(value)}", r=2.5, fill=INK, **place))
+        chart.parts.append(element("circle", r=2.5, fill=INK, **place))
         if position == ringed:
-            chart.parts.append(element("circle", tip="", r=7, fill="none", stroke=INK, **place))
+            chart.parts.append(element("circle", r=7, fill="none", stroke=INK, **place))
     return chart
 
 
@@ -43,8 +38,8 @@ def _reason(run: Run) -> str:
         return f"The method found {counted(found, noun)} by itself."
     best, second = sorted(scores, key=lambda count: -scores[count])[:2]
     reason = (
-        f"The method scored {len(scores)} counts from {min(scores)} to {max(scores)}. The highest score went to "
-        f"{best} ({number(scores[best])}), and the next to {second} ({number(scores[second])})."
+        f"The method scored {len(scores)} counts from {min(scores)} to {max(scores)}. The best was "
+        f"{best} ({number(scores[best])}), and the next {second} ({number(scores[second])})."
     )
     return reason + f" Its later steps left {counted(found, noun)}." * (best != found)
 
@@ -61,4 +56,4 @@ def explain_count(run: Run) -> Count:
     if len(eigenvalues := run.metrics.get("eigenvalue", {})) > 1:
         caption = "The strength of each pattern that the method found. A sharp step hints at a natural count."
         figures.append(Figure(_series(eigenvalues, "rank", "eigenvalue"), caption))
-    return Count(_reason(run), [note for note in run.notes if ABOUT_THE_COUNT.match(note)], figures)
+    return Count(_reason(run), figures)

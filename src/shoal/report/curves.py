@@ -27,7 +27,7 @@ class Shapes(NamedTuple):
     overlay: Chart | None
 
 
-def time_ruler(run: Run) -> Ruler:
+def _time_ruler(run: Run) -> Ruler:
     low, high = extent(run.profiles.axis)
     if run.axis_unit == "date":
         return date_ruler(low, high)
@@ -36,7 +36,7 @@ def time_ruler(run: Run) -> Ruler:
     rulers = {
         "hour": Ruler(low, high, "time of day", hour_ticks),
         "time": Ruler(low, high, run.options.get("time", "time")),
-        "share": Ruler(low, high, "% of the way through each curve"),
+        "share": Ruler(low, high, "% of the curve's length"),
     }
     return rulers.get(str(run.axis_unit), Ruler(low, high, "reading number", whole_ticks))
 
@@ -57,7 +57,7 @@ def _reach(run: Run, place: int, channel: int) -> tuple[float, float]:
 def _panel(run: Run, place: int, channel: int, reach: np.ndarray, size: tuple[int, int]) -> Chart:
     profiles, name, style = run.profiles, run.features[channel], style_of(run.clusters[place].number)
     description = f"{name} in cluster {style.label}"
-    chart = Chart(description, time_ruler(run), Ruler(reach[0], reach[1]), size, heading=name)
+    chart = Chart(description, _time_ruler(run), Ruler(reach[0], reach[1]), size, heading=name)
     chart.band(profiles.axis, profiles.low[place, channel], profiles.high[place, channel], style.fill, 0.22)
     for member in _members(run, place, channel):
         chart.line(profiles.axis, member, "#59606b", 0.7, opacity="0.55")
@@ -66,12 +66,12 @@ def _panel(run: Run, place: int, channel: int, reach: np.ndarray, size: tuple[in
 
 
 def _overlay(run: Run) -> Chart:
-    axis, means = run.profiles.axis, run.profiles.mean[:, 0]
-    shapes = np.array([np.interp(mean, extent(mean), (0, 1)) for mean in means])
+    axis, means = run.profiles.axis, run.profiles.mean
+    stretched = np.apply_along_axis(lambda mean: np.interp(mean, extent(mean), (0, 1)), 2, means)
+    channel = int(np.nan_to_num(stretched.var(axis=0)).sum(axis=1).argmax())
+    shapes, name = stretched[:, channel], run.features[channel]
     y = Ruler(-0.08, 1.08, "", lambda *_: [(0, "lowest"), (1, "highest")])
-    chart = Chart(
-        "The clusters' shapes together", time_ruler(run), y, (FULL_WIDTH, 260), heading=run.features[0]
-    )
+    chart = Chart("The clusters' shapes together", _time_ruler(run), y, (FULL_WIDTH, 260), heading=name)
     for place, cluster in enumerate(run.clusters):
         chart.line(axis, shapes[place], style_of(cluster.number).line, 2.4)
         clearance = np.abs(np.delete(shapes, place, axis=0) - shapes[place]).min(axis=0)

@@ -1,6 +1,7 @@
 """The calendar of daily or weekly curves, and when in the week and the year each shape occurs."""
 
 from datetime import date, timedelta
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +9,16 @@ import numpy as np
 from shoal.report.chart import FULL_WIDTH, Drawing, element
 from shoal.report.palette import NOISE, style_of
 from shoal.report.run import Run
-from shoal.report.wording import MONTHS, WEEKDAYS, percent
+from shoal.report.ticks import EPOCH
+from shoal.report.wording import MONTHS, WEEKDAYS
 
 MOST_YEARS = 25
 LEFT, TOP, CELL_WIDTH = 76, 16, 17
 MOSTLY = 0.85
 SEASON_MONTHS = 7
 
-_COUNTS = f"""SELECT observed_at::DATE - DATE '1970-01-01' AS day, coalesce(cluster, {NOISE}) AS cluster, sum(n)::BIGINT AS n
+_COUNTS = f"""SELECT observed_at::DATE - DATE '1970-01-01' AS day,
+        coalesce(cluster, {NOISE}) AS cluster, sum(n)::BIGINT AS n
     FROM (SELECT observed_at, cluster, count(*) AS n FROM assignments
         WHERE run_id = $run AND observed_at IS NOT NULL GROUP BY ALL)
     GROUP BY ALL ORDER BY day, n DESC, cluster"""
@@ -49,31 +52,39 @@ def _cell(day: Day, left: int, top: int, height: int) -> str:
     )
 
 
-def _year(year: int, days: list[Day], weekly: bool, height: int) -> Drawing:
-    drawing = Drawing(f"Calendar of {year}", FULL_WIDTH, TOP + height * (1 if weekly else 7) + 4)
-    new_year = date(year, 1, 1)
+def _strip(first: date, last: date, days: list[Day], weekly: bool, height: int) -> Drawing:
+    """A column a week, for up to twelve months from `first`, which is the first of a month."""
+    title = str(first.year) + f"/{last:%y}" * (last.year > first.year)
+    drawing = Drawing(f"Calendar of {title}", FULL_WIDTH, TOP + height * (1 if weekly else 7) + 4)
 
     def left(day: date) -> int:
-        return LEFT + CELL_WIDTH * (((day - new_year).days + new_year.weekday()) // 7)
+        return LEFT + CELL_WIDTH * (((day - first).days + first.weekday()) // 7)
 
+    def top(weekday: int) -> int:
+        return TOP + height * (0 if weekly else weekday)
+
+    months = np.arange(np.datetime64(first, "M"), np.datetime64(last, "M") + 1).tolist()
     drawing.parts = [
-        element("text", str(year), x=0, y=TOP + 11, class_="heading"),
+        element("text", title, x=0, y=TOP - 4, class_="heading"),
+        *(element("text", MONTHS[month.month - 1], x=left(month), y=TOP - 4) for month in months),
         *(
-            element("text", name, x=left(date(year, month, 1)), y=TOP - 4)
-            for month, name in enumerate(MONTHS, 1)
-        ),
-        *(
-            element("text", name, x=LEFT - 5, y=TOP + height * row + height // 2 + 3, class_="end tiny")
-            for row, name in enumerate(() if weekly else WEEKDAYS)
+            element("text", name, x=LEFT - 5, y=top(weekday) + height // 2 + 3, class_="end tiny")
+            for weekday, name in enumerate(() if weekly else WEEKDAYS)
         ),
         '<g class="days">',
-        *(
-            _cell(day, left(day.date), TOP + height * (0 if weekly else day.date.weekday()), height)
-            for day in days
-        ),
+        *(_cell(day, left(day.date), top(day.date.weekday()), height) for day in days),
         "</g>",
     ]
     return drawing
+
+
+def _spans(days: list[Day]) -> list[tuple[date, date, list[Day]]]:
+    """One strip if twelve months hold it all, so that a winter is not cut in two. Otherwise one a year."""
+    first, last = days[0].date, days[-1].date
+    if (last.year, last.month) < (first.year + 1, first.month):
+        return [(first.replace(day=1), last, days)]
+    years = groupby(days, lambda day: day.date.year)
+    return [(date(year, 1, 1), date(year, 12, 31), list(own)) for year, own in years]
 
 
 def _weekday_habit(own: np.ndarray, overall: np.ndarray) -> str:
@@ -82,8 +93,8 @@ def _weekday_habit(own: np.ndarray, overall: np.ndarray) -> str:
         return ""
     weekend = own[5:].sum() / own.sum()
     if weekend >= 2 / 3:
-        return f"{percent(weekend)} at weekends"
-    return f"{percent(1 - weekend)} on weekdays" if weekend <= 0.1 else ""
+        return f"{weekend:.0%} at weekends"
+    return f"{1 - weekend:.0%} on weekdays" if weekend <= 0.1 else ""
 
 
 def _season_habit(own: np.ndarray, overall: np.ndarray) -> str:
@@ -98,7 +109,7 @@ def _season_habit(own: np.ndarray, overall: np.ndarray) -> str:
             months = (
                 f"from {MONTHS[best[0]]} to {MONTHS[best[-1]]}" if length > 1 else f"in {MONTHS[best[0]]}"
             )
-            return f"{percent(share)} {months}"
+            return f"{share:.0%} {months}"
     return ""
 
 
@@ -126,16 +137,14 @@ def draw_calendar(run: Run) -> Calendar | None:
     if len(firsts) < 2:
         return None
     totals = np.add.reduceat(counts, firsts)
-    by_year: dict[int, list[Day]] = {}
-    for offset, *rest in np.column_stack([days[firsts], clusters[firsts], counts[firsts], totals]).tolist():
-        day = Day(date(1970, 1, 1) + timedelta(offset), *rest)
-        by_year.setdefault(day.date.year, []).append(day)
-    years, weekly = list(by_year)[-MOST_YEARS:], run.options.get("period") == "week"
-    height = CELL_WIDTH if weekly or len(years) <= 4 else 12
+    commonest = np.column_stack([days[firsts], clusters[firsts], counts[firsts], totals]).tolist()
+    spans = _spans([Day(EPOCH.date() + timedelta(offset), *rest) for offset, *rest in commonest])
+    shown, weekly = spans[-MOST_YEARS:], run.options.get("period") == "week"
+    height = CELL_WIDTH if weekly or len(shown) <= 4 else 12
     return Calendar(
-        [_year(year, by_year[year], weekly, height) for year in years],
-        len(by_year) - len(years),
+        [_strip(*span, weekly, height) for span in shown],
+        len(spans) - len(shown),
         bool(totals.max() > 1),
         _habits(run, days, clusters, counts),
-        sorted({day.cluster for year in years for day in by_year[year]}),
+        sorted({day.cluster for *_, own in shown for day in own}),
     )

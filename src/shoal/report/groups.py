@@ -19,7 +19,8 @@ _GROUPS = """WITH newest AS (
         max(value) FILTER (name = 'mean_confidence') AS confidence
     FROM metrics WHERE run_id IN (SELECT run_id FROM fits) GROUP BY run_id
 )
-SELECT coalesce(fits.group_key, newest.group_key, $unnamed) AS name, fits.run_id, fits.n_items, fits.n_clusters,
+SELECT coalesce(fits.group_key, newest.group_key, $unnamed) AS name,
+    fits.run_id, fits.n_items, fits.n_clusters,
     coalesce(fits.n_rejects, newest.n_rejects) AS n_rejects, fits.finished_at, newest.error,
     fits.run_id IS DISTINCT FROM newest.run_id AS outdated, silhouette, confidence
 FROM fits FULL JOIN newest ON fits.group_key IS NOT DISTINCT FROM newest.group_key

@@ -1,5 +1,6 @@
 """How a run came about: its settings, its steps, and what changed since the fit before."""
 
+import re
 from typing import NamedTuple
 
 from shoal.report.run import Row, Run
@@ -11,6 +12,13 @@ _CHANGES = """SELECT changes.cluster, change, from_cluster, earlier.n_items AS i
     LEFT JOIN clusters later ON later.run_id = $run AND later.cluster = changes.cluster
     WHERE changes.run_id = $run ORDER BY change = 'kept', changes.cluster, from_cluster"""
 _UNLISTED = ("kind", "query")  # A query may name the sender's own files.
+# A run's notes are one list of sentences. Each goes to the first topic that it matches.
+_TOPICS = (
+    ("making", r"^(Took|Left out|Rejected|Chose --method) "),
+    ("changes", r"\blast (fit|model)\b"),
+    ("count", r"\b(clusters?|phases?|count)\b"),
+    ("making", ""),
+)
 
 
 class Changes(NamedTuple):
@@ -23,6 +31,13 @@ def changes_since(run: Run) -> Changes | None:
         return None
     query = "SELECT * FROM runs WHERE run_id = (SELECT based_on FROM runs WHERE run_id = $run)"
     return Changes(next(iter(run.rows(query)), None), run.rows(_CHANGES, before=run.based_on))
+
+
+def notes_by_topic(run: Run) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {topic: [] for topic, _ in _TOPICS}
+    for note in run.notes:
+        found[next(topic for topic, pattern in _TOPICS if re.search(pattern, note))].append(note)
+    return found
 
 
 def step_timings(run: Run) -> list[Row]:

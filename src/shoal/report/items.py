@@ -7,13 +7,13 @@ from shoal.report.run import Row, Run
 LISTED = 10
 MOST_REASONS = 20
 
-# With the calendar's, these are the only passes over `assignments`. Each reads just the columns that it ranks
-# by: fetching the whole of the few rows that win costs next to nothing.
 _TOP = """SELECT item, item_id, observed_at, cluster, {score} AS score FROM assignments
     WHERE run_id = $run AND {test} ORDER BY {score} {direction}, item LIMIT {limit}"""
-_REASONS = f"""SELECT reason, count(*) AS n_items, arg_min(place, item) AS place,
-        arg_min(item_id, item) AS item_id, arg_min(observed_at, item) AS observed_at
-    FROM rejects WHERE run_id = $run GROUP BY reason ORDER BY n_items DESC, reason LIMIT {MOST_REASONS}"""
+# Some reasons end in the offending number, which does not make them reasons of their own.
+_REASONS = f"""SELECT regexp_replace(reason, ': -?([0-9.e+-]+|inf)$', '') AS reason, count(*) AS n_items,
+        arg_min_null(place, item) AS place, arg_min_null(item_id, item) AS item_id,
+        arg_min_null(observed_at, item) AS observed_at
+    FROM rejects WHERE run_id = $run GROUP BY 1 ORDER BY n_items DESC, 1 LIMIT {MOST_REASONS}"""
 
 
 class Outliers(NamedTuple):

@@ -17,7 +17,7 @@ SIZE, LEFT = (FULL_WIDTH, 620), 84
 SMALLEST_VIEW = 20.0  # Metres.
 TOLERANCE = 0.05  # The error of scale that passes without remark.
 REGION = 3e6  # Within this many metres of its centre, the azimuthal plane keeps to that tolerance.
-CLOSE_UP = 4  # The busiest part gets a map of its own if that enlarges it this many times.
+CLOSE_UP = 3  # The busiest part gets a map of its own if that enlarges it this many times.
 
 
 class View(NamedTuple):
@@ -56,8 +56,8 @@ def _view(degrees: np.ndarray, focus: np.ndarray) -> View:
     caption = "Drawn to scale, with north at the top."
     if not true_to_scale:
         caption = (
-            f"No flat map of so wide an area is true to scale. This one is true from north to south, and from "
-            f"east to west at {latitude(middle, 1)}."
+            f"No flat map of so wide an area is true to scale. This one is true from north to south, and "
+            f"from east to west at {latitude(middle, 1)}."
         )
     x, y = (
         Ruler(0, 1, "longitude", partial(number_ticks, write=longitude)),
@@ -94,13 +94,13 @@ def _map(run: Run, view: View, focus: np.ndarray) -> Chart:
 
 
 def _busiest(run: Run, space: np.ndarray) -> np.ndarray:
-    """Which examples stand for the 80% of all points nearest to a middling one."""
+    """Which examples stand for the two thirds of all points nearest to a middling one."""
     _, kinds, drawn = np.unique(labels := run.examples.clusters, return_inverse=True, return_counts=True)
     sizes = {cluster.number: cluster.n_items for cluster in run.clusters}
     weights = np.array([sizes.get(label, run.n_noise) for label in labels.tolist()]) / drawn[kinds]
     middle = np.quantile(space, 0.5, axis=0, weights=weights, method="inverted_cdf")
     away = np.linalg.norm(space - middle, axis=1)
-    return away <= np.quantile(away, 0.8, weights=weights, method="inverted_cdf")
+    return away <= np.quantile(away, 2 / 3, weights=weights, method="inverted_cdf")
 
 
 def draw_maps(run: Run) -> list[Figure]:
@@ -111,7 +111,7 @@ def draw_maps(run: Run) -> list[Figure]:
     view = _view(degrees, everything)
     figures = [Figure(_map(run, view, everything), view.caption)]
     busiest = _busiest(run, space)
-    whole, part = (np.linalg.norm(np.ptp(space[focus], axis=0)) for focus in (everything, busiest))
+    whole, part = (float(np.linalg.norm(np.ptp(space[focus], axis=0))) for focus in (everything, busiest))
     if whole > CLOSE_UP * max(part, SMALLEST_VIEW):
         view = _view(degrees, busiest)
         figures.append(

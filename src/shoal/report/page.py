@@ -11,7 +11,7 @@ from shoal.report.count import explain_count
 from shoal.report.curves import draw_shapes
 from shoal.report.days import draw_calendar
 from shoal.report.groups import choose_group, list_groups
-from shoal.report.history import changes_since, settings, step_timings
+from shoal.report.history import changes_since, notes_by_topic, settings, step_timings
 from shoal.report.items import find_outliers, reject_reasons
 from shoal.report.maps import draw_maps
 from shoal.report.palette import style_of
@@ -66,6 +66,7 @@ def render_report(connection: Connection, job: str, group: str | None = None) ->
         outliers=find_outliers(run),
         rejects=reject_reasons(run),
         changes=changes_since(run),
+        notes=notes_by_topic(run),
         steps=step_timings(run),
         settings=settings(run),
         **_pictures(run),

@@ -1,23 +1,15 @@
 """A cluster's colour and marker. Both depend on its lasting number alone, so they outlast a refit."""
 
+from functools import cache
 from typing import NamedTuple
+
+import numpy as np
 
 NOISE = -1
 
-# Okabe and Ito's colour-blind-safe set without its black, and Paul Tol's indigo and wine. Each comes with a
-# shade that shows as a thin line on white, and the ink to write on it.
-_COLOURS = (
-    ("#0072b2", "#0072b2", "#fff"),
-    ("#e69f00", "#c98a00", "#000"),
-    ("#009e73", "#008c66", "#000"),
-    ("#cc79a7", "#bb5f92", "#000"),
-    ("#56b4e9", "#3a9bd5", "#000"),
-    ("#d55e00", "#d55e00", "#000"),
-    ("#332288", "#332288", "#fff"),
-    ("#f0e442", "#a39a00", "#000"),
-    ("#882255", "#882255", "#fff"),
-)
-# Outlines about a point. Seven against nine colours, so that 63 numbers pass before a pair comes again.
+# Okabe and Ito's colour-blind-safe set without its black, and Paul Tol's indigo and wine.
+_COLOURS = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "332288", "f0e442", "882255")
+# Outlines about a point. With seven of them, 126 numbers pass before a colour and marker meet again.
 _MARKERS = (
     "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
     "m-2.7-2.7h5.4v5.4h-5.4z",
@@ -32,12 +24,27 @@ _MARKERS = (
 class Style(NamedTuple):
     label: str
     fill: str
-    line: str
-    ink: str
+    line: str  # Dark enough for a thin line on white.
+    ink: str  # To write on the fill.
     marker: str
 
 
+def _brightness(colour: np.ndarray) -> float:
+    return float(colour @ (0.299, 0.587, 0.114)) / 255
+
+
+def _css(colour: np.ndarray) -> str:
+    return "#" + colour.round().astype(np.uint8).tobytes().hex()
+
+
+@cache
 def style_of(cluster: int | None) -> Style:
     if cluster is None or cluster == NOISE:
-        return Style("noise", "#d4d7dc", "#8b9099", "#000", "m-2-2l4 4m0-4l-4 4")
-    return Style(str(cluster), *_COLOURS[cluster % len(_COLOURS)], _MARKERS[cluster % len(_MARKERS)])
+        return Style("noise", "#d4d7dc", "#6f7580", "#000", "m-2-2l4 4m0-4l-4 4")
+    lap, place = divmod(cluster, len(_COLOURS))
+    fill = np.array(list(bytes.fromhex(_COLOURS[place])), float)
+    if lap % 2:  # Every other time round, dark and light change places: any eye tells those apart.
+        fill = fill + 0.6 * (255 - fill) if _brightness(fill) < 0.45 else 0.55 * fill
+    line = fill * min(1, 0.62 / _brightness(fill))
+    ink = "#fff" if _brightness(fill) < 0.4 else "#000"
+    return Style(str(cluster), _css(fill), _css(line), ink, _MARKERS[cluster % len(_MARKERS)])

@@ -21,7 +21,7 @@ class Figure(NamedTuple):
 
 def _inside(chart: Chart, points: np.ndarray) -> np.ndarray:
     low, high = (chart.x.low, chart.y.low), (chart.x.high, chart.y.high)
-    return ((points >= low) & (points <= high)).all(axis=1)
+    return np.asarray(((points >= low) & (points <= high)).all(axis=1))
 
 
 def plot_examples(run: Run, chart: Chart, points: np.ndarray) -> None:
@@ -35,15 +35,14 @@ def plot_examples(run: Run, chart: Chart, points: np.ndarray) -> None:
         if len(own) and 0 < rank <= MOST_LABELS:
             pixels = np.column_stack([chart.across(own[:, 0]), chart.down(own[:, 1])])
             x, y = own[np.linalg.norm(pixels - np.median(pixels, axis=0), axis=1).argmin()]
-            chart.badge(x, y, cluster, lift=14 if np.ptp(pixels, axis=0).max() < 50 else 0)
+            chart.badge(x, y, cluster, aside=bool(np.ptp(pixels, axis=0).max() < 50))
 
 
 def _ruler(run: Run, values: np.ndarray, title: str) -> Ruler:
     """Takes in the bulk of every cluster, but not a stray so far off that it would squash them."""
     labels = run.examples.clusters
-    bulk = [
-        np.quantile(values[labels == label], (0.05, 0.95), method="nearest") for label in np.unique(labels)
-    ]
+    clusters = set(labels.tolist()) - {NOISE} or {NOISE}
+    bulk = [np.quantile(values[labels == label], (0.05, 0.95), method="nearest") for label in clusters]
     return Ruler(*extent(np.clip(values, *extent(np.ravel(bulk), 1.0)), 0.04), title)
 
 
@@ -85,8 +84,8 @@ def _projection(run: Run, values: np.ndarray) -> Figure:
     projected = centred @ directions.T
     kept = (strengths[:2] ** 2).sum() / ((strengths**2).sum() or 1)
     titles = [
-        f"blend {index}, led by {listed([run.features[place] for place in np.argsort(-np.abs(direction))[:2]])}"
-        for index, direction in enumerate(directions, 1)
+        f"blend {index}, led by {listed([run.features[place] for place in leaders])}"
+        for index, leaders in enumerate(np.argsort(-np.abs(directions))[:, :2], 1)
     ]
     caption = (
         f"All {len(run.features):,} columns flattened into two blends (principal components), which keep "

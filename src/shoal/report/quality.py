@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from shoal.report.run import Run
 
 # Rules of thumb. A score earns the first word whose floor it reaches.
@@ -11,12 +13,14 @@ FLOORS = {
     "explained_variance": (0.6, 0.3),
     "mean_confidence": (0.75, 0.45),
 }
+CLEAR_SHIFT = 0.75  # At 1, the middle 80% of one phase's values just misses that of the next.
 GRADES = ("high", "middling", "low")
 MEANINGS = {
     "silhouette": (
         "Silhouette",
         "How much nearer a {item} is to its own {cluster} than to the next, from -1 to 1. It favours round "
-        "{cluster}s, and is low for long or curved ones even when they are right.",
+        "{cluster}s, and is low for long or curved ones even when they are right: there, go by neighbour "
+        "agreement.",
     ),
     "neighbour_agreement": (
         "Neighbour agreement",
@@ -25,7 +29,7 @@ MEANINGS = {
     ),
     "explained_variance": (
         "Explained variance",
-        "The share of the variation in the values that the {cluster}s' averages account for.",
+        "The share of the values' variation that the {cluster}s' averages account for. Spikes lower it.",
     ),
     "mean_confidence": (
         "Mean confidence",
@@ -46,23 +50,30 @@ class Quality(NamedTuple):
     scores: list[Score]
 
 
-def _verdict(kind: str, grades: dict[str, str]) -> str:
-    if kind == "segment":
-        return {
-            "high": "The phases differ clearly in level.",
-            "middling": "The phases differ in level, though much of the variation lies within them.",
-            "low": "The phases differ little in level. They may differ in spread or pattern: check the signal.",
-        }[grades.get("explained_variance", "low")]
+def _phase_verdict(run: Run) -> str:
+    """Goes by percentiles, since a few spikes can hold most of a signal's variance."""
+    low, high = run.profiles.low[..., 0], run.profiles.high[..., 0]
+    middle, reach = (low + high) / 2, (high - low) / 2
+    clear = (np.abs(np.diff(middle, axis=0)) > CLEAR_SHIFT * (reach[1:] + reach[:-1])).any(axis=1)
+    if clear.all():
+        return "Each phase differs clearly in level from the one before."
+    if clear.any():
+        return (
+            f"The level shifts clearly at {clear.sum()} of the {len(clear)} changes of phase. Elsewhere the "
+            "change is small, gradual, or one of spread or pattern."
+        )
+    return "The phases differ little in level. Their spread or pattern may differ: see the signal."
+
+
+def _cluster_verdict(scores: dict[str, Score]) -> str:
+    grades = {name: score.grade for name, score in scores.items()}
     silhouette, agreement = grades.get("silhouette"), grades.get("neighbour_agreement")
     if silhouette is None or agreement is None:
         return "Too few items were sampled to score how well the clusters are separated."
     if agreement == "high" and silhouette == "high":
         return "The clusters are compact and well separated."
     if agreement == "high":
-        return (
-            "The clusters hardly mix, though they are not compact and round. For such clusters, neighbour "
-            "agreement says more than the silhouette."
-        )
+        return "The clusters hardly mix, though they are not all compact and far apart."
     if silhouette == "high":
         return "The clusters are compact, but touch at their edges."
     if silhouette == "middling" or agreement == "middling":
@@ -83,6 +94,5 @@ def judge_quality(run: Run) -> Quality:
             scores[name] = Score(
                 title, value, grade, meaning.format(item=run.item_noun, cluster=run.cluster_noun)
             )
-    return Quality(
-        _verdict(run.kind, {name: score.grade for name, score in scores.items()}), list(scores.values())
-    )
+    verdict = _phase_verdict(run) if run.kind == "segment" else _cluster_verdict(scores)
+    return Quality(verdict, list(scores.values()))

@@ -13,6 +13,13 @@ from duckdb import DuckDBPyConnection as Connection
 from shoal.report.palette import NOISE
 
 Row = dict[str, Any]
+ITEM_NOUNS = {
+    "day": "daily curve",
+    "week": "weekly curve",
+    "curves": "curve",
+    "points": "point",
+    "segment": "sample",
+}
 
 
 def fetch_rows(connection: Connection, query: str, **values: object) -> list[Row]:
@@ -74,17 +81,11 @@ class Run:
     def arrays(self, query: str, **values: object) -> dict[str, np.ndarray]:
         """The same by column, with NaN for a NULL number."""
         columns = self.connection.execute(query, {"run": self.run_id, **values}).fetchnumpy()
-        return {
-            name: np.ma.filled(np.ma.asarray(column), np.nan) if column.dtype == float else np.asarray(column)
-            for name, column in columns.items()
-        }
+        return {name: np.ma.filled(column, np.nan) for name, column in columns.items()}
 
     @property
     def item_noun(self) -> str:
-        return (
-            self.options.get("period")
-            or {"curves": "curve", "points": "point", "segment": "sample"}[self.kind]
-        )
+        return ITEM_NOUNS[self.options.get("period", self.kind)]
 
     @property
     def cluster_noun(self) -> str:

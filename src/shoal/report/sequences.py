@@ -10,7 +10,7 @@ from shoal.report.palette import style_of
 from shoal.report.run import Row, Run
 from shoal.report.ticks import HOUR, Ruler, date_ruler, extent, no_ticks, whole_ticks
 from shoal.report.traits import telling_features
-from shoal.report.wording import duration, moment, number, shortened
+from shoal.report.wording import duration, number, shortened
 
 MOST_SIGNALS, MOST_CHANNELS, MOST_TIMELINES = 4, 10, 60
 LEFT = 76
@@ -72,21 +72,8 @@ def _first_sequences(run: Run) -> list[Sequence]:
         clock = "date" if segments[0]["start_at"] else "sample" if segments[0]["start"] is None else "time"
         if clock == "sample":
             _count_along(segments)
-        for segment in segments:
-            for end, at in (
-                ("start", "start_at"),
-                ("stop", "end_at"),
-                ("shared_start", "transition_start_at"),
-                ("shared_stop", "transition_end_at"),
-            ):
-                value = segment[end]
-                segment[f"{end}_text"] = moment(segment[at]) if clock == "date" else _exact(value)
         sequences.append(Sequence(name, segments, clock))
     return sequences
-
-
-def _exact(value: float | None) -> str:
-    return number(None) if value is None else f"{value:,.12g}"
 
 
 def _edges(sequence: Sequence) -> np.ndarray:
@@ -184,9 +171,9 @@ def _timeline(run: Run, sequences: list[Sequence]) -> Chart:
     x = Ruler(0, longest / unit or 1, f"{name} from the start of each sequence")
     names = [(float(-row), shortened(sequence.name, 24)) for row, sequence in enumerate(sequences)]
     y = Ruler(0.5 - len(sequences), 0.5, run.options.get("id", "sequence"), lambda *_: names)
-    chart = Chart("The phases of each sequence", x, y, (FULL_WIDTH, 46 + 17 * max(len(sequences), 5)))
+    chart = Chart("The phases of each sequence", x, y, (FULL_WIDTH, 46 + 16 * max(len(sequences), 5)))
     for row, (sequence, edges) in enumerate(zip(sequences, elapsed, strict=True)):
-        _paint_phases(chart, sequence, edges / unit, (-row - 0.42, -row + 0.42), "0.8")
+        _paint_phases(chart, sequence, edges / unit, (-row - 0.42, -row + 0.42), "0.55")
         if row % 10 == 0:
             _label_phases(chart, sequence, edges / unit, -row)
     return chart

@@ -45,7 +45,7 @@ class _Contrast(NamedTuple):
 
 def _contrast(run: Run) -> _Contrast:
     mean, spread = run.profiles.mean[..., 0], np.nan_to_num(run.profiles.spread[..., 0])
-    weights = np.array([[max(cluster.weight, 1e-100)] for cluster in run.clusters]) * np.isfinite(mean)
+    weights = np.maximum([cluster.weight for cluster in run.clusters], 1e-100)[:, None] * np.isfinite(mean)
     with np.errstate(all="ignore"):
         shares = weights / weights.sum(axis=0)
         centre = np.nansum(shares * mean, axis=0)

@@ -29,7 +29,7 @@ def percent(share: float) -> str:
     """Never rounds a few to none, or nearly all to all."""
     if 0 < share < 0.001:
         return "<0.1%"
-    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def counted(count: int, noun: str) -> str:
