@@ -154,3 +154,7 @@ def test_comments_and_r_row_names(read):
 def test_new_data_without_a_header_needs_the_same_width(read, refusal):
     fitted = read("points", "1.5,2\n3,4.5\n9,1\n").recipe
     assert "3 unnamed columns" in refusal("points", "7,1.5,2\n", recipe=fitted)
+
+
+def test_a_remark_on_the_first_row_does_not_make_it_the_header(read):
+    assert read("points", ",a,b,remark\n0,1.5,5,new\n1,4,2,\n2,7,3,\n3,6,9,\n").ids == ["0", "1", "2", "3"]

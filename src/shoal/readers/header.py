@@ -53,26 +53,29 @@ def _counts_off(numbers: np.ndarray) -> bool:
     return bool(steps[0] != 0 and np.allclose(steps, steps[0], rtol=0.01, atol=0))
 
 
+def _could_name_columns(rows: Grid, kinds: np.ndarray, index: int) -> bool:
+    """Of a row of numbers: it counts them off, unlike the next row, or starts with a word like id."""
+    below, first = min(index + 1, len(rows) - 1), rows[index][0]
+    counting = [_counts_off(_numbers(rows[at], kinds[at])) for at in (index, below)]
+    named = has_role(first) and not re.search(r"\d", first) and first != rows[below][0]
+    return named or counting == [True, False]
+
+
 def _find_header(rows: Grid, kinds: np.ndarray, agrees: np.ndarray, differs: np.ndarray) -> int | None:
+    """`agrees` and `differs` count each row's cells that are, and are not, of their column's kind."""
     filled = np.array([sum(map(bool, row)) for row in rows])
     usual = np.median(filled[filled > 0])
     candidates: list[int] = []
-    first_wide = True
     for index in np.flatnonzero(filled).tolist():
-        wide = filled[index] > usual / 2
         if differs[index] > agrees[index] or not agrees.any():
             candidates.append(index)
-        elif wide and first_wide:
-            below = min(index + 1, len(rows) - 1)
-            counted = [_counts_off(_numbers(rows[at], kinds[at])) for at in (index, below)]
-            first = rows[index][0]
-            named = has_role(first) and not re.search(r"\d", first) and first != rows[below][0]
-            if differs[index] or named or counted == [True, False]:
+        elif filled[index] > usual / 2:
+            # A row that looks like data is the header only if no row above is wide enough to be.
+            is_first = all(filled[above] < max(usual - 1, 2) or not filled[above + 1] for above in candidates)
+            if is_first and (differs[index] or _could_name_columns(rows, kinds, index)):
                 candidates.append(index)
-        if wide and agrees[index] and not differs[index] and filled[index] >= usual:
-            if index not in candidates:
+            elif agrees[index] and not differs[index] and filled[index] >= usual:
                 break
-            first_wide = False
 
     def rank(index: int) -> tuple[int, ...]:
         cells = set(rows[index]) - {""}
@@ -131,17 +134,15 @@ def find_heading(path: Path, rows: Grid, lines: list[int], header_line: int | No
         header = lines.index(header_line) if header_line else None
 
     if header is None:
-        top = start = int(used[0] if header_line == 0 else np.argmax(agrees > 0))
+        is_data = [agrees[at] or (row[-1] and not differs[at]) for at, row in enumerate(rows)]
+        top = start = int(used[0] if header_line == 0 else np.argmax(np.array(is_data, bool)))
         labelled = _starts_with_labels(path, [row for row in rows[start:] if any(row)])
         names = columns = distinct_names(["label" if labelled else "", *[""] * (width - 1)])
         notes = [f"{path.name} has no header line, so its columns are numbered (--header 1 if it has one)."]
     else:
         top, start, notes = header, header + 1, []
-        if (
-            start + 1 < len(rows)
-            and not agrees[start]
-            and (differs[start] or set(rows[start]) - {""} == {"-"})
-        ):
+        dashes = [set(row) - {""} == {"-"} for row in rows[start : start + 1]]
+        if start + 1 < len(rows) and not agrees[start] and (differs[start] or dashes[0]):
             notes.append(f"Skipped line {lines[start]} of {path.name}, taken as units: it holds no data.")
             start += 1
         cells = [rows[header][0].removeprefix("# "), *rows[header][1:]]

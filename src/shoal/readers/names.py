@@ -23,8 +23,9 @@ TIME_WORDS = {
     *TIME_NAMES,
     *("t", "ts", "ds", "step", "tick", "sample", "frame", "cycle", "epoch", "elapsed", "period", "slot"),
     *("ms", "sec", "second", "seconds", "minute", "minutes", "hour", "hours", "hr", "day", "days", "week"),
-    *("month", "year", "position", "wavelength", "interval"),
+    *("month", "year", "wavelength", "interval"),
 }
+_QUALIFIERS = {"s", "min", "h", "us", "nm", "utc", "local", "in", "of", "no", "nr", "number", "index", "idx"}
 
 
 def match_key(name: str) -> str:
@@ -61,7 +62,7 @@ def is_date(name: str) -> bool:
 
 def is_time(name: str) -> bool:
     parts = words(name)
-    return parts[0] in TIME_WORDS or parts[-1] in TIME_NAMES
+    return parts[-1] in TIME_NAMES or (parts[0] in TIME_WORDS and set(parts) <= TIME_WORDS | _QUALIFIERS)
 
 
 def is_surely_time(name: str) -> bool:

@@ -8,6 +8,7 @@ from shoal.readers.numbers import matches
 from shoal.readers.sample import Sample
 
 NEARLY_ALL = 0.9
+_LONG_UNITS = ("day", "week", "month", "year")  # Beside hours, days name the curves.
 
 
 def _is_clock(sample: Sample, name: str) -> bool:
@@ -63,9 +64,7 @@ def time_candidates(sample: Sample, free: list[str]) -> tuple[list[list[str]], l
     sure += [[name] for name in free if sample.kinds[name] == Cell.CLOCK][:1]
     sure += [[name] for name in numbers if names.is_surely_time(name)]
     maybe = [[name] for name in numbers if names.is_time(name) and [name] not in sure]
-    maybe.sort(
-        key=lambda time: names.words(time[0])[0] in ("day", "week", "month", "year")
-    )  # The finest first
+    maybe.sort(key=lambda time: names.words(time[0])[0] in _LONG_UNITS)
     return sure, maybe if len(maybe) < 6 else []  # Many of them are the steps of one curve.
 
 
@@ -97,6 +96,8 @@ def find_series_id(
         separates = times_repeat and unique_share(name) >= 1.5 * alone
         if not repeats:
             fits = (named or text or owner) and separates and not sample.is_whole
+        elif named and sample.kinds[name] == Cell.NUMBER and not sample.is_integer(name):
+            fits = separates or sample.is_contiguous(name)  # Id may also be a current.
         elif named or (text and owner):
             fits = blanks < sample.rows
         elif text:
@@ -108,15 +109,8 @@ def find_series_id(
         if fits:
             # A bare number comes last. Then the best at telling rows apart, unless by numbering them.
             plausible, numbering = text or named or owner, not repeats and sample.is_running(name)
-            ranks[name] = (
-                plausible,
-                unique_share(name),
-                repeats,
-                not numbering,
-                -blanks,
-                named or owner,
-                count,
-            )
+            telling = (unique_share(name), repeats, not numbering, -blanks)
+            ranks[name] = (plausible, *telling, named or owner, count)
     return max(ranks, key=ranks.__getitem__, default=None)
 
 

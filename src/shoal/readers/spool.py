@@ -14,6 +14,7 @@ from shoal.readers.cells import plain
 from shoal.readers.source import chunk_rows
 
 MEMORY_BYTES = 400 << 20
+SORT_THREADS = 4
 
 
 def pack(values: np.ndarray) -> pa.Array:
@@ -37,7 +38,7 @@ class Spool:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._held: deque[tuple[pa.Table | Path, int]] = deque()
-        self._bytes = 0
+        self._bytes, self._on_disk = 0, False
         self._wide_type: pa.DataType | None = None  # Of the values, once any are float64.
 
     def _write(self, table: pa.Table) -> Path:
@@ -55,15 +56,15 @@ class Spool:
         path.unlink()
         return table
 
-    def append(self, table: pa.Table, first_row: int) -> None:
+    def append(self, table: pa.Table, first_row: int, needs_sorting: bool) -> None:
         """A table without a `row` column holds consecutive rows, from `first_row`."""
         if values_of(table[:1]).dtype == np.float64:
             self._wide_type = table["values"].type
-        fitted, self._bytes = self._bytes <= MEMORY_BYTES, self._bytes + table.nbytes
-        if fitted and self._bytes > MEMORY_BYTES:
-            self._held = deque((self._write(held), first) for held, first in self._held)
-            pa.default_memory_pool().release_unused()
-        self._held.append((table if self._bytes <= MEMORY_BYTES else self._write(table), first_row))
+        self._bytes += table.nbytes
+        # The sort will want memory of its own.
+        if not self._on_disk and self._bytes > (MEMORY_BYTES // 3 if needs_sorting else MEMORY_BYTES):
+            self._held, self._on_disk = deque((self._write(held), first) for held, first in self._held), True
+        self._held.append((self._write(table) if self._on_disk else table, first_row))
 
     def drain(self) -> Iterator[pa.Table]:
         while self._held:
@@ -80,6 +81,7 @@ class Spool:
         """By `keys`, and then by row. DuckDB sorts on disk what does not fit in memory."""
         from shoal.readers.database import connect
 
+        pa.default_memory_pool().release_unused()
         tables = self.drain()
         first = next(tables)
 
@@ -89,7 +91,10 @@ class Spool:
                 yield from table.to_batches()
 
         with connect(":memory:", self._scratch) as connection:
-            connection.execute(f"SET threads = {thread_count()}")
+            # Each thread holds a few vectors of 2,048 rows, whatever their width.
+            threads = min(thread_count(), SORT_THREADS)
+            memory = max(MEMORY_BYTES, 4 * threads * 2048 * 8 * width)
+            connection.execute(f"SET threads = {threads}; SET memory_limit = '{memory}B'")
             rows = connection.from_arrow(pa.RecordBatchReader.from_batches(first.schema, batches()))
             ordered = rows.order(", ".join(f'"{key}"' for key in [*keys, "row"]))
             for batch in ordered.to_arrow_reader(chunk_rows(width)):

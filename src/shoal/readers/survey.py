@@ -165,7 +165,7 @@ class Survey:
                     columns["id"] = fields["id"].dictionary_decode()
                 if parsed.rows is not None:
                     columns["row"] = parsed.rows + first
-                self.spool.append(pa.table(columns), first)
+                self.spool.append(pa.table(columns), first, needs_sorting=not self.in_order)
 
     @property
     def stray_rows(self) -> int:
