@@ -158,3 +158,8 @@ def test_new_data_without_a_header_needs_the_same_width(read, refusal):
 
 def test_a_remark_on_the_first_row_does_not_make_it_the_header(read):
     assert read("points", ",a,b,remark\n0,1.5,5,new\n1,4,2,\n2,7,3,\n3,6,9,\n").ids == ["0", "1", "2", "3"]
+
+
+def test_separators_inside_quotes_do_not_count(read):
+    result = read("points", 'a,"x; y",b\n1.5,"p; ""q""",5\n4,"r; s",2\n')
+    assert (result.ids, result.values) == (['p; "q"', "r; s"], [[1.5, 5], [4, 2]])

@@ -62,7 +62,7 @@ class Parser:
         sentinels = parse_numbers(self.missing_words, given="point")[0]
         self.sentinels = sentinels[~np.isnan(sentinels)]
         forms = plan.clock.forms if plan.clock else {}
-        keys = list(filter(None, [*(plan.id_parts or [plan.id]), plan.by]))
+        keys = [name for name in (*plan.id_parts, None if plan.id_parts else plan.id, plan.by) if name]
         amounts = [*plan.values, *filter(None, [plan.weight]), *forms]
         texts = {*keys, *plan.categories, *(name for name, form in forms.items() if form in TEXT_FORMS)}
         decimal = options.decimal or usual_decimal or ("comma" if doubt_points else "point")

@@ -97,7 +97,7 @@ def find_series_id(
         if not repeats:
             fits = (named or text or owner) and separates and not sample.is_whole
         elif named and sample.kinds[name] == Cell.NUMBER and not sample.is_integer(name):
-            fits = separates or sample.is_contiguous(name)  # Id may also be a current.
+            fits = separates or 4 * count <= sample.rows or sample.is_contiguous(name)  # Id may be a current.
         elif named or (text and owner):
             fits = blanks < sample.rows
         elif text:

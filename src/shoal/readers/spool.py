@@ -14,6 +14,7 @@ from shoal.readers.cells import plain
 from shoal.readers.source import chunk_rows
 
 MEMORY_BYTES = 400 << 20
+SORT_BYTES = 400 << 20
 SORT_THREADS = 4
 
 
@@ -93,7 +94,7 @@ class Spool:
         with connect(":memory:", self._scratch) as connection:
             # Each thread holds a few vectors of 2,048 rows, whatever their width.
             threads = min(thread_count(), SORT_THREADS)
-            memory = max(MEMORY_BYTES, 4 * threads * 2048 * 8 * width)
+            memory = max(SORT_BYTES, 4 * threads * 2048 * 8 * width)
             connection.execute(f"SET threads = {threads}; SET memory_limit = '{memory}B'")
             rows = connection.from_arrow(pa.RecordBatchReader.from_batches(first.schema, batches()))
             ordered = rows.order(", ".join(f'"{key}"' for key in [*keys, "row"]))

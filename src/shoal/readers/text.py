@@ -52,20 +52,21 @@ def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int
         raise AmbiguousCell(line, "a quote is opened and not closed at the end of its cell") from None
 
 
-def _find_separator(lines: list[str]) -> str:
-    lines = [line for line in lines if line.strip()]
-    text = "".join(lines)
+def _find_separator(head: str) -> str:
+    """The one that cuts the most lines into equally many cells, outside quotes."""
+    lines = [
+        line for line in re.sub(r'(?<![^\s,;|])"[^"]*"(?:"[^"]*")*', "0", head).splitlines() if line.strip()
+    ]
     numbers_only = all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
-    if numbers_only and not set(text.partition("\n")[0]) & set(SEPARATORS):
+    if numbers_only and not set("".join(lines[:1])) & set(SEPARATORS):
         return "\t"  # One column, perhaps with decimal commas.
 
     def agreement(separator: str) -> int:
-        widths = Counter(len(row) for _, row in _rows(text, separator) if len(row) > 1)
-        return max(widths.values(), default=0) if 3 * widths.total() >= len(lines) else 0
+        counts = Counter(line.count(separator) for line in lines if separator in line)
+        return max(counts.values(), default=0) if 3 * counts.total() >= len(lines) else 0
 
-    scores = {separator: agreement(separator) for separator in SEPARATORS if separator in text}
-    if any(scores.values()):
-        return max(scores, key=scores.__getitem__)
+    if agreement(best := max(SEPARATORS, key=agreement)):
+        return best
     spaced = sum(bool(re.search(r" [-+.\d]+(e[-+]?\d+)?\s*$", line.lstrip(), re.I)) for line in lines)
     return " " if 2 * spaced > len(lines) else ","
 
@@ -169,7 +170,7 @@ def open_text(path: Path, options: ReadOptions) -> Source:
         raise InputError(f"{path.name} is not text, unless in an encoding like utf-16-le: give --encoding")
     if re.match(r'\s*(\[?\s*\{\s*"|<[?!]\w|<html)', text):
         raise InputError(f"{path.name} is not a table: save it as CSV, Parquet or Excel, with that extension")
-    separator = _find_separator(head)
+    separator = _find_separator(text)
     numbered = list(_rows(text, separator))
     rows: Grid = [row for _, row in numbered]
     lines = [line + 1 for line, _ in numbered]
