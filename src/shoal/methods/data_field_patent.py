@@ -7,9 +7,9 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from shoal.errors import InputError
-from shoal.methods.data_field_potential import FIELD_ROWS
 from shoal.methods.results import Assignment
 from shoal.numerics.blocks import Rows
+from shoal.numerics.field import FIELD_ROWS
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
 from shoal.numerics.threads import in_threads, slices

@@ -25,7 +25,7 @@ class Grid:
 
 
 @record
-class Cells:
+class CellSums:
     """The occupied cells of some rows."""
 
     keys: np.ndarray  # (c,) uint64
@@ -187,15 +187,15 @@ def _distinct_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct, numbers
 
 
-def count_cells(block: Rows, keys: np.ndarray, grid: Grid) -> Cells:
+def count_cells(block: Rows, keys: np.ndarray, grid: Grid) -> CellSums:
     keys, numbers = _distinct_keys(keys)
     sums, marks = np.zeros((len(keys), len(grid.origin) + 2)), np.zeros(len(keys), np.uint64)
     values, weights = read_only(block.values), read_only(block.weights_or_ones())
     _accumulate(values, weights, numbers, read_only(grid.origin), grid.step, sums, marks)
-    return Cells(keys, sums[:, -2], sums[:, :-2], sums[:, -1], marks)
+    return CellSums(keys, sums[:, -2], sums[:, :-2], sums[:, -1], marks)
 
 
-def merge_cells(first: Cells, second: Cells) -> Cells:
+def merge_cells(first: CellSums, second: CellSums) -> CellSums:
     keys, numbers = _distinct_keys(np.concatenate([first.keys, second.keys]))
 
     def combined(name: str, combine: np.ufunc) -> np.ndarray:
@@ -205,13 +205,13 @@ def merge_cells(first: Cells, second: Cells) -> Cells:
         return both
 
     sums = (combined(name, np.add) for name in ("masses", "moments", "rows"))
-    return Cells(keys, *sums, marks=combined("marks", np.bitwise_or))  # type: ignore[misc]
+    return CellSums(keys, *sums, marks=combined("marks", np.bitwise_or))  # type: ignore[misc]
 
 
-def heaviest_cells(cells: Cells, limit: int) -> Cells:
+def keep_heaviest_cells(cells: CellSums, *, limit: int) -> CellSums:
     """At most `limit` cells that have mass, in an order that the rows' order cannot change."""
     order = np.argsort(cells.keys)
     order = order[cells.masses[order] > 0]
     if len(order) > limit:
         order = order[np.sort(np.argsort(-cells.masses[order], kind="stable")[:limit])]
-    return Cells(*(column[order] for column in vars(cells).values()))
+    return CellSums(*(column[order] for column in vars(cells).values()))

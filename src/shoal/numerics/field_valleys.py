@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.methods.data_field_potential import Field
-from shoal.methods.data_field_probe import Probe
+from shoal.numerics.field import Field
+from shoal.numerics.field_probe import Probe
 
 MIN_ROWS = 5  # No smaller hill can stand out from counting noise.
 MIN_ROWS_ACROSS_GAP = 12
 CHANCE_OF_GAP = 0.05  # That evenly scattered rows are parted by the lack of a link alone.
+ISLAND_RATIO = 0.5  # An island's radius is at most this share of the way to the next cell.
 VALLEY_DEPTH = 0.7  # A valley's potential is at most this share of the lower peak's.
 PEAKS_TRIED, PASSES_TRIED = 3, 6
 WIDEST_SIGMA = 0.7  # Of the way from the peak to the pass. Any wider, and each blurs into the other.
@@ -30,6 +31,7 @@ class Passes(NamedTuple):
 @dataclass
 class Hill:
     peaks: list[int]  # The highest few.
+    cells: int
     rows: float
     borders: dict[int, list[int]]  # The passes to each other hill.
 
@@ -55,44 +57,56 @@ def _find_passes(field: Field, peaks: np.ndarray) -> Passes:
     )
 
 
-class _Valleys:
-    def __init__(self, field: Field, passes: Passes) -> None:
-        self.field, self.passes, self.probe = field, passes, Probe(field)
-        self.rows = float(field.counts.sum())
-
-    def part(self, higher: Hill, lower: Hill, border: list[int]) -> bool:
-        """Whether, at some sigma, the border is lower than the lower hill by more than chance allows."""
-        rows = min(higher.rows, lower.rows)
-        if rows < MIN_ROWS - 0.5:
-            return False
-        if self.passes.across_gap[border[0]] and rows >= MIN_ROWS_ACROSS_GAP:
-            return True
-        passes = self.passes.midpoints[border[:PASSES_TRIED]]
-        way, other_way = (
-            math.dist(self.field.centroids[hill.peaks[0]], passes[0]) for hill in (lower, higher)
-        )
-        finest = max(self.passes.sides[border[0]], self.field.sides[lower.peaks[0]]) * FINEST_SIGMA
-        return any(
-            ratio < VALLEY_DEPTH
-            and errors**2 > _chance_level(self.rows / behind, max(way, other_way) / sigma, len(border))
-            for sigma, ratio, errors, behind in self.probe.compare(
-                lower.peaks, passes, WIDEST_SIGMA * way, finest
-            )
-        )
-
-
 def _chance_level(places: float, length: float, passes: int) -> float:
     """The squared number of standard errors that luck can reach.
 
-    It grows with the logarithm of the tries that luck had. A peak could be in any of `places`. A narrow
-    ridge could dip in as many, and anywhere along its `length` in sigmas; but not at many `passes` at once.
+    It grows with the logarithm of the tries that luck had: the `places` where a peak could be, and the
+    `length` in sigmas of a ridge that could dip anywhere. It falls when many `passes` must all be low, and
+    rises again when so many ridges are tested that one is bound to have a deep dip.
     """
-    peak_tries, dip_tries = math.log(max(places, 1)), math.log(max(places * length / 2, 1))
-    return max(4, 3 + peak_tries + 2 * dip_tries / passes)
+    tries = max(places, 1) * max(length / 2, 1) ** 2 * max(places / 60, 1) ** (3 / passes) / passes**1.5
+    return max(4, 5 + math.log(tries))
+
+
+class _Valleys:
+    def __init__(self, field: Field, passes: Passes, caution: float) -> None:
+        self.field, self.passes, self.caution, self.probe = field, passes, caution, Probe(field)
+        self.rows = float(field.counts.sum())
+
+    def part(self, higher: Hill, lower: Hill, border: list[int]) -> bool:
+        rows = min(higher.rows, lower.rows)
+        if rows < min(MIN_ROWS, max(self.rows // 3, 2)) - 0.5:
+            return False
+        if self.passes.across_gap[border[0]] and rows >= MIN_ROWS_ACROSS_GAP:
+            return True
+        return self._is_island(lower) or self._is_island(higher) or self._has_valley(higher, lower, border)
+
+    def _is_island(self, hill: Hill) -> bool:
+        """Whether a small hill's cells huddle closer, beside the next cell, than scattered ones would."""
+        distances = self.field.distances[hill.peaks[0]]
+        if hill.cells >= len(distances):
+            return False
+        ratio = distances[hill.cells - 1] / max(distances[hill.cells], 1)
+        chance = len(self.field.masses) * ratio ** ((hill.cells - 1) * self.field.dimension)
+        return bool(ratio < ISLAND_RATIO and chance < CHANCE_OF_GAP / 5)
+
+    def _has_valley(self, higher: Hill, lower: Hill, border: list[int]) -> bool:
+        """Whether, at some sigma, the border is lower than the lower hill by more than chance allows."""
+        field, passes = self.field, self.passes.midpoints[border[:PASSES_TRIED]]
+        ways = [math.dist(field.centroids[hill.peaks[0]], passes[0]) for hill in (lower, higher)]
+        finest = FINEST_SIGMA * max(self.passes.sides[border[0]], field.sides[lower.peaks[0]])
+        for sigma, ratio, errors, rows in self.probe.compare(
+            lower.peaks, passes, WIDEST_SIGMA * ways[0], finest
+        ):
+            chance = self.caution * _chance_level(self.rows / rows, max(ways) / sigma, len(border))
+            if ratio < VALLEY_DEPTH and errors**2 > chance:
+                return True
+        return False
 
 
 def _absorb(hills: dict[int, Hill], kept: int, lost: int, heights: list[float]) -> None:
     hill, other = hills[kept], hills.pop(lost)
+    hill.cells += other.cells
     hill.rows += other.rows
     hill.peaks = sorted(hill.peaks + other.peaks, key=heights.__getitem__, reverse=True)[:PEAKS_TRIED]
     for neighbour, border in other.borders.items():
@@ -102,19 +116,19 @@ def _absorb(hills: dict[int, Hill], kept: int, lost: int, heights: list[float]) 
             hill.borders[neighbour] = hills[neighbour].borders[kept] = joined
 
 
-def grow_clusters(field: Field, peaks: np.ndarray) -> np.ndarray:
-    """Join hills at their passes, the highest first. Returns each cell's cluster, counted from 0."""
-    passes, heights, sizes = (
-        _find_passes(field, peaks),
-        field.heights.tolist(),
-        np.bincount(peaks, field.counts),
-    )
-    hills = {peak: Hill([peak], sizes[peak], {}) for peak in np.unique(peaks).tolist()}
+def grow_clusters(field: Field, peaks: np.ndarray, *, caution: float = 1.0) -> np.ndarray:
+    """Join hills at their passes, the highest first. Returns each cell's cluster, counted from 0.
+
+    A `caution` below 1 accepts valleys on less evidence.
+    """
+    passes, heights = _find_passes(field, peaks), field.heights.tolist()
+    cells, rows = np.bincount(peaks), np.bincount(peaks, field.counts)
+    hills = {peak: Hill([peak], cells[peak], rows[peak], {}) for peak in np.flatnonzero(cells).tolist()}
     pairs = passes.hills.tolist()
     for index, (first, second) in enumerate(pairs):
         hills[first].borders[second] = hills[second].borders[first] = [index]
 
-    valleys, parted, owners = _Valleys(field, passes), set(), list(range(len(peaks)))
+    valleys, parted, owners = _Valleys(field, passes, caution), set(), list(range(len(peaks)))
 
     def owner(hill: int) -> int:
         while owners[hill] != hill:

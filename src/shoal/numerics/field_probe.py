@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.methods.data_field_potential import Field
+from shoal.numerics.field import Field
 from shoal.numerics.jit import summing_kernel
 
 CUT_OFF = 6.0  # The kernel is 0 beyond this many squared sigmas.
@@ -122,7 +122,7 @@ class Probe:
         masses = field.masses[near] * np.exp(np.clip(field.heights[peaks[0]] - field.heights[near], -100, 0))
         cells = (self.centroids.take(near, axis=1), masses, field.counts[near], self.spreads[near])
         reading, sigma = np.empty(3), widest
-        while sigma >= max(finest, widest / MAX_ZOOM):
+        while sigma >= max(finest, widest / MAX_ZOOM, 1):
             _compare(*cells, field.dimension, places, len(peaks), sigma, finest > 0, reading)
             if reading[2] < MIN_ROWS_AT_PEAK:
                 return

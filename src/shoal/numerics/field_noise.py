@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from shoal.methods.data_field_potential import CLIMB_NEIGHBOURS, FIELD_ROWS, Field
+from shoal.numerics.field import CLIMB_NEIGHBOURS, FIELD_ROWS, Field
 
 CORE_QUANTILE = 0.8  # Of a cluster's heights: its own level, even when it has swept up much noise.
 CONTRAST = np.log(2.5)  # Noise lies at least this far below the level of the cluster that it surrounds.
@@ -67,18 +67,24 @@ def _label_stretches(field: Field, clusters: np.ndarray, low: np.ndarray) -> np.
     large = low & (np.bincount(stretches, field.counts)[stretches] > 2 * FIELD_ROWS)
     touched = np.unique(np.column_stack([stretches[large], clusters[large]]), axis=0)[:, 0]
     between = np.bincount(touched, minlength=len(low))[stretches] > 1
-    labels = np.unique(np.where(large, clusters.max() + 1 + stretches, clusters), return_inverse=True)[1]
-    return np.where(between, -1, labels)
+    return np.where(between, -1, np.where(large, clusters.max() + 1 + stretches, clusters))
+
+
+def find_strays(field: Field) -> np.ndarray:
+    """The cells that lie much farther from their neighbours than those do from theirs."""
+    around = np.sort(field.reaches[field.neighbours[:, : FIELD_ROWS + 1]], axis=1)
+    return field.reaches > STRAY_RATIO * around[:, around.shape[1] // 2]
 
 
 def mark_noise(field: Field, clusters: np.ndarray) -> np.ndarray:
-    """Each cell's cluster, or -1."""
+    """Each cell's cluster, or -1. The numbers may have gaps."""
     levels = _cluster_levels(field, clusters)[clusters]
-    around = np.sort(field.reaches[field.neighbours[:, : FIELD_ROWS + 1]], axis=1)
-    stray = (field.reaches > STRAY_RATIO * around[:, around.shape[1] // 2]) & (
-        field.heights < levels - CONTRAST
-    )
-    background = _find_background(field, levels) & ~stray
+    strays = find_strays(field) & (field.heights < levels - CONTRAST)
+    background = _find_background(field, levels) & ~strays
     if background.any() and not _surrounds(field, background):
-        return np.where(stray, -1, _label_stretches(field, clusters, background))
-    return np.where(stray | background, -1, clusters)
+        labels = np.where(strays, -1, _label_stretches(field, clusters, background))
+    else:
+        labels = np.where(strays | background, -1, clusters)
+    lone_heaps = np.flatnonzero(field.heaps & (labels < 0))
+    labels[lone_heaps] = labels.max() + 1 + np.arange(len(lone_heaps))
+    return labels

@@ -1,0 +1,75 @@
+"""The refined data field's steps from occupied cells to the field, and from labelled cells to rows."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from shoal.methods.results import Assignment
+from shoal.numerics.blocks import Rows
+from shoal.numerics.cells import CellSums, Grid, cell_sides, find_cells, grid_positions
+from shoal.numerics.field import FIELD_ROWS, NEIGHBOURS, Field, Neighbours, fit_field, label_support
+from shoal.numerics.field_noise import STRAY_RATIO
+from shoal.numerics.records import record
+from shoal.numerics.threads import in_threads, slices
+
+FREE_REPEATS = 4  # Up to this many copies of every row are taken for an accident, and are no evidence.
+
+
+@record
+class FieldModel:
+    """The grid, and the verdict on each occupied cell."""
+
+    grid: Grid
+    keys: np.ndarray
+    centroids: np.ndarray
+    reaches: np.ndarray
+    labels: np.ndarray
+    confidence: np.ndarray
+
+
+def _nearest_cells(centroids: np.ndarray) -> Neighbours:
+    tree, ranks = KDTree(centroids, balanced_tree=False), np.arange(min(NEIGHBOURS + 1, len(centroids))) + 1
+    near = Neighbours(np.empty((tree.n, len(ranks)), np.int32), np.empty((tree.n, len(ranks))))
+
+    def search(part: slice) -> None:
+        rows = tree.indices[part]  # In the tree's order, consecutive searches visit the same leaves.
+        near.distances[rows], near.indices[rows] = tree.query(centroids[rows], ranks)
+
+    in_threads(search, slices(tree.n, 1024))
+    return near
+
+
+def _counts_and_sides(cells: CellSums, grid: Grid, near: Neighbours) -> tuple[np.ndarray, np.ndarray]:
+    distinct = cells.distinct
+    sides = np.where(distinct > 1.5, cell_sides(cells.keys, grid), 0)
+    repeats = np.median(cells.rows[sides == 0]) / FREE_REPEATS if (sides == 0).mean() > 0.5 else 1
+    if repeats <= 1 or len(sides) == 1:
+        return distinct, sides
+    # Most values recur. Many such values are rounded ones, and the gaps between them mean nothing.
+    gaps = near.distances[:, 1]
+    rounding = np.median(gaps) if len(sides) > FIELD_ROWS else gaps.min() / 8
+    return distinct * np.clip(cells.rows / distinct / FREE_REPEATS, 1, repeats), np.maximum(sides, rounding)
+
+
+def compute_field(cells: CellSums, grid: Grid) -> Field:
+    centroids = cells.moments / cells.masses[:, None]
+    near = _nearest_cells(centroids)
+    return fit_field(centroids, near, cells.masses, *_counts_and_sides(cells, grid, near))
+
+
+def build_field_model(grid: Grid, cells: CellSums, field: Field, labels: np.ndarray) -> FieldModel:
+    reaches, confidence = field.reaches.astype(np.float32), label_support(field, labels)
+    return FieldModel(grid, cells.keys, field.centroids, reaches, labels.astype(np.int32), confidence)
+
+
+def assign_to_cells(block: Rows, keys: np.ndarray, model: FieldModel) -> Assignment:
+    """A row takes its cell's label. In an empty cell it takes the nearest one's, if within its reach."""
+    cells = find_cells(keys, model.keys)
+    outside = np.flatnonzero(cells >= len(model.keys))
+    distances = np.empty(0)
+    if len(outside):
+        tree = KDTree(model.centroids, balanced_tree=False)
+        distances, cells[outside] = tree.query(grid_positions(block.values[outside], model.grid))
+    labels, reaches = model.labels.take(cells), model.reaches.take(cells)
+    labels[outside[distances > STRAY_RATIO * reaches[outside]]] = -1
+    reaches[outside] = np.maximum(reaches[outside], distances)
+    return Assignment(labels, model.confidence.take(cells), reaches / np.median(model.reaches))

@@ -1,0 +1,139 @@
+"""Spectral clustering on affinities propagated from neighbour to neighbour (after patent CN102110173)."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from shoal.methods import propagation_patent as patent
+from shoal.methods.base import ClusterCount, RandomState, Variant
+from shoal.methods.points import PointMethod
+from shoal.methods.propagation_graph import (
+    find_hills,
+    link_neighbours,
+    measure_distances,
+    propagate_affinity,
+    scale_neighbourhoods,
+)
+from shoal.methods.propagation_labels import (
+    LandmarkLabels,
+    assign_to_landmarks,
+    cluster_eigenvectors,
+    label_landmarks,
+    score_eigengaps,
+)
+from shoal.methods.results import Assignment, Fit, Metric, ranked
+from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.landmarks import place_landmarks, search_landmarks
+from shoal.numerics.nearest import index_landmarks
+from shoal.numerics.projection import Projection, find_axes, project_rows
+from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
+from shoal.numerics.sampling import draw_sample
+from shoal.numerics.spectral import solve_eigen
+
+MAX_LANDMARKS = 16_000
+LANDMARK_CELLS = 200_000  # Wide rows get fewer landmarks: the model is stored, and every row meets them all.
+SAMPLE_PER_LANDMARK = 4
+ROW_NEIGHBOURS = 8
+WIDEST, AXES, AXES_ROWS = 64, 47, 2000
+NODES, NODES_PER_CLUSTER = 256, 4
+SPARE_EIGENVALUES = 20
+
+Width = Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+
+
+@record
+class PropagationModel:
+    projection: Projection | None
+    landmarks: np.ndarray
+    labels: LandmarkLabels
+
+
+def _node_count(clusters: int) -> int:
+    """Doubled as needed, so that most changes of the count reuse the graph."""
+    return NODES << ((NODES_PER_CLUSTER * clusters - 1) // NODES).bit_length()
+
+
+class PropagationSpectralClustering(PointMethod):
+    """Clusters of any shape, size and density, in any number of columns.
+
+    Args:
+        n_clusters: a count, or "auto".
+        sigma: the width of the Gaussian affinity, in the data's units.
+        epsilon: how long a step affinity is propagated over, in the data's units.
+            By default `refined` fits both to the spacing around each point.
+    """
+
+    def __init__(
+        self,
+        n_clusters: ClusterCount = "auto",
+        sigma: Width = None,
+        epsilon: Width = None,
+        *,
+        variant: Variant = "refined",
+        random_state: RandomState = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.sigma = sigma
+        self.epsilon = epsilon
+        self.variant = variant
+        self.random_state = random_state
+
+    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
+        return self._run_patent(points, run) if self.variant == "patent" else self._run_refined(points, run)
+
+    def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit:
+        projection, width = None, points[0].values.shape[1]
+        if width > WIDEST:
+            sample = draw_sample(points, run, size=min(AXES_ROWS, (1 << 26) // width), seed=self.seed)
+            projection = run(find_axes, sample, rank=AXES, seed=self.seed)
+            points = run.map(project_rows, points, projection)
+        most = min(MAX_LANDMARKS, LANDMARK_CELLS // points[0].values.shape[1])
+        sample = draw_sample(points, run, size=SAMPLE_PER_LANDMARK * most, seed=self.seed)
+        index, sample, _, nearest = place_landmarks(
+            points, sample, run, count=most, neighbors=ROW_NEIGHBOURS, choice="random"
+        )
+        field = run(scale_neighbourhoods, run(measure_distances, index), index, sample)
+        hills = run(find_hills, field)
+        unit = index.unit * (projection.unit if projection else 1)
+        sigma, epsilon = (given and given / unit for given in (self.sigma, self.epsilon))
+        affinities = run(link_neighbours, field, hills, sigma=sigma, epsilon=epsilon)
+
+        most_clusters = self.count or int(hills.labels.max()) + 1
+        coarse = run(propagate_affinity, field, affinities, hills, size=_node_count(most_clusters))
+        spectrum = run(solve_eigen, coarse.matrix, rank=most_clusters + SPARE_EIGENVALUES, precise=True)
+        count, metrics = self.count, ranked("eigenvalue", spectrum.values)
+        if count is None:
+            scores = run(score_eigengaps, spectrum)
+            count, metrics = int(np.argmax(scores)) + 1, metrics + ranked("count_score", scores)
+        clusters = run(cluster_eigenvectors, spectrum, count=count, seed=self.seed)
+        labels = run(label_landmarks, clusters, coarse, affinities, field)
+        model = PropagationModel(projection, index.landmarks, labels)
+        return Fit(model, run.map(assign_to_landmarks, nearest, labels), metrics)
+
+    def _run_patent(self, points: Blocks[Rows], run: Runner) -> Fit:
+        patent.require_few_rows(points.n_rows)
+        count, metrics = self.count, []
+        if count is None:  # The patent has no rule for it.
+            metrics = [
+                metric for metric in self._run_refined(points, run).metrics if metric.name == "count_score"
+            ]
+            count = int(np.argmax([metric.value for metric in metrics])) + 1
+        rows = run(patent.gather_rows, points)
+        distances = run(patent.measure_all_distances, rows)
+        neighbourhood = run(patent.find_neighbours, distances, sigma=self.sigma, epsilon=self.epsilon)
+        affinities = run(patent.propagate_in_row_order, neighbourhood, rows)
+        spectrum = run(solve_eigen, affinities, rank=count + 1, precise=True)
+        labels = run(patent.cluster_rows, spectrum, rows, count=count, seed=self.seed)
+        model = PropagationModel(None, rows.values, labels)
+        metrics += ranked("eigenvalue", spectrum.values)
+        metrics += [Metric("sigma", neighbourhood.sigma), Metric("epsilon", neighbourhood.epsilon)]
+        return Fit(model, self.predict_steps(model, points, run), metrics)
+
+    def predict_steps(self, model: PropagationModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+        if model.projection is not None:
+            points = run.map(project_rows, points, model.projection)
+        index = run(index_landmarks, model.landmarks)
+        nearest = run.map(search_landmarks, points, index, neighbors=ROW_NEIGHBOURS)
+        return run.map(assign_to_landmarks, nearest, model.labels)
