@@ -1,5 +1,6 @@
 """A job: everything that a command line or a job file can say."""
 
+import os
 import re
 import tomllib
 import zoneinfo
@@ -169,7 +170,7 @@ def parse_job(options: dict[str, Any], folder: Path) -> Job:
     named = {"db": DEFAULT_DB} | {name.replace("-", "_"): value for name, value in options.items()}
     for name in PATH_OPTIONS:
         if isinstance(named.get(name), str):
-            named[name] = str(folder.absolute() / Path(named[name]).expanduser())
+            named[name] = os.path.normpath(folder.resolve() / Path(named[name]).expanduser())
     try:
         return (PredictJob if named["kind"] == "predict" else FitJob).model_validate(named)
     except ValidationError as error:
