@@ -42,8 +42,8 @@ def test_least_confident_and_most_novel(report):
     edit = """UPDATE assignments SET confidence = item / 1000, novelty = item / 297 WHERE run_id = $run;
         UPDATE assignments SET cluster = NULL WHERE run_id = $run AND item IN (0, 299)"""
     page = report("birds", edit=edit)
-    assert [row[1] for row in page.rows("doubtful")[:4]] == ["r1", "r2", "r3", "r5"]
-    assert page.rows("novel")[:2] == [["299", "r299", "noise", "1.01"], ["298", "r298", "1", "1.00"]]
+    assert [row[0] for row in page.rows("doubtful")[:4]] == ["r1", "r2", "r3", "r5"]
+    assert page.rows("novel")[:2] == [["r299", "299", "noise", "1.01"], ["r298", "298", "1", "1.00"]]
     assert "holds for 3 points" in page.text("novel")
 
 

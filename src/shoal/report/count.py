@@ -33,6 +33,8 @@ def _reason(run: Run) -> str:
     asked, found, noun = str(run.params.get("n_clusters", "auto")), len(run.clusters), run.cluster_noun
     if asked != "auto":
         return f"The count was set to {asked} by whoever ran the job, not found from the data."
+    if run.method == "data-field":
+        return "Each cluster is a dense region with sparser ground around it. No count was set or scored."
     scores = run.metrics.get("count_score", {})
     if len(scores) < 2:
         return f"The method found {counted(found, noun)} by itself."
@@ -48,7 +50,7 @@ def explain_count(run: Run) -> Count:
     figures = []
     if len(scores := run.metrics.get("count_score", {})) > 1:
         chart = _series(scores, f"number of {run.cluster_noun}s", "score", len(run.clusters))
-        caption = "Higher is better. A count that scores nearly as high is worth a try with --clusters."
+        caption = "Higher is better. A count that scores nearly as high describes the data about as well."
         figures.append(Figure(chart, caption))
     if len(shares := run.metrics.get("energy_share", {})) > 1:
         chart = _series(shares, "basic patterns kept", "share of the energy", len(run.clusters))

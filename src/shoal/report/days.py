@@ -35,8 +35,7 @@ class Calendar(NamedTuple):
     years: list[Drawing]
     years_left_out: int
     pooled: bool  # Whether several curves share a date.
-    habits: dict[int, str]  # By cluster: "weekends", "May to Sep".
-    shown: list[int]  # The clusters that appear.
+    habits: dict[int, str]  # By cluster: "94% at weekends, 85% from Oct to Mar".
 
 
 def _cell(day: Day, left: int, top: int, height: int) -> str:
@@ -146,5 +145,4 @@ def draw_calendar(run: Run) -> Calendar | None:
         len(spans) - len(shown),
         bool(totals.max() > 1),
         _habits(run, days, clusters, counts),
-        sorted({day.cluster for *_, own in shown for day in own}),
     )

@@ -16,7 +16,7 @@ _UNLISTED = ("kind", "query")  # A query may name the sender's own files.
 _TOPICS = (
     ("making", r"^(Took|Left out|Rejected|Chose --method) "),
     ("changes", r"\blast (fit|model)\b"),
-    ("count", r"\b(clusters?|phases?|count)\b"),
+    ("count", r"\b(clusters?|phases?|segments|count|typical shapes)\b"),
     ("making", ""),
 )
 

@@ -45,10 +45,11 @@ def _pictures(run: Run) -> dict[str, Any]:
     if run.kind == "segment":
         return {"phases": draw_phases(run), "traits": describe_traits(run)}
     if "lat" not in run.options:
-        return {"figures": draw_points(run), "places": {}, "traits": run.clusters and describe_traits(run)}
+        traits = describe_traits(run) if run.clusters else None
+        return {"figures": draw_points(run), "places": {}, "traits": traits}
     places = {row["cluster"]: row for row in run.rows("FROM places WHERE run_id = $run")}
-    more_columns = run.clusters and len(run.features) > 2
-    return {"figures": draw_maps(run), "places": places, "traits": more_columns and describe_traits(run, 2)}
+    traits = describe_traits(run, first_feature=2) if run.clusters and len(run.features) > 2 else None
+    return {"figures": draw_maps(run), "places": places, "traits": traits}
 
 
 def render_report(connection: Connection, job: str, group: str | None = None) -> str:

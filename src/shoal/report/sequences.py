@@ -13,6 +13,7 @@ from shoal.report.traits import telling_features
 from shoal.report.wording import duration, number, shortened
 
 MOST_SIGNALS, MOST_CHANNELS, MOST_TIMELINES = 4, 10, 60
+SEGMENTS_IN_SIGNALS, SEGMENTS_IN_TIMELINE = 200, 3000  # With very many phases, fewer sequences are drawn.
 LEFT = 76
 SHARED = {"fill": "url(#shared)"}  # The hatching that the page defines.
 
@@ -66,8 +67,9 @@ def _count_along(segments: list[Row]) -> None:
 
 
 def _first_sequences(run: Run) -> list[Sequence]:
-    rows, sequences = run.rows(_SEGMENTS, limit=MOST_TIMELINES * len(run.clusters)), []
-    for name, group in islice(groupby(rows, lambda row: row["id"]), MOST_TIMELINES):
+    most = min(MOST_TIMELINES, max(2, SEGMENTS_IN_TIMELINE // len(run.clusters)))
+    rows, sequences = run.rows(_SEGMENTS, limit=most * len(run.clusters)), []
+    for name, group in islice(groupby(rows, lambda row: row["id"]), most):
         segments = list(group)
         clock = "date" if segments[0]["start_at"] else "sample" if segments[0]["start"] is None else "time"
         if clock == "sample":
@@ -181,9 +183,8 @@ def _timeline(run: Run, sequences: list[Sequence]) -> Chart:
 
 def draw_phases(run: Run) -> Phases:
     sequences, shares, traced = _first_sequences(run), run.arrays(_MEMBERSHIPS), set(run.examples.ids)
-    signals = [
-        _signal(run, sequence, shares) for sequence in sequences[:MOST_SIGNALS] if sequence.name in traced
-    ]
+    most = min(MOST_SIGNALS, max(1, SEGMENTS_IN_SIGNALS // len(run.clusters)))
+    signals = [_signal(run, sequence, shares) for sequence in sequences[:most] if sequence.name in traced]
     lengths = {row["cluster"]: row for row in run.rows(_LENGTHS)}
     for row in lengths.values():
         row["span"] = row["span"] is not None and (duration if sequences[0].clock == "date" else number)(
