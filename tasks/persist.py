@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
@@ -116,3 +117,5 @@ def persist(command: Command, run: JobRunner) -> Receipt:
             return Receipt(None, run_id, numbers, connection.execute(query, [run_id]).fetchall(), notes)
     except DatabaseLockedError as error:
         return Receipt(held_by=str(error))
+    except duckdb.Error as error:
+        raise RuntimeError(f"the run is saved beside the database, but could not be loaded yet: {error}") from error

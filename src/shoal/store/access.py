@@ -9,7 +9,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
-from shoal.errors import DatabaseLockedError, InputError
+from shoal.errors import InputError, describe_failure
 from shoal.schemas.tables import TABLES
 from shoal.store.database import open_database, transaction
 from shoal.store.waiting import waiting_folders
@@ -31,7 +31,7 @@ def reading(db: Path) -> Iterator[Connection]:
         try:
             with writing(db, patience=0):
                 pass
-        except DatabaseLockedError as error:
+        except Exception as error:  # A lock, or a full disk: what is stored can still be read.
             count = len(waiting_folders(db))
             logging.getLogger("shoal").warning(
                 "%d finished run(s) still wait to be loaded: %s.", count, error
