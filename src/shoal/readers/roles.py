@@ -96,8 +96,8 @@ def find_series_id(
         separates = times_repeat and unique_share(name) >= 1.5 * alone
         if not repeats:
             fits = (named or text or owner) and separates and not sample.is_whole
-        elif named and sample.kinds[name] == Cell.NUMBER and not sample.is_integer(name):
-            fits = separates or 4 * count <= sample.rows or sample.is_contiguous(name)  # Id may be a current.
+        elif named and sample.kinds[name] == Cell.NUMBER and (sample.numbers(name) < 0).any():
+            fits = sample.is_integer(name)  # Id is also the name of a motor's current.
         elif named or (text and owner):
             fits = blanks < sample.rows
         elif text:
