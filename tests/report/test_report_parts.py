@@ -67,6 +67,12 @@ def test_a_thinned_line_keeps_its_spike():
     assert len(path) < 3000
 
 
+def test_a_line_breaks_at_missing_readings():
+    chart = Chart("", Ruler(0, 5), Ruler(0, 1), (300, 100))
+    chart.line(np.arange(6), np.array([0, 1, np.nan, np.nan, 1, np.nan]), "#000", 1)
+    assert chart.parts[0].count("M") == 2
+
+
 def test_clusters_that_share_a_colour_differ_in_marker():
     for one, other in combinations(map(style_of, range(126)), 2):
         assert (one.fill, one.marker) != (other.fill, other.marker)

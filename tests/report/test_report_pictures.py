@@ -66,7 +66,7 @@ def test_weekly_curves_and_a_single_cluster(report):
     page = report("weeks")
     assert list(page.ticks("shapes", "x")) == ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
     assert page.texts("calendar", DAYS) == [f"2024-01-{day:02}: cluster 0, 3 of 3" for day in (1, 8, 15, 22)]
-    assert "Only one cluster" in page.text("quality")
+    assert "no separation to score" in page.text("quality")
 
 
 def test_each_channel_gets_a_chart(report):

@@ -90,17 +90,18 @@ class Chart(Drawing):
         pairs = np.column_stack([self.across(x), self.down(y)])
         return [f"{a:.1f} {b:.1f}" for a, b in pairs[np.isfinite(pairs).all(axis=1)].tolist()]
 
-    def _trace(self, x: np.ndarray, y: np.ndarray, buckets: int) -> list[str]:
-        kept = _extremes(y, buckets)
-        return self._pixels(x[kept], y[kept])
-
     def line(self, x: np.ndarray, y: np.ndarray, colour: str, width: float, **more: str) -> None:
-        if points := self._trace(x, y, self.width // 3):
-            path = "M" + " ".join(points) + "h0"  # The stub makes a lone point show.
+        """It breaks at missing readings. Each stretch ends in a stub, which makes a lone point show."""
+        kept = _extremes(y, self.width // 3)
+        stretches = (
+            self._pixels(x[part], y[part]) for part in np.split(kept, np.flatnonzero(np.isnan(y[kept])))
+        )
+        if path := "".join(f"M{' '.join(points)}h0" for points in stretches if points):
             self.parts.append(element("path", d=path, fill="none", stroke=colour, stroke_width=width, **more))
 
     def band(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, opacity: float) -> None:
-        if points := self._trace(x, high, self.width // 4) + self._trace(x, low, self.width // 4)[::-1]:
+        there, back = _extremes(high, self.width // 4), _extremes(low, self.width // 4)[::-1]
+        if points := self._pixels(np.r_[x[there], x[back]], np.r_[high[there], low[back]]):
             path = "M" + " ".join(points) + "z"
             self.parts.append(element("path", d=path, fill=colour, fill_opacity=str(opacity)))
 

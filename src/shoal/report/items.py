@@ -24,7 +24,7 @@ class Outliers(NamedTuple):
 
 def find_outliers(run: Run) -> Outliers:
     doubtful = _TOP.format(
-        score="confidence", test="cluster IS NOT NULL AND confidence < 1", direction="", limit=LISTED
+        score="confidence", test="cluster IS NOT NULL AND confidence < 0.99", direction="", limit=LISTED
     )
     novel = _TOP.format(score="novelty", test="novelty > 0", direction="DESC", limit=LISTED)
     [found] = run.rows("SELECT count(*) AS n FROM assignments WHERE run_id = $run AND novelty >= 1")

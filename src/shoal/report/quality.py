@@ -83,8 +83,7 @@ def _cluster_verdict(scores: dict[str, Score]) -> str:
 
 def judge_quality(run: Run) -> Quality:
     if len(run.clusters) < 2:
-        found = f"Only one {run.cluster_noun} was found" if run.clusters else "No cluster was found"
-        return Quality(f"{found}, so there is no separation to score.", [])
+        return Quality(f"Without a second {run.cluster_noun}, there is no separation to score.", [])
     scores = {}
     for name, (title, meaning) in MEANINGS.items():
         # Curves are grouped by shape, so the variance of their raw values would mislead.
