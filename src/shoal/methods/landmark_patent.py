@@ -10,7 +10,7 @@ from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.graph_cuts import score_counts
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
-from shoal.numerics.nearest import Nearest, find_nearest, index_landmarks
+from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, draw_sample
@@ -23,7 +23,7 @@ MAX_LANDMARK_CELLS = 1 << 23
 
 @record
 class PatentLandmarkModel:
-    landmarks: np.ndarray
+    index: LandmarkIndex
     neighbors: int
     bandwidth: float
     basis: np.ndarray  # (p, k): a row's embedding is its weighted mean of these.
@@ -60,7 +60,7 @@ def cluster_embedding(embedding: np.ndarray, sample: Sample, *, count: int, seed
     return kmeans(embedding, sample.weights, count, seed=seed).centres
 
 
-def assign_to_centres(nearest: Nearest, model: PatentLandmarkModel, *, unit: float) -> Assignment:
+def assign_to_centres(nearest: Nearest, model: PatentLandmarkModel) -> Assignment:
     """The nearest centre in the embedding. Confidence is how much nearer it is than the next."""
     labels, confidence = np.zeros(len(nearest.indices), np.int32), np.ones(len(nearest.indices), np.float32)
     centres = index_landmarks(model.centres)
@@ -69,7 +69,7 @@ def assign_to_centres(nearest: Nearest, model: PatentLandmarkModel, *, unit: flo
         found = find_nearest(embed_rows(rows, model.basis, bandwidth=model.bandwidth), centres, 2)
         first, second = found.distances.T
         labels[part], confidence[part] = found.indices[:, 0], (second - first) / np.maximum(second, 1e-30)
-    return Assignment(labels, confidence, misfits(nearest, unit))
+    return Assignment(labels, confidence, misfits(nearest, model.index.unit))
 
 
 def fit_patent(
@@ -102,12 +102,11 @@ def fit_patent(
     basis = run(embedding_basis, spectrum, count=count)
     embedding = run(embed_rows, sample_nearest, basis, bandwidth=bandwidth)
     centres = run(cluster_embedding, embedding, sample, count=count, seed=seed)
-    model = PatentLandmarkModel(index.landmarks, neighbors, bandwidth, basis, centres)
-    assignments = run.map(assign_to_centres, nearest, model, unit=index.unit)
+    model = PatentLandmarkModel(index, neighbors, bandwidth, basis, centres)
+    assignments = run.map(assign_to_centres, nearest, model)
     return Fit(model, assignments, ranked("eigenvalue", spectrum.values) + metrics)
 
 
 def predict_patent(model: PatentLandmarkModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
-    index = run(index_landmarks, model.landmarks)
-    nearest = run.map(search_landmarks, points, index, neighbors=model.neighbors)
-    return run.map(assign_to_centres, nearest, model, unit=index.unit)
+    nearest = run.map(search_landmarks, points, model.index, neighbors=model.neighbors)
+    return run.map(assign_to_centres, nearest, model)

@@ -17,7 +17,7 @@ from shoal.numerics.landmarks import (
     search_landmarks,
 )
 from shoal.numerics.merging import MergeTree
-from shoal.numerics.nearest import Nearest, index_landmarks
+from shoal.numerics.nearest import LandmarkIndex, Nearest
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, draw_sample
@@ -30,7 +30,7 @@ SAMPLE_ROWS = 50_000
 
 @record
 class GraphModel:
-    landmarks: np.ndarray
+    index: LandmarkIndex
     neighbors: int
     grouping: Grouping
 
@@ -112,7 +112,7 @@ def solve(
     sample = draw_sample(points, run, size=SAMPLE_ROWS, seed=seed)
     n_landmarks = n_landmarks or max(usual_landmark_count(sample), LANDMARKS_PER_CLUSTER * (count or 1))
     placement = place_landmarks(
-        points, sample, run, count=n_landmarks, neighbors=neighbors or NEIGHBORS, choice=choice
+        points, sample, run, count=n_landmarks, neighbors=neighbors or NEIGHBORS, choice=choice, exact=False
     )
     graph = run(
         build_affinity, placement.sample, placement.sample_nearest, count=len(placement.index.landmarks)
@@ -130,11 +130,10 @@ def solve(
 
 def finish(solution: Solution, run: Runner) -> Fit:
     index, _, sample_nearest, nearest = solution.placement
-    model = GraphModel(index.landmarks, sample_nearest.indices.shape[1], solution.grouping)
+    model = GraphModel(index, sample_nearest.indices.shape[1], solution.grouping)
     return Fit(model, run.map(assign_rows, nearest, model.grouping, unit=index.unit), solution.metrics)
 
 
 def label_rows(model: GraphModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
-    index = run(index_landmarks, model.landmarks)
-    nearest = run.map(search_landmarks, points, index, neighbors=model.neighbors)
-    return run.map(assign_rows, nearest, model.grouping, unit=index.unit)
+    nearest = run.map(search_landmarks, points, model.index, neighbors=model.neighbors)
+    return run.map(assign_rows, nearest, model.grouping, unit=model.index.unit)

@@ -4,7 +4,8 @@ import numpy as np
 
 from shoal.numerics.graph_cuts import Grouping, grade
 from shoal.numerics.kmeans import kmeans
-from shoal.numerics.nearest import LandmarkIndex, Nearest, offsets_from
+from shoal.numerics.nearest import LandmarkIndex, Nearest
+from shoal.numerics.offsets import offsets_from
 from shoal.numerics.sampling import Sample
 
 ROWS = 1000

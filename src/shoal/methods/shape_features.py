@@ -19,8 +19,8 @@ from shoal.numerics.threads import in_threads, slices
 LONGEST, MOST_CELLS = 4096, 1 << 15
 TIMING_AXES, FORM_AXES = 23, 32
 LEAST_SHARE = 0.003  # Of the variance, for an axis of form.
-TIMING_IN_FORM = 0.35
-STD, WHITE = 0.5, 0.25
+TIMING_IN_FORM = 0.2
+STD, WHITE = 0.5, 0.15
 
 
 @record
@@ -42,7 +42,7 @@ class FormView:
 
 
 def shortening(channels: int, length: int) -> int:
-    """How many points to average into one, so that long curves fit the processor's cache and a small model."""
+    """How many points to average into one, so that long curves fit the cache and a small model."""
     return -(-length // max(2, min(LONGEST, MOST_CELLS // channels)))
 
 
@@ -87,7 +87,7 @@ def _describe_form(curves: np.ndarray, form: FormView) -> np.ndarray:
         return multiply_evenly(count_passes(curves[part], form.bank) - form.mean, form.axes)
 
     scores = np.concatenate(in_threads(describe, slices(len(curves), CHUNK_ROWS)))
-    # Directions tell forms apart better than distances. Only a very usual or unusual curve keeps its distance.
+    # Directions tell forms apart better than distances, which count only when very short or very long.
     return scores / np.clip(_lengths(scores), form.usual_length / 2, 2 * form.usual_length)[:, None]
 
 

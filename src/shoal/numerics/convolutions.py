@@ -31,7 +31,7 @@ class FilterBank:
 
 
 def draw_filters(curves: np.ndarray, seed: int) -> FilterBank:
-    """Filters from 9 points wide to a whole curve, with thresholds at quantiles of their output on `curves`."""
+    """Filters from 9 points to a whole curve wide. Thresholds are quantiles of their output on `curves`."""
     rng, (count, channel_count, length) = np.random.default_rng(seed), curves.shape
     chosen = np.sort(rng.permutation(channel_count)[:MAX_CHANNELS])
     spacings = np.geomspace(1, max(1, (length - 1) / (TAPS - 1)), DILATIONS).round(6).astype(np.int64)

@@ -8,6 +8,7 @@ from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.kmeans import kmeans, sum_by_label
 from shoal.numerics.merging import MergeTree, cut_tree, merge_nodes
 from shoal.numerics.nearest import LandmarkIndex
+from shoal.numerics.offsets import offsets_from
 from shoal.numerics.quality import pairwise_distances
 from shoal.numerics.records import record
 from shoal.numerics.spectral import Embedding
@@ -28,7 +29,7 @@ def merge_landmarks(graph: np.ndarray, index: LandmarkIndex) -> MergeTree:
     """Average linkage. Parts with no link at all are joined last, the small and the near first."""
     count, parts = connected_components(csr_array(graph > 1e-9), directed=False)
     if count > 1:
-        gaps = pairwise_distances(((index.landmarks - index.middle) / index.unit).clip(-1e15, 1e15))
+        gaps = pairwise_distances(offsets_from(index.landmarks, index.middle, index.unit)[0])
         shares = 1 / np.bincount(parts)[parts]
         bridges = 1e-9 * np.outer(shares, shares) / (1 + gaps.astype(np.float64) ** 2)
         graph = np.where(parts == parts[:, None], graph, bridges)

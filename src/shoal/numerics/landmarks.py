@@ -12,9 +12,9 @@ from shoal.numerics.nearest import (
     Nearest,
     find_nearest,
     index_landmarks,
-    offsets_from,
-    typical_extent,
+    narrow_index,
 )
+from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, hash_rows
 from shoal.numerics.small_groups import find_small_groups
@@ -109,21 +109,37 @@ def add_to_sample(sample: Sample, groups: list[np.ndarray]) -> Sample:
     return Sample(np.concatenate([sample.values, rows]), weights, sample.complete)
 
 
+def _search_all(
+    points: Blocks[Rows], sample: Sample, index: LandmarkIndex, run: Runner, neighbors: int, exact: bool
+) -> Placement:
+    sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
+    if not exact and not sample.complete and points.n_rows > 2 * len(sample.values):
+        index = run(narrow_index, index, sample.values, sample_nearest)
+    return Placement(
+        index, sample, sample_nearest, run.map(search_landmarks, points, index, neighbors=neighbors)
+    )
+
+
 def place_landmarks(
-    points: Blocks[Rows], sample: Sample, run: Runner, *, count: int, neighbors: int, choice: LandmarkChoice
+    points: Blocks[Rows],
+    sample: Sample,
+    run: Runner,
+    *,
+    count: int,
+    neighbors: int,
+    choice: LandmarkChoice,
+    exact: bool = True,
 ) -> Placement:
     """About `count` landmarks for (n, d) blocks, and each row's `neighbors` nearest.
 
     A small group far from the rest, which a sample can miss, gets landmarks of its own on top of `count`.
+    Unless `exact`, a large input is searched through a narrowed index: keep that index to repeat the search.
     """
     index = run(choose_landmarks, sample, count=count, choice=choice)
-    sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
-    nearest = run.map(search_landmarks, points, index, neighbors=neighbors)
-    if len(sample.values) > count and (
-        groups := find_small_groups(points, nearest, sample, sample_nearest, index, run)
-    ):
-        del nearest  # Two copies would double the peak of memory.
-        index, sample = run(add_landmarks, index, groups, each=neighbors), run(add_to_sample, sample, groups)
-        sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
-        nearest = run.map(search_landmarks, points, index, neighbors=neighbors)
-    return Placement(index, sample, sample_nearest, nearest)
+    placement = _search_all(points, sample, index, run, neighbors, exact)
+    groups = find_small_groups(points, *placement, run) if len(sample.values) > count else []
+    if not groups:
+        return placement
+    del placement  # Two searches' results would double the peak of memory.
+    index, sample = run(add_landmarks, index, groups, each=neighbors), run(add_to_sample, sample, groups)
+    return _search_all(points, sample, index, run, neighbors, exact)

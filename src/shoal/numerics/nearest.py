@@ -5,28 +5,32 @@ inequality cannot rule out, in one float32 matrix product taken about its anchor
 offset nor its scale costs precision.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from shoal.numerics.jit import read_only, summing_kernel
+from shoal.numerics.jit import kernel, summing_kernel
 from shoal.numerics.kmeans import CHUNK_CELLS, nearest_centre
+from shoal.numerics.offsets import distances_from, offsets_from, offsets_of_rows, typical_extent
 from shoal.numerics.records import record
 from shoal.numerics.threads import in_threads, slices
 
-FARTHEST = 1e15  # In units. Coordinates are cut off here, so that their squares fit in float32.
 SLACK = 1.001  # Keeps rounding from ruling out a landmark.
-ROWS_PER_ANCHOR = 32  # Fewer rows than this do not repay an anchor's fixed cost.
+# Up to FEW landmarks need only one anchor, if none lies beyond COMPACT times the usual distance from it.
+FEW, COMPACT = 200, 20
+LAST_KEY = np.iinfo(np.int64).max
+SHORTLIST_ROWS, SHORTEST_LIST = 200, 48
+LANES, JOB_ROWS = 128, 2560
 
 
 @record
 class LandmarkIndex:
-    """Made from `landmarks` alone, and larger: a model stores those."""
-
     landmarks: np.ndarray  # (p, d) float64
     unit: float  # The landmarks' typical distance from their middle. All distances are multiples of it.
     middle: np.ndarray  # (d,)
     anchors: np.ndarray  # (g, d) float64
     order: np.ndarray  # (g, p) int32: the landmarks by their distance from each anchor
-    spans: np.ndarray  # (g, p) float32: those distances
+    spans: np.ndarray  # (g, p) float32: those distances; infinite for a landmark that is ruled out
 
 
 @record
@@ -37,134 +41,174 @@ class Nearest:
     distances: np.ndarray  # (n, count) float32, in the index's unit
 
 
-@summing_kernel
-def _shift(points: np.ndarray, rows: np.ndarray, origin: np.ndarray, factor: float) -> tuple:
-    shifted = np.empty((len(rows), points.shape[1]), np.float32)
-    lengths = np.empty(len(rows), np.float32)
-    for place in range(len(rows)):
-        point, target, total = points[rows[place]], shifted[place], 0.0
-        for column in range(len(origin)):
-            value = min(max((point[column] - origin[column]) * factor, -FARTHEST), FARTHEST)
-            target[column] = value
-            total += value * value
-        lengths[place] = np.sqrt(total)
-    return shifted, lengths
+@kernel
+def _bound(products: np.ndarray, norms: np.ndarray, least: np.ndarray, lowest: np.ndarray) -> None:
+    """Deal the landmarks into piles. For each row, find each pile's `least` score and the `lowest` of those.
 
-
-def _about(points: np.ndarray, rows: np.ndarray, origin: np.ndarray, unit: float) -> tuple:
-    """The chosen rows as float32 offsets from `origin`, and the offsets' lengths."""
-    return _shift(read_only(points), rows.astype(np.int64), origin.astype(np.float64), 1 / unit)
-
-
-def offsets_from(points: np.ndarray, origin: np.ndarray, unit: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's float32 offset from `origin` in multiples of `unit`, and that offset's length."""
-    return _about(points, np.arange(len(points)), origin, unit)
-
-
-def typical_extent(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """The rows' middle, and how far from it they typically reach along their farthest axis."""
-    some = points[:: 1 + len(points) // 64].astype(np.float64)
-    middle = np.median(some, axis=0)
-    extents = np.abs(some - middle).max(axis=1)
-    return middle, float(np.quantile(extents[extents > 0], 0.5, method="lower")) if extents.any() else 1.0
-
-
-def distances_from(points: np.ndarray, origin: np.ndarray, unit: float) -> np.ndarray:
-    """Each row's float32 distance from `origin`, in multiples of `unit`."""
-    return offsets_from(points, origin, unit)[1]
+    A row's winners lie in the piles that are among its lowest. No loop branches, so all of them vectorise.
+    """
+    rows = products.shape[1]
+    carried = np.empty(rows, np.float32)
+    for rank in range(len(lowest)):
+        for row in range(rows):
+            lowest[rank, row] = np.inf
+    for pile in range(len(least)):
+        for row in range(rows):
+            carried[row] = np.inf
+        for place in range(pile, len(norms), len(least)):
+            norm = norms[place]
+            for row in range(rows):
+                score = products[place, row] + norm
+                carried[row] = score if score < carried[row] else carried[row]
+        for row in range(rows):
+            least[pile, row] = carried[row]
+        for rank in range(len(lowest)):
+            for row in range(rows):
+                held, new = lowest[rank, row], carried[row]
+                lowest[rank, row], carried[row] = (new if new < held else held), (held if new < held else new)
 
 
 @summing_kernel
 def _keep_nearest(
     points: np.ndarray,
-    radii: np.ndarray,
     landmarks: np.ndarray,
-    spans: np.ndarray,
     products: np.ndarray,
-    places: np.ndarray,
+    norms: np.ndarray,
+    least: np.ndarray,
+    bounds: np.ndarray,
+    rows: np.ndarray,
+    names: np.ndarray,
+    indices: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    last, width = places.shape[1] - 1, products.shape[1]
+    # Unsigned indices skip the test for negative ones. Counting instead of branching is never mispredicted.
+    piles, finalists = np.empty(len(least) + 1, np.uint32), np.empty(len(norms) + 1, np.uint32)
+    keys, count = np.empty(indices.shape[1], np.int64), indices.shape[1]
+    square = np.empty(1, np.float32)
+    bits = square.view(np.int32)
     for row in range(len(points)):
-        best, scores, product, radius = places[row], distances[row], products[row], radii[row]
-        for rank in range(last + 1):
-            best[rank], scores[rank] = rank, np.inf
-        worst = np.float32(np.inf)
-        for start in range(0, width, 32):
-            if spans[start] > SLACK * (radius + np.sqrt(max(radius * radius + worst, 0))):
-                break
-            for step in range(min(32, width - start)):
-                place = np.uint32(start + step)
-                score = spans[place] * spans[place] + product[place]
-                if score < worst:
-                    rank = last
-                    while rank > 0 and scores[rank - 1] > score:
-                        best[rank], scores[rank] = best[rank - 1], scores[rank - 1]
-                        rank -= 1
-                    best[rank], scores[rank] = place, score
-                    worst = scores[last]
-        # The products only pick the winners: differences give their distances without cancellation.
-        point = points[row]
-        for found in range(last + 1):
-            winner, total = best[found], np.float32(0)
-            landmark = landmarks[winner]
-            for column in range(len(point)):
-                total += (point[column] - landmark[column]) * (point[column] - landmark[column])
-            distance, rank = np.sqrt(total), found
-            while rank > 0 and scores[rank - 1] > distance:
-                best[rank], scores[rank] = best[rank - 1], scores[rank - 1]
-                rank -= 1
-            best[rank], scores[rank] = winner, distance
+        bound, pile_count, size = bounds[row], np.uint64(0), np.uint64(0)
+        for pile in range(len(least)):
+            piles[pile_count] = pile
+            pile_count += np.uint64(least[pile, row] <= bound)
+        for chosen in range(pile_count):
+            place = np.uint64(piles[chosen])
+            while place < np.uint64(len(norms)):
+                finalists[size] = place
+                size += np.uint64(products[place, row] + norms[place] <= bound)
+                place += np.uint64(len(least))
+        for rank in range(count):
+            keys[rank] = LAST_KEY
+        for finalist in range(size):
+            # The products only pick the finalists: differences give their distances without cancellation.
+            winner, total = finalists[finalist], np.float32(0)
+            for column in range(points.shape[1]):
+                total += (points[row, column] - landmarks[winner, column]) ** 2
+            square[0] = total
+            key = (np.int64(bits[0]) << 32) | names[winner]  # Sorts by distance, then by landmark.
+            for rank in range(count):
+                keys[rank], key = min(keys[rank], key), max(keys[rank], key)
+        for rank in range(count):
+            bits[0] = keys[rank] >> 32
+            indices[rows[row], rank], distances[rows[row], rank] = keys[rank] & 0xFFFFFFFF, np.sqrt(square[0])
 
 
-def index_landmarks(landmarks: np.ndarray) -> LandmarkIndex:
+def index_landmarks(landmarks: np.ndarray, *, all_anchors: bool = False) -> LandmarkIndex:
     """Prepare (p, d) landmarks for `find_nearest`."""
     landmarks = np.ascontiguousarray(landmarks, np.float64)
     middle, unit = typical_extent(landmarks)
-    count = int(np.clip(len(landmarks) // ROWS_PER_ANCHOR, 1, np.sqrt(len(landmarks))))
-    chosen, lengths = [], []
-    gaps = np.full(len(landmarks), np.inf, np.float32)
-    for turn in range(count):
+    chosen = [np.argmin(distances_from(landmarks, middle, unit))]
+    lengths = [distances_from(landmarks, landmarks[chosen[0]], unit)]
+    gaps, spread = lengths[0], np.median(lengths[0])
+    compact = gaps.max() < COMPACT * spread
+    for turn in range(1, int(np.sqrt(len(landmarks))) if len(landmarks) > FEW or not compact else 1):
         # By turns the farthest landmark, which serves remote groups, and a typical one, for dense regions.
         rank = len(gaps) - 1 if turn % 2 else len(gaps) * 3 // 4
         chosen.append(np.argpartition(gaps, rank)[rank])
         lengths.append(distances_from(landmarks, landmarks[chosen[-1]], unit))
         gaps = np.minimum(gaps, lengths[-1])
+    if compact and not all_anchors and np.mean(np.array(lengths) < 3 * np.median(gaps)) > 0.7:
+        del chosen[1:], lengths[1:]  # In many dimensions anchors rule out too little to repay their cost.
     order = np.argsort(lengths, axis=1)
     spans = np.take_along_axis(np.array(lengths), order, axis=1)
     return LandmarkIndex(landmarks, unit, middle, landmarks[chosen], order.astype(np.int32), spans)
 
 
 def _group_by_anchor(points: np.ndarray, index: LandmarkIndex) -> list[np.ndarray]:
+    if len(index.anchors) == 1:
+        return [np.arange(len(points))]
     anchors, _ = offsets_from(index.anchors, index.middle, index.unit)
 
     def route(part: slice) -> np.ndarray:
         return nearest_centre(offsets_from(points[part], index.middle, index.unit)[0], anchors)[0]
 
     parts = slices(len(points), max(256, 2 * CHUNK_CELLS // points.shape[1]))
-    homes = np.concatenate([route(part) for part in parts], dtype=np.int16)
+    homes = np.concatenate(in_threads(route, parts), dtype=np.int16)
     return np.split(np.argsort(homes, kind="stable"), np.cumsum(np.bincount(homes))[:-1])
+
+
+def narrow_index(index: LandmarkIndex, points: np.ndarray, nearest: Nearest) -> LandmarkIndex:
+    """An index that offers each anchor's rows only the landmarks that a sample of them needed.
+
+    It is several times faster in many dimensions, where the triangle inequality rules out little. It is not
+    exact: a rare row misses one of its neighbours.
+    """
+    full = index_landmarks(index.landmarks, all_anchors=True)
+    order, spans = full.order.copy(), full.spans.copy()
+    for anchor, rows in enumerate(_group_by_anchor(points, full)):
+        if len(rows) >= SHORTLIST_ROWS:
+            needed = (
+                np.bincount(nearest.indices[rows].ravel(), minlength=len(full.landmarks))[order[anchor]] > 0
+            )
+            needed[: max(SHORTEST_LIST, nearest.indices.shape[1])] = True
+            ranks = np.argsort(~needed, kind="stable")
+            order[anchor], spans[anchor] = (
+                order[anchor, ranks],
+                np.where(needed, spans[anchor], np.inf)[ranks],
+            )
+    return (
+        index
+        if len(index.anchors) == 1 and np.isfinite(spans).mean() > 0.6
+        else replace(full, order=order, spans=spans)
+    )
+
+
+def _search(points: np.ndarray, rows: np.ndarray, index: LandmarkIndex, anchor: int, found: Nearest) -> None:
+    origin, spans, count = index.anchors[anchor], index.spans[anchor], found.indices.shape[1]
+    local, radii = offsets_of_rows(points, rows, origin, index.unit)
+    # A row has `count` landmarks within its radius plus their span, so none beyond this can win.
+    width = int(np.searchsorted(spans, SLACK * (2 * radii.max() + spans[count - 1]), side="right"))
+    candidates = index.order[anchor, :width].copy()
+    landmarks, spans = offsets_of_rows(index.landmarks, candidates, origin, index.unit)
+    doubled, norms = -2 * landmarks, spans**2
+    piles = min(width, max(2 * count, int(np.sqrt(width * count / 2))))
+    for part in slices(len(rows), LANES * int(np.clip(CHUNK_CELLS // LANES // width, 1, 4))):
+        products = doubled @ local[part].T
+        least, lowest = (np.empty((size, products.shape[1]), np.float32) for size in (piles, count))
+        _bound(products, norms, least, lowest)
+        _keep_nearest(
+            local[part],
+            landmarks,
+            products,
+            norms,
+            least,
+            lowest[-1],
+            rows[part],
+            candidates,
+            found.indices,
+            found.distances,
+        )
 
 
 def find_nearest(points: np.ndarray, index: LandmarkIndex, count: int) -> Nearest:
     """The `count` nearest landmarks, or all if there are fewer, of each row of (n, d) `points`."""
     count = min(count, len(index.landmarks))
     found = Nearest(np.empty((len(points), count), np.int32), np.empty((len(points), count), np.float32))
-    groups = _group_by_anchor(points, index) if len(points) else []
-
-    def search(anchor: int) -> None:
-        rows, origin, spans = groups[anchor], index.anchors[anchor], index.spans[anchor]
-        local, radii = _about(points, rows, origin, index.unit)
-        # A row has `count` landmarks within its radius plus their span, so none beyond this can win.
-        width = np.searchsorted(spans, SLACK * (2 * radii.max() + spans[count - 1]), side="right")
-        candidates = index.order[anchor, :width]
-        landmarks, spans = _about(index.landmarks, candidates, origin, index.unit)
-        doubled = -2 * landmarks.T
-        places, distances = np.empty((len(rows), count), np.int32), np.empty((len(rows), count), np.float32)
-        for part in slices(len(rows), max(32, CHUNK_CELLS // int(width))):
-            products = local[part] @ doubled
-            _keep_nearest(local[part], radii[part], landmarks, spans, products, places[part], distances[part])
-        found.indices[rows], found.distances[rows] = candidates[places], distances
-
-    in_threads(search, [anchor for anchor, rows in enumerate(groups) if len(rows)])
+    groups = enumerate(_group_by_anchor(points, index) if len(points) else [])
+    jobs = [(rows[part], anchor) for anchor, rows in groups for part in slices(len(rows), JOB_ROWS)]
+    if len(points) <= JOB_ROWS:  # Too little work to repay threads.
+        for rows, anchor in jobs:
+            _search(points, rows, index, anchor, found)
+    else:
+        in_threads(lambda job: _search(points, job[0], index, job[1], found), jobs)
     return found

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import eigh, qr
 
 from shoal.numerics.blocks import Rows
-from shoal.numerics.nearest import offsets_from, typical_extent
+from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
 from shoal.numerics.threads import slices
@@ -21,7 +21,7 @@ class Projection:
 
 
 def principal_axes(centred: np.ndarray, rank: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sums of squares along the top axes, falling, and those axes as columns: a randomised SVD."""
+    """The sums of squares along the top axes, and those axes as columns: a randomised SVD."""
     width = min(rank + 16, *centred.shape)
     basis = np.random.default_rng(seed).standard_normal((centred.shape[1], width), np.float32)
     for _ in range(3):
@@ -59,7 +59,7 @@ def multiply_evenly(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def project_rows(block: Rows, projection: Projection) -> Rows:
-    """Scores on the axes in the projection's unit, and a last column that keeps apart the rows which the axes miss."""
+    """Scores on the axes, in the projection's unit. A last column sets apart the rows that the axes miss."""
     scores = np.empty((len(block.values), projection.axes.shape[1] + 1), np.float32)
     lengths = np.empty(len(scores), np.float32)
     for part in slices(len(scores), CHUNK_ROWS):

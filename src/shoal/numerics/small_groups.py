@@ -3,7 +3,8 @@
 import numpy as np
 
 from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.nearest import LandmarkIndex, Nearest, distances_from, find_nearest, index_landmarks
+from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks
+from shoal.numerics.offsets import distances_from
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, hash_rows
@@ -116,10 +117,10 @@ def add_arrays(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def find_small_groups(
     points: Blocks[Rows],
-    nearest: Blocks[Nearest],
+    index: LandmarkIndex,
     sample: Sample,
     sample_nearest: Nearest,
-    index: LandmarkIndex,
+    nearest: Blocks[Nearest],
     run: Runner,
 ) -> list[np.ndarray]:
     """Some rows of each group, in a random order."""
