@@ -28,13 +28,16 @@ def tally_scores(tally: Tally) -> list[Metric]:
 
 def sample_scores(points: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> list[Metric]:
     """`points` are assigned items as the method saw them. Each stands for its share of its cluster."""
-    if len(np.unique(labels)) < 2:
+    fellows = np.bincount(labels)[labels] - 1
+    if len(np.unique(labels)) < 2 or not fellows.any():
         return []
     distances = pairwise_distances(points)
-    weights = sizes[labels] / np.bincount(labels)[labels]
+    weights = (fellows > 0) * sizes[labels] / (fellows + 1)
     silhouette = np.average(silhouettes(distances, labels), weights=weights)
     np.fill_diagonal(distances, np.inf)
     count = min(NEIGHBOURS, len(labels) - 1)
     nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-    agreement = np.average((labels[nearest] == labels[:, None]).mean(axis=1), weights=weights)
+    # A cluster with few items in the sample cannot supply all of an item's neighbours.
+    agreeing = (labels[nearest] == labels[:, None]).sum(axis=1) / np.clip(fellows, 1, count)
+    agreement = np.average(agreeing, weights=weights)
     return [Metric("silhouette", float(silhouette)), Metric("neighbour_agreement", float(agreement))]

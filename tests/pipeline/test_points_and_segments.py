@@ -7,6 +7,7 @@ from helpers import column, labels, query, write_points, write_table
 from shoal.datasets.points import blobs
 from shoal.numerics import blocks
 from shoal.tasks import job_runner
+from shoal.tasks.scores import sample_scores
 
 POINT_METHODS = ["landmark", "propagation", "data-field"]
 
@@ -34,6 +35,12 @@ def test_the_default_method_is_named_and_data_field_refuses_a_count(shoal):
         "leave out --clusters"
         in shoal("points", "rows.csv", "--method", "data-field", "--clusters", 2, "--direct", expect=2).err
     )
+
+
+def test_clean_clusters_score_well_however_few_of_each_are_sampled():
+    points, truth = blobs(300, 8, 100, gap=200)
+    scores = {score.name: score.value for score in sample_scores(points, truth, np.full(100, 1000))}
+    assert scores["neighbour_agreement"] == pytest.approx(1) and scores["silhouette"] > 0.95
 
 
 def test_weights_move_the_centres(shoal):
