@@ -22,7 +22,7 @@ def open_parquet(path: Path, name: str | None = None) -> Source:
         row, columns = 1, [stored_as[column] for column in wanted.columns]
         # With a buffer and no read-ahead, a file that is one huge row group streams too.
         with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
-            for batch in file.iter_batches(min(chunk_rows(len(columns)), 1 << 18), columns=columns):
+            for batch in file.iter_batches(min(chunk_rows(len(columns)), 250_000), columns=columns):
                 table = pa.table(batch).select(columns).rename_columns(wanted.columns)
                 yield partial(Chunk, table, range(row, row + len(table)))
                 row += len(table)

@@ -16,7 +16,7 @@ from shoal.errors import InputError
 from shoal.readers.files import COMPRESSIONS
 
 MAX_COLUMNS = 100_000
-CHUNK_CELLS = 1 << 20
+CHUNK_CELLS = 1_000_000  # Not a power of two, whose strides would thrash the cache when columns become rows.
 
 Lines = range | np.ndarray
 
@@ -63,7 +63,7 @@ def require_width(name: str, width: int) -> None:
 
 
 def chunk_rows(width: int) -> int:
-    return max(CHUNK_CELLS // max(width, 1), 256)
+    return max(CHUNK_CELLS // max(width, 1), 250)
 
 
 def first_line(error: Exception) -> str:
