@@ -49,7 +49,9 @@ def _rejects_table(dataset: Dataset) -> pa.Table:
 def _each_group(steps: GroupSteps, dataset: Dataset, by: str | None, run: JobRunner) -> list[GroupResult]:
     def work(group: Group, runner: Runner) -> GroupResult:
         if group.data.n_rows == 0:
-            raise InputError(f"these items have no {by}" if by and group.key is None else "every item was rejected")
+            raise InputError(
+                f"these items have no {by}" if by and group.key is None else "every item was rejected"
+            )
         return steps(group, dataset.reading, runner)
 
     if by is None:

@@ -178,6 +178,7 @@ def fitted_result(
     model = JobModel(
         job.kind,
         method,
+        job.method is not None,
         job.params(),
         options,
         reading.recipe,

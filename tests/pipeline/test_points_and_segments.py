@@ -133,3 +133,14 @@ def test_an_input_too_large_for_memory_gives_the_same_result_from_disk(shoal, mo
         shoal("segment", "runs.csv", "--direct", "--db", db)
     assert query("FROM assignments", "memory.duckdb") == query("FROM assignments", "disk.duckdb")
     assert query("SELECT n_items, n_clusters FROM runs", "disk.duckdb") == [(5000, 3), (2800, 3)]
+
+
+@pytest.mark.parametrize("kind", ["points", "segment"])
+def test_fill_values_near_the_largest_float_harm_no_other_row(shoal, kind):
+    truth = np.arange(300) // 100
+    values = np.random.default_rng(0).normal(15 * truth[:, None], 1, (300, 2))
+    values[7, 0], values[207, 1] = 1.7976e308, 9.97e36
+    write_points("rows.parquet", values)
+    shoal(kind, "rows.parquet", "--direct")
+    assert column("SELECT item FROM rejects") == [7]
+    assert ari(np.delete(truth, [7, 207]), np.delete(labels(), 206)) > 0.98

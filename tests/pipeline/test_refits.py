@@ -127,3 +127,10 @@ def test_predict_takes_one_item_and_names_what_is_missing(shoal):
     assert "its jobs are: days" in shoal("predict", "nights", "one.csv", "--direct", expect=2).err
     write_table("other.csv", pd.read_csv("one.csv").rename(columns={"value": "watts"}))
     assert "value" in shoal("predict", "days", "other.csv", "--direct", expect=2).err
+
+
+def test_numbers_last_when_shoal_itself_chooses_another_method(shoal):
+    write_points("rows.csv", blobs(300)[0])
+    shoal("points", "rows.csv", "--direct")
+    assert "every cluster kept its number" in shoal("points", "rows.csv", "--clusters", 3, "--direct").out
+    assert column("SELECT count(DISTINCT method) FROM runs") == [2]

@@ -23,6 +23,7 @@ DRIFT = 2.0  # Between refits, a cluster's items may fit its old self this many 
 class JobModel:
     kind: str
     method: str
+    method_named: bool  # False when Shoal chose it from the data.
     params: dict[str, Any]
     options: dict[str, Any]  # How the input was read.
     recipe: dict[str, Any]
@@ -88,9 +89,11 @@ def comparable(old: JobModel, new: JobModel) -> bool:
 
     def identity(model: JobModel) -> tuple[Any, ...]:
         framing = [bool(model.options.get("lat")), model.options.get("period"), model.options.get("window")]
-        return model.kind, model.method, sorted(name.casefold() for name in model.columns), framing
+        return model.kind, sorted(name.casefold() for name in model.columns), framing
 
-    return identity(old) == identity(new)
+    # Shoal's own choice may change as the input grows, and that must not cost a job its numbers.
+    same_method = old.method == new.method or not (old.method_named or new.method_named)
+    return same_method and identity(old) == identity(new)
 
 
 def overlap_with(old: JobModel, new: JobModel, probe: Probe) -> np.ndarray:

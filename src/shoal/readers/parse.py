@@ -16,6 +16,8 @@ from shoal.readers.numbers import COMMON_MISSING, AmbiguousCell, parse_numbers
 from shoal.readers.plan import Plan
 from shoal.readers.source import Lines, Wanted
 
+LARGEST = 1e100  # Beyond it lie only stand-ins for infinity, such as 1.8e308, whose squares overflow.
+
 
 @dataclass
 class Parsed:
@@ -103,6 +105,8 @@ class Parser:
             else:
                 columns.append(self._amounts(parsed, name, column))
         values = columns[0][None] if len(columns) == 1 else np.stack(columns)
+        if values.dtype == np.float64 and (huge := np.abs(values) > LARGEST).any():
+            values = np.where(huge, np.inf, values)
         absent = np.isnan(values)
         parsed.missing = absent.sum(axis=1) if absent.any() else np.zeros(len(values), np.int64)
         parsed.fields["values"] = np.ascontiguousarray(values.T)
