@@ -62,6 +62,7 @@ class OrderedFuzzyCMeans(SequenceMethod):
             )
             notes = ["The patent has no rule for the number of segments, so the refined variant's was used."]
         else:
+            shortest = refined.shortest_segment(count, min_length)
             fit = refined.fit_phases(
                 sequences, survey, start, run, fuzzifier=fuzzifier, shortest=shortest, seed=seed
             )

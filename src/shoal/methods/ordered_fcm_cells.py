@@ -24,7 +24,7 @@ class Cells:
 
 
 def cells_per_sequence(sequences: int) -> int:
-    return int(np.clip((1 << 18) // sequences, 256, 4096))
+    return int(np.clip((1 << 17) // sequences, 256, 2048))
 
 
 def cell_widths(offsets: np.ndarray, cells: int) -> np.ndarray:
@@ -49,6 +49,43 @@ def _summarise(padded: np.ndarray, edges: np.ndarray, moments: np.ndarray) -> No
                 moments[cell, SCATTER, column] = max(squares - total * total / count, 0.0)
 
 
+@kernel
+def _best_cuts(
+    padded: np.ndarray, edges: np.ndarray, moments: np.ndarray, strays: np.ndarray, cuts: np.ndarray
+) -> None:
+    """In each cell, the row at which the running sums of deviations and of their squares stray furthest."""
+    for cell in range(len(moments)):
+        start, size = edges[cell], edges[cell + 1] - edges[cell]
+        for row in range(size):
+            strays[row] = 0
+        for column in range(len(padded)):
+            variance = moments[cell, SCATTER, column] / moments[cell, COUNT, column]
+            if variance > 0:
+                values, mean, unit = (
+                    padded[column, MARGIN + start :],
+                    moments[cell, MEAN, column],
+                    variance**-0.5,
+                )
+                level = spread = 0.0
+                for row in range(size - 1):
+                    deviation = (values[row] - mean) * unit
+                    if not np.isnan(deviation):
+                        level += deviation
+                        spread += deviation * deviation - 1
+                    strays[row + 1] += level * level + spread * spread / 4
+        best, highest = size // 2, 0.0
+        for row in range(1, size):
+            if strays[row] > highest * row * (size - row):
+                best, highest = row, strays[row] / (row * (size - row))
+        cuts[cell] = start + best
+
+
+def _moments(padded: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    moments = np.zeros((len(edges) - 1, 3, len(padded)))
+    _summarise(padded, edges, moments)
+    return moments
+
+
 def _jumps(readings: Readings, noise: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """The rows of the largest leaps within each cell of `grid`."""
     leaps = np.abs(np.diff(readings.padded[:, MARGIN - 1 : -MARGIN], axis=1))
@@ -61,7 +98,10 @@ def _jumps(readings: Readings, noise: np.ndarray, grid: np.ndarray) -> np.ndarra
 
 
 def summarise_cells(readings: Readings, offsets: np.ndarray, noise: np.ndarray, *, cells: int) -> Cells:
-    """Cut evenly, and at leaps too, so that a few samples at another level keep a cell of their own."""
+    """Cut evenly, then again at each cell's likeliest change and at leaps.
+
+    A cell that straddles a change would otherwise pass for a segment, and a brief segment for nothing.
+    """
     first = np.searchsorted(offsets, readings.start, side="right") - 1
     offsets = offsets[first : np.searchsorted(offsets, readings.stop) + 1] - readings.start
     size, widths = readings.values.shape[1], cell_widths(offsets, cells)
@@ -69,11 +109,12 @@ def summarise_cells(readings: Readings, offsets: np.ndarray, noise: np.ndarray, 
     ranks = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     grid = np.repeat(offsets[:-1], counts) + ranks * np.repeat(widths, counts)
     edges = np.r_[0, grid[(grid > 0) & (grid < size)], size]
+    padded = read_only(readings.padded)
     if len(edges) <= size:
-        edges = np.union1d(edges, _jumps(readings, noise, edges))
-    moments = np.zeros((len(edges) - 1, 3, len(noise)))
-    _summarise(read_only(readings.padded), edges, moments)
-    return Cells(edges + readings.start, moments)
+        cuts = np.empty(len(edges) - 1, np.int64)
+        _best_cuts(padded, edges, _moments(padded, edges), np.empty(widths.max()), cuts)
+        edges = np.unique(np.r_[edges, cuts, _jumps(readings, noise, edges)])
+    return Cells(edges + readings.start, _moments(padded, edges))
 
 
 def each_sequence(blocks: Blocks[Cells], offsets: np.ndarray, chosen: np.ndarray) -> Iterator[Cells]:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from shoal.methods.ordered_fcm_cells import COUNT, MEAN, SCATTER, Cells, pool
+from shoal.methods.ordered_fcm_levels import SHORTEST
 from shoal.methods.ordered_fcm_patterns import (
     LEAST_SEPARATION,
     MOST_FOUND,
@@ -25,8 +26,8 @@ MOST_COLUMNS = 6
 LEAST_LENGTH = 160
 LEAST_CORRELATION = 0.2
 HALF_LIVES = 16  # A pattern must fit this many in a segment, which is about three cycles. Slower is drift.
-HALF_LIFE_IN_VALUES = 8  # The stride keeps a pattern's half-life to about this many of a window's values.
-PULSES = 24  # So many level segments, shorter than a window on average, may be the pulses of a pattern.
+HALF_LIFE_IN_VALUES = 16  # The stride keeps a pattern's half-life to about this many of a window's values.
+PULSES = 12
 CLEAR_STEP = 3.0  # In deviations of what the levels leave over.
 STRONG_SEPARATION = 0.4
 STEPPED = 0.3  # The share of a column's variance that levels explain.
@@ -82,13 +83,20 @@ def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> R
     return Rhythm(edges, levels, whole[MEAN], np.sqrt(total), strongest * real, half_life, swings, stepped)
 
 
+def _pulsing(rhythm: Rhythm) -> bool:
+    """Whether the level segments may be the pulses of a pattern: many, short, and not plain steps in noise."""
+    lengths = np.diff(rhythm.level_edges)
+    ragged = rhythm.correlation.any() or np.quantile(lengths, 0.2) <= 2 * SHORTEST
+    return bool(len(lengths) >= PULSES and np.median(lengths) < WIDTH and ragged)
+
+
 def measure_rhythms(
     readings: Blocks[Readings], examples: list[Cells], level_edges: list[np.ndarray], *, seed: int
 ) -> list[Rhythm]:
     read, rhythms = window_reader(readings), []
     for cells, edges in zip(examples[:EXAMPLES], level_edges, strict=False):
         rhythm = _rhythm(read, cells, edges, seed)
-        if len(edges) > PULSES and np.diff(edges).mean() < WIDTH and rhythm.correlation.any():
+        if _pulsing(rhythm):
             pulses = _rhythm(read, cells, edges[[0, -1]], seed)
             rhythm = pulses if pulses.patterned[rhythm.stepped].all() else rhythm
         rhythms.append(rhythm)
@@ -126,10 +134,11 @@ def _prefers_pattern(rhythm: Rhythm, links: Links) -> bool:
     scores, splits = split_patterns(links, MOST_FOUND, 1)
     edges = splits[np.argmax(scores)]
     reach = max(2 * np.diff(links.edges).max(), WIDTH * links.spacing / 2)
-    unseen = np.abs(np.subtract.outer(edges[1:-1], rhythm.level_edges)).min(axis=1) > reach
-    news = separations(links, edges)[unseen].max(initial=0)
+    shared = np.abs(np.subtract.outer(edges[1:-1], rhythm.level_edges[1:-1])) <= reach
+    news = separations(links, edges)[~shared.any(axis=1)].max(initial=0)
     if (~rhythm.patterned & (rhythm.stepped | (rhythm.correlation > 0))).any():
-        return bool(news > STRONG_SEPARATION)  # Other columns step or drift, as in a sensor log.
+        # Other columns step or drift, as in a sensor log: patterns may add to the levels, not overrule them.
+        return bool(news > STRONG_SEPARATION and 2 * shared.any(axis=0).sum() >= shared.shape[1])
     cycles = rhythm.swings[rhythm.patterned].any() and not rhythm.stepped.any()
     return bool(news > LEAST_SEPARATION or (cycles and len(edges) >= len(rhythm.level_edges)))
 

@@ -26,20 +26,23 @@ BINS = 256
 SHORTEST_BINS = 3
 MOST_FOUND = 40
 LEAST_SEPARATION = 0.1
-CHANCE_SEPARATION = 4.5  # Over the square root of the samples at hand.
-JITTER = 0.02
+CHANCE_SEPARATION = 4.0  # Over the square root of the samples at hand.
 
 
 @record
 class Links:
     edges: np.ndarray  # (bins + 1,) among all samples
-    found: np.ndarray  # (bins, bins) symmetric counts of links
+    found: np.ndarray  # (bins + 1, bins + 1): the links between the bins before one edge and before another
     expected: np.ndarray  # the same if links fell anywhere
     spacing: float  # samples to one piece of evidence
 
 
 def _ranges(rows: np.ndarray, centres: np.ndarray, reach: int) -> np.ndarray:
     return np.column_stack([rows.searchsorted(centres - reach), rows.searchsorted(centres + reach, "right")])
+
+
+def _running(counts: np.ndarray) -> np.ndarray:
+    return np.pad((counts + counts.T).cumsum(axis=0).cumsum(axis=1), (1, 0))
 
 
 def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, kinship: np.ndarray, seed: int) -> Links:
@@ -49,17 +52,18 @@ def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, kinship: np.
     windows, known = look(read, rows, edges, lens)
     rows, windows = rows[known], windows[known]
     if len(rows) < 2:
-        return Links(edges, np.zeros((bins, bins)), np.zeros((bins, bins)), 1.0)
+        return Links(edges, np.zeros((bins + 1, bins + 1)), np.zeros((bins + 1, bins + 1)), 1.0)
+    slopes = np.diff(windows, axis=2)
+    if slopes.var() < windows.var():
+        # A smooth cycle slips slowly against the sampling grid, which looks like a change. Moving each
+        # window by a random part of a sample hides the grid.
+        windows[:, :, :-1] += np.random.default_rng(seed).random((len(rows), 1, 1), np.float32) * slopes
     asking = spread_rows(np.array([0, len(rows)]), QUERIES, seed + 1)
     homes = edges.searchsorted(rows, side="right") - 1
     lags = np.abs(np.subtract.outer(np.arange(bins), np.arange(bins)))
 
     def link(view: tuple[int, str]) -> np.ndarray:
         features, reach = describe(windows, view), view[0] * lens.stride
-        # Without noise, the closest repeat of a cycle is always the same distance away, which looks like a change.
-        features += (
-            JITTER * features.std() * np.random.default_rng(seed).standard_normal(features.shape, np.float32)
-        )
         own, near = _ranges(rows, rows[asking], reach), _ranges(rows, rows, reach // 2)
         alike = find_alike(features[asking], features, own, near, NEIGHBOURS)
         pairs = (homes[asking, None] * bins + homes[alike])[alike >= 0]
@@ -70,7 +74,7 @@ def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, kinship: np.
 
     views = [view for view in VIEWS if 10 * view[0] * lens.stride <= length] or VIEWS[:1]
     found, expected = np.sum(in_threads(link, views), axis=0)
-    return Links(edges, found + found.T, expected + expected.T, max(lens.stride, length / (4 * QUERIES)))
+    return Links(edges, _running(found), _running(expected), max(lens.stride, length / (4 * QUERIES)))
 
 
 def bin_edges(span: np.ndarray) -> np.ndarray:
@@ -78,13 +82,8 @@ def bin_edges(span: np.ndarray) -> np.ndarray:
     return span[0] + np.arange(min(BINS, length) + 1) * length // min(BINS, length)
 
 
-def _running(counts: np.ndarray) -> np.ndarray:
-    return np.pad(counts.cumsum(axis=0).cumsum(axis=1), (1, 0))
-
-
-def _inside_share(counts: np.ndarray) -> np.ndarray:
+def _inside_share(running: np.ndarray) -> np.ndarray:
     """[stop, start]: the share of the links from those bins that stay among them."""
-    running = _running(counts)
     inside = np.add.outer(running.diagonal(), running.diagonal()) - 2 * running
     return inside / np.maximum(np.subtract.outer(running[-1], running[-1]), 1e-6)
 
@@ -94,12 +93,10 @@ def separations(links: Links, edges: np.ndarray) -> np.ndarray:
 
     The yardstick is the looser of its two segments, so a tight stretch within a pattern is no change.
     """
-    starts = links.edges.searchsorted(edges[:-1])
-    found, expected = (
-        np.add.reduceat(np.add.reduceat(counts, starts), starts, axis=1)
-        for counts in (links.found, links.expected)
-    )
-    density = found / np.maximum(expected, 1e-9)
+    marks = links.edges.searchsorted(edges)
+    corners = np.ix_(marks, marks)
+    found, expected = np.diff(np.diff([links.found[corners], links.expected[corners]], axis=1), axis=2)
+    density = np.where(expected > 1e-3, found.clip(0) / np.maximum(expected, 1e-3), 0)
     within = np.minimum(density.diagonal()[:-1], density.diagonal()[1:])
     missing = 1 - (density.diagonal(1) + 1e-9) / (within + 1e-9)
     scarcity = links.spacing / np.diff(edges)

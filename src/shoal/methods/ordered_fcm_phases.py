@@ -1,8 +1,10 @@
 """Learns what each phase looks like from split examples, and finds those phases in any sequence."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from shoal.methods.ordered_fcm_cells import Cells, each_sequence, pool
 from shoal.methods.ordered_fcm_levels import Weighing
@@ -24,6 +26,9 @@ from shoal.numerics.records import record
 
 TAIL = 16.0  # A squared deviation beyond this adds only its logarithm.
 ROUNDS = 4
+SKIP_COST = 4.0  # Of leaving a phase out of a sequence: about one sample two deviations astray.
+LEAST_VOTES = 15  # A pattern is present if it leads by three windows' votes.
+PLAIN_STEP = 3.0  # In deviations within the phases.
 NEVER = 1e9  # A cost of skipping that only a sequence too short for all phases will pay.
 PROBES = 1024
 FIT_WINDOWS = 512
@@ -82,32 +87,41 @@ def _shared_moments(
     return centres, _typical(scatters / np.maximum(counts, 1) + (means - centres) ** 2, counts > 0, variance)
 
 
+def _agreeing(splits: list[np.ndarray]) -> np.ndarray:
+    """The third of the splits that lie closest together. The others may have numbered their phases otherwise."""
+    shapes = [(edges - edges[0]) / (edges[-1] - edges[0]) for edges in splits]
+    distances, count = cdist(shapes, shapes, "cityblock"), max(len(splits) // 3, 3)
+    return distances[np.sort(distances)[:, :count].sum(axis=1).argmin()].argsort(kind="stable")[:count]
+
+
 def learn_levels(
     examples: list[Cells], weighings: list[Weighing], splits: list[np.ndarray], *, shortest: int
 ) -> Phases:
     """Each phase's level and spread. Several examples are aligned to them in turn, so that they agree."""
-    weights, floors = np.median([(weighing.weights, weighing.floors) for weighing in weighings], axis=0)
+    weights, floors = np.median([(weighing.keen_weights, weighing.floors) for weighing in weighings], axis=0)
     wholes = np.array([pool(cells, cells.edges[[0, -1]]) for cells in examples])
     overall = _shared_moments(wholes, np.zeros(1), np.zeros(1))
 
-    def describe_phases(splits: list[np.ndarray]) -> Phases:
-        means, variances = _shared_moments(np.array(list(map(pool, examples, splits))), *overall)
+    def describe_phases(splits: list[np.ndarray], chosen: np.ndarray | slice) -> Phases:
+        means, variances = _shared_moments(np.array(list(map(pool, examples, splits)))[chosen], *overall)
         return Phases(means, np.empty((*means.shape, 0)), variances + floors, floors, weights)
 
-    phases = describe_phases(splits)
+    phases = describe_phases(splits, _agreeing(splits))
     for _ in range(ROUNDS if len(examples) > 1 else 0):
         priced = [price_cells(cells, phases) for cells in examples]
-        phases = describe_phases(
-            [align(cells.values, cells.edges, shortest=shortest, skip_cost=NEVER) for cells in priced]
-        )
+        splits = [align(cells.values, cells.edges, shortest=shortest, skip_cost=NEVER) for cells in priced]
+        phases = describe_phases(splits, slice(None))
+    steps = np.diff(phases.means, axis=0) ** 2 / ((phases.variances[1:] + phases.variances[:-1]) / 2)
+    if (steps.max(axis=1) > PLAIN_STEP**2).all():
+        # Levels alone tell the phases apart. With a spread of its own, a phase would swallow a whole ramp.
+        return replace(phases, variances=np.tile(phases.variances.mean(axis=0), (len(phases.means), 1)))
     return phases
 
 
-def align_levels(
-    priced: Blocks[Cells], offsets: np.ndarray, *, shortest: int, skip_cost: float
-) -> np.ndarray:
+def align_levels(priced: Blocks[Cells], offsets: np.ndarray, *, shortest: int, may_skip: bool) -> np.ndarray:
     """(sequences, phases + 1) bounds, to the nearest cell."""
     bounds = np.repeat(offsets[1:, None], priced[0].values.shape[1] + 1, axis=1)
+    skip_cost = SKIP_COST if may_skip else NEVER
     filled = np.flatnonzero(np.diff(offsets))
     for index, cells in zip(filled, each_sequence(priced, offsets, filled), strict=True):
         bounds[index] = align(cells.values, cells.edges, shortest=shortest, skip_cost=skip_cost)
@@ -178,11 +192,12 @@ def align_patterns(
     *,
     count: int,
     shortest: int,
-    skip_cost: float,
+    may_skip: bool,
 ) -> np.ndarray:
     """(sequences, phases + 1) bounds. Each window votes, in each view, for the phase of its nearest exemplar."""
     read, bounds = window_reader(readings), np.repeat(offsets[1:, None], count + 1, axis=1)
     known_features = [describe(exemplars.windows, view) for view in VIEWS]
+    skip_cost = -LEAST_VOTES if may_skip else NEVER
     no_range = np.zeros((max(PROBES, len(exemplars.phases)), 2), np.int64)
     for index in np.flatnonzero(np.diff(offsets)):
         span = offsets[index : index + 2]

@@ -133,7 +133,9 @@ def _trim_spikes(known: np.ndarray, count: int, noise: float, trimmed: np.ndarra
             first, stop = max(row - 8, 0), min(row + 8, count - 1)
             for index in range(first, stop):
                 work[index - first] = abs(known[index + 1] - known[index])
-            limit = SPIKE * max(noise, _middle(work, stop - first))  # A loud stretch is not a row of spikes.
+            limit = SPIKE * max(
+                noise, _middle(work, stop - first) / 2
+            )  # A loud stretch is not a row of spikes.
             trimmed[row] = min(max(value, middle - limit), middle + limit)
 
 

@@ -32,7 +32,6 @@ from shoal.numerics.runner import Runner
 
 EXAMPLES = 21
 SPARE_COUNTS = 8  # Counts scored beyond the greedy split's.
-SKIP_COST = 4.0  # Of leaving a phase out of a sequence: about one sample two deviations astray.
 
 
 @record
@@ -72,6 +71,10 @@ class Start:
     scores: np.ndarray  # for each count from 1
     splits: list[np.ndarray]  # the edges in each example that can hold the count
     examples: list[int]
+
+
+def shortest_segment(count: int | None, min_length: int | None) -> int:
+    return min_length or (1 if count else levels.SHORTEST)
 
 
 def choose_examples(offsets: np.ndarray) -> np.ndarray:
@@ -126,7 +129,9 @@ def split_by_level(
 ) -> Start:
     greedy = int(np.median([len(weighing.edges) for weighing in weighings]))
     most = min(count or greedy, MAX_CLUSTERS - SPARE_COUNTS) + SPARE_COUNTS
-    shortest = min_length or (1 if count else levels.SHORTEST)
+    shortest = shortest_segment(count, min_length)
+    if count:
+        weighings = [replace(weighing, weights=weighing.keen_weights) for weighing in weighings]
     return _agree(
         [levels.split_levels(*pair, most, shortest) for pair in zip(examples, weighings, strict=True)], count
     )
@@ -199,15 +204,14 @@ def _assign(
     run: Runner,
 ) -> PhaseFit:
     phases, shortest = model.phases, model.shortest
-    skip_cost = SKIP_COST if model.may_skip else learning.NEVER
     if model.exemplars is None:
         if cells is None:
             cells = run.map(summarise_cells, readings, offsets, model.gauges.noise, cells=model.cells)
         priced = run.map(learning.price_cells, cells, phases)
-        bounds = run(learning.align_levels, priced, offsets, shortest=shortest, skip_cost=skip_cost)
+        bounds = run(learning.align_levels, priced, offsets, shortest=shortest, may_skip=model.may_skip)
         reach = 2 * (cell_widths(offsets, model.cells) - 1)
     else:
-        rules = {"count": len(phases.means), "shortest": shortest, "skip_cost": skip_cost}
+        rules = {"count": len(phases.means), "shortest": shortest, "may_skip": model.may_skip}
         bounds = run(learning.align_patterns, readings, offsets, model.exemplars, **rules)
         reach = learning.pattern_reach(np.diff(offsets), model.exemplars.lens)
     frames, now = sweeps.frame_boundaries(bounds, reach)

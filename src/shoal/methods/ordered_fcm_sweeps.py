@@ -15,6 +15,7 @@ from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.ordered import space_out
 from shoal.numerics.records import record
 
+PULL = 120.0  # What it costs to move a boundary between patterns across its whole frame.
 USUAL = 2.0  # A sample within this many times its phase's mean squared distance is plainly its own.
 FAR = 100.0  # So is one this many times nearer to it, in squares, than to the other phase.
 
@@ -121,7 +122,10 @@ def weigh_boundaries(
         for phase, inward in ((runs.phase, runs.inward), (runs.other, -runs.inward))
     )
     rows, firsts = runs.rows(), runs.sizes.cumsum() - runs.sizes
-    staying = 1e-6 * np.sign(rows + 0.5 - now[part].repeat(runs.sizes))  # Settles ties, as across a gap.
+    # Moving costs a little, which settles ties. Windows know more of a pattern than its autoregression does,
+    # so there it costs more.
+    pull = (PULL if phases.memory.size else 1e-3) / frames.sizes[part]
+    staying = pull.repeat(runs.sizes) * np.sign(rows + 0.5 - now[part].repeat(runs.sizes))
     running = np.r_[0, np.cumsum(phases.weights @ np.nan_to_num(own - other) + staying)]
     lowest = np.minimum.reduceat(running[1:], firsts)
     hits = np.flatnonzero(running[1:] == lowest.repeat(runs.sizes))

@@ -66,6 +66,8 @@ def require_samples(sequences: Sequences, count: int | None, shortest: int) -> N
         task = f"splitting into {count} segments" if count and count > 1 else "splitting"
         holder = "the longest sequence" if len(sequences.offsets) > 2 else "the input"
         raise InputError(f"{task} needs at least {needed:,} samples, and {holder} has {longest:,} sample(s)")
+    if not any(np.isfinite(block.values).any() for block in sequences.samples):
+        raise InputError(f"all {sequences.samples.n_rows:,} samples are missing")
     stretches, last = 0, np.empty(0)
     for block in sequences.samples:
         for part in slices(len(block.values), 2048):
