@@ -3,11 +3,10 @@
 import numpy as np
 
 from shoal.errors import InputError
-from shoal.methods.landmark_refined import SAMPLE_ROWS, try_landmarks
+from shoal.methods.landmark_refined import SAMPLE_ROWS, try_counts
 from shoal.methods.results import Assignment, Fit, ranked
 from shoal.numerics.affinity import gaussian_shares, landmark_graph, mean_distances, misfits
 from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.graph_cuts import score_counts
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
 from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks
@@ -96,7 +95,7 @@ def fit_patent(
     graph = run.fold(build_patent_affinity, add_arrays, points, nearest, bandwidth=bandwidth, count=size)
     sample_nearest, metrics = run(search_landmarks, sample, index, neighbors=neighbors), []
     if count is None:  # The patent has no rule for the count.
-        scores = run(score_counts, run(try_landmarks, sample))
+        _, scores = run(try_counts, sample)
         count, metrics = min(int(np.argmax(scores)) + 1, size), ranked("count_score", scores)
     spectrum = run(solve_eigen, graph, rank=count + 1, precise=True)
     basis = run(embedding_basis, spectrum, count=count)

@@ -24,8 +24,9 @@ from shoal.numerics.sampling import Sample, draw_sample
 from shoal.numerics.spectral import embed_landmarks, solve_eigen
 
 LANDMARKS, NEIGHBORS = 1000, 7
-LANDMARKS_PER_CLUSTER = 4
+LANDMARKS_PER_CLUSTER = 6
 SAMPLE_ROWS = 50_000
+FEW_VALUES, MANY_REPEATS = 10, 5
 
 
 @record
@@ -48,22 +49,31 @@ class Solution:
 def usual_landmark_count(sample: Sample) -> int:
     """A landmark should stand for several rows, or chance gaps between rows cut the graph.
 
-    Such gaps are rarer in more than three dimensions, where more landmarks are needed, too.
+    The more dimensions there are, the rarer such gaps, and the more landmarks are needed.
     """
     rows, columns = sample.values.shape
-    count = np.clip(rows / 3 if columns > 3 else 0, 5 * np.sqrt(rows), 10 * np.sqrt(rows))
-    return int(min(count, rows, LANDMARKS))
+    per_root = 2 if columns == 1 else 5 if columns <= 3 else np.clip(np.sqrt(rows) / 3, 5, 10)
+    return int(min(per_root * np.sqrt(rows), rows, LANDMARKS))
+
+
+def _landmarks_for(clusters: int) -> int:
+    return max(min(LANDMARKS_PER_CLUSTER * clusters, LANDMARKS), 3 * clusters)
+
+
+def usual_neighbors(n_landmarks: int) -> int:
+    return int(np.clip(n_landmarks // 3, 3, NEIGHBORS))
 
 
 def build_affinity(sample: Sample, nearest: Nearest, *, count: int) -> np.ndarray:
     return landmark_graph(nearest.indices, local_shares(nearest), evidence_weights(sample.weights), count)
 
 
-def try_landmarks(sample: Sample) -> MergeTree:
-    """The tree of a sample's clusters, with the default settings."""
+def try_counts(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """With the default settings, a sample's mean contrast and its score with 1, 2, ... clusters."""
     index = choose_landmarks(sample, count=usual_landmark_count(sample), choice="kmeans")
-    nearest = search_landmarks(sample, index, neighbors=NEIGHBORS)
-    return merge_landmarks(build_affinity(sample, nearest, count=len(index.landmarks)), index)
+    nearest = search_landmarks(sample, index, neighbors=usual_neighbors(len(index.landmarks)))
+    tree = merge_landmarks(build_affinity(sample, nearest, count=len(index.landmarks)), index)
+    return tree.mean_contrast, score_counts(tree, index)
 
 
 @kernel
@@ -110,17 +120,30 @@ def solve(
     choice: LandmarkChoice = "kmeans",
 ) -> Solution:
     sample = draw_sample(points, run, size=SAMPLE_ROWS, seed=seed)
-    n_landmarks = n_landmarks or max(usual_landmark_count(sample), LANDMARKS_PER_CLUSTER * (count or 1))
-    placement = place_landmarks(
-        points, sample, run, count=n_landmarks, neighbors=neighbors or NEIGHBORS, choice=choice, exact=False
-    )
-    graph = run(
-        build_affinity, placement.sample, placement.sample_nearest, count=len(placement.index.landmarks)
-    )
-    tree = run(merge_landmarks, graph, placement.index)
-    metrics = []
+    distinct, metrics = len(sample.values), []
+    if count is None and distinct <= min(FEW_VALUES, points.n_rows // MANY_REPEATS):
+        count = distinct  # A few values, each seen again and again, are the clusters.
+
+    def link(expected: int) -> tuple[Placement, np.ndarray, MergeTree]:
+        size = min(distinct, n_landmarks or max(usual_landmark_count(sample), _landmarks_for(expected)))
+        reach = neighbors or usual_neighbors(size)
+        placement = place_landmarks(
+            points, sample, run, count=size, neighbors=reach, choice=choice, exact=False
+        )
+        graph = run(
+            build_affinity, placement.sample, placement.sample_nearest, count=len(placement.index.landmarks)
+        )
+        return placement, graph, run(merge_landmarks, graph, placement.index)
+
+    placement, graph, tree = link(count or 1)
     if count is None:
-        scores = run(score_counts, tree)
+        scores = run(score_counts, tree, placement.index)
+        found = int(np.argmax(scores)) + 1
+        if n_landmarks is None and len(graph) < min(distinct, _landmarks_for(found)):
+            placement, graph, tree = link(
+                found * 3 // 2
+            )  # With so few landmarks each, some clusters were missed.
+            scores = run(score_counts, tree, placement.index)
         count, metrics = int(np.argmax(scores)) + 1, ranked("count_score", scores)
     spectrum = run(solve_eigen, graph, rank=min(3 * count, count + 50) + 10)
     embedding = run(embed_landmarks, spectrum, count=count)

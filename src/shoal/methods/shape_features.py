@@ -20,6 +20,7 @@ LONGEST, MOST_CELLS = 4096, 1 << 15
 TIMING_AXES, FORM_AXES = 23, 32
 LEAST_SHARE = 0.003  # Of the variance, for an axis of form.
 TIMING_IN_FORM = 0.2
+LEAST_SPREAD, GRID = 0.01, 1024
 STD, WHITE = 0.5, 0.15
 
 
@@ -63,7 +64,8 @@ def _lengths(rows: np.ndarray) -> np.ndarray:
 def learn_timing(sample: Sample, *, seed: int) -> TimingView:
     flat = _flat(sample)
     projection = find_axes(Sample(flat.values, sample.weights, sample.complete), rank=TIMING_AXES, seed=seed)
-    return TimingView(projection, float(np.median(_lengths(project_rows(flat, projection).values))) or 1.0)
+    spread = float(np.median(_lengths(project_rows(flat, projection).values)))
+    return TimingView(projection, max(spread, LEAST_SPREAD / projection.unit))
 
 
 def learn_form(sample: Sample, *, seed: int) -> FormView:
@@ -99,4 +101,5 @@ def describe_curves(curves: Rows | Sample, timing: TimingView | None, form: Form
         # The last column is 0 except for curves unlike any in the sample, so it is never played down.
         factors = np.append(np.full(scores.shape[1] - 1, TIMING_IN_FORM if parts else 1), 1) / timing.spread
         parts.append(scores * factors.astype(np.float32))
-    return Rows(np.hstack(parts) if len(parts) > 1 else parts[0], curves.weights)
+    # On a fine grid, curves that differ by rounding alone are repeats.
+    return Rows(np.rint(np.hstack(parts) * GRID) / GRID + 0, curves.weights)

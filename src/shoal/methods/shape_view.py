@@ -4,10 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from shoal.methods.landmark_refined import try_landmarks
+from shoal.methods.landmark_refined import try_counts
 from shoal.methods.shape_continuum import score_continuum
 from shoal.methods.shape_features import FormView, TimingView, describe_curves
-from shoal.numerics.graph_cuts import score_counts
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
 
@@ -19,6 +18,7 @@ class Trial:
     """How clearly a sample falls into 1, 2, ... clusters in one view."""
 
     contrasts: np.ndarray
+    size: int
     best_count: int
     continuum: bool
 
@@ -29,10 +29,10 @@ class Trial:
 
 def try_view(curves: Sample, timing: TimingView, form: FormView | None, *, seed: int) -> Trial:
     sample = Sample(describe_curves(curves, timing, form).values, curves.weights, curves.complete)
-    tree = try_landmarks(sample)
+    contrasts, scores = try_counts(sample)
     aligned = np.sum(curves.values.mean(axis=0) ** 2) > ALIGNED
     continuum = bool(form is None and aligned) and score_continuum(sample.values, seed=seed) is not None
-    return Trial(tree.mean_contrast, int(np.argmax(score_counts(tree))) + 1, continuum)
+    return Trial(contrasts, len(sample.values), int(np.argmax(scores)) + 1, continuum)
 
 
 CT, MARGIN, CF = 0.25, 0, 0.25
@@ -41,7 +41,7 @@ CT, MARGIN, CF = 0.25, 0, 0.25
 def choose_view(timing: Trial, form: Trial, *, count: int | None) -> Literal["form", "timing"]:
     """Form, which holds a little timing too, unless timing alone shows clearer clusters."""
     by_timing, by_form = timing.contrast(count), max(form.contrast(count), form.contrast(None))
-    if by_timing > max(by_form + MARGIN, CT):
+    if by_timing > max(by_form + MARGIN, CT * min(1, timing.size / 100)):
         return "timing"
     # With nothing clear in their form, curves are best summed up by what they look like.
     if count is None and (form.best_count == 1 or (timing.continuum and by_form < CF)):

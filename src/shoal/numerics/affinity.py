@@ -5,7 +5,7 @@ import numpy as np
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.nearest import Nearest
 
-WIDTH = 0.65
+WIDTH, CAP = 0.65, 1.5
 TIE = 0.99  # Keeps the bandwidth above 0 when all of a row's landmarks are equally far.
 HEAVIEST = 5.0  # Times the ninth decile of the weights.
 
@@ -33,7 +33,11 @@ def local_shares(nearest: Nearest) -> np.ndarray:
 
     In many dimensions all distances are alike, and a bandwidth of their size would weigh them all the same.
     """
-    spread = mean_distances(nearest) ** 2 - np.float32(TIE) * nearest.distances[:, 0] ** 2
+    third = nearest.distances[:, :3][:, -1]  # Caps the bandwidth in a cluster that has few landmarks.
+    spread = (
+        np.minimum(mean_distances(nearest), np.float32(CAP) * third) ** 2
+        - np.float32(TIE) * nearest.distances[:, 0] ** 2
+    )
     return gaussian_shares(nearest.distances, np.float32(WIDTH) * np.sqrt(spread)[:, None])
 
 

@@ -9,11 +9,13 @@ from shoal.numerics.kmeans import kmeans, sum_by_label
 from shoal.numerics.merging import MergeTree, cut_tree, merge_nodes
 from shoal.numerics.nearest import LandmarkIndex
 from shoal.numerics.offsets import offsets_from
-from shoal.numerics.quality import pairwise_distances
+from shoal.numerics.quality import pairwise_distances, silhouettes
 from shoal.numerics.records import record
 from shoal.numerics.spectral import Embedding
 
 LEAST_CONTRAST = 0.12  # Data without clusters stays below this.
+FEW_LANDMARKS = 40
+ALLOWANCE = 0.15
 CLEAR_CONTRAST = 0.3
 PIECES = 3  # Per cluster.
 SIZE_CHARGE = 0.3  # Of the cut that an average cluster is expected to have.
@@ -25,20 +27,37 @@ class Grouping:
     purity: np.ndarray  # (p,) float32: the share of a landmark's links that stay in its cluster
 
 
+def _distances(index: LandmarkIndex) -> np.ndarray:
+    return pairwise_distances(offsets_from(index.landmarks, index.middle, index.unit)[0])
+
+
 def merge_landmarks(graph: np.ndarray, index: LandmarkIndex) -> MergeTree:
     """Average linkage. Parts with no link at all are joined last, the small and the near first."""
     count, parts = connected_components(csr_array(graph > 1e-9), directed=False)
     if count > 1:
-        gaps = pairwise_distances(offsets_from(index.landmarks, index.middle, index.unit)[0])
         shares = 1 / np.bincount(parts)[parts]
-        bridges = 1e-9 * np.outer(shares, shares) / (1 + gaps.astype(np.float64) ** 2)
+        bridges = 1e-9 * np.outer(shares, shares) / (1 + _distances(index).astype(np.float64) ** 2)
         graph = np.where(parts == parts[:, None], graph, bridges)
     return merge_nodes(graph)
 
 
-def score_counts(tree: MergeTree) -> np.ndarray:
+def _score_few(tree: MergeTree, index: LandmarkIndex) -> np.ndarray:
+    """Few rows make too few links to count, so there the evidence is a silhouette that chance hardly gives."""
+    distances, (size, columns) = _distances(index), index.landmarks.shape
+    cuts = (cut_tree(tree, count) for count in range(1, max(size // 3, 1) + 1))
+    means = [silhouettes(distances, cut).mean() * (np.bincount(cut).min() > 1) for cut in cuts]
+    return np.array(means) - (0.55 + 0.3 / columns)
+
+
+def score_counts(tree: MergeTree, index: LandmarkIndex) -> np.ndarray:
     """The evidence for 1, 2, ... clusters. Of two levels that are equally clear, the finer says more."""
-    scores = (tree.mean_contrast - LEAST_CONTRAST) * np.sqrt(np.arange(1, len(tree.mean_contrast) + 1))
+    roots = np.sqrt(np.arange(1, len(tree.mean_contrast) + 1))
+    scores = (tree.mean_contrast - LEAST_CONTRAST) * roots
+    if scores.max() <= 0:
+        # A mean over many clusters varies less by chance, so there a fainter contrast is still evidence.
+        scores = tree.mean_contrast - LEAST_CONTRAST + ALLOWANCE * (1 - np.sqrt(2) / roots)
+    if scores.max() <= 0 and len(index.landmarks) <= FEW_LANDMARKS:
+        scores = _score_few(tree, index)
     scores[0] = 0
     return scores
 

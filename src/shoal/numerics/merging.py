@@ -6,26 +6,27 @@ from shoal.numerics.jit import kernel
 from shoal.numerics.records import record
 
 MAX_AUTO_COUNT = 200
-# A cut this light may be chance: a few rows, and part of what one landmark stands for.
-CHANCE_ROWS, CHANCE_LANDMARKS = 2.0, 0.5
+CHANCE_ROWS = 5.0  # Cuts this light differ by chance.
+THIN_CUT = 3.0
+STRAY_ROWS = 8
 
 
 @record
 class MergeTree:
-    """A cluster's contrast is (inner - outer) / (inner + outer + chance), from -1 to 1.
+    """A cluster's contrast is about (inner - outer) / (inner + outer), less what chance can give.
 
     `inner` is the weight that joins its two halves, and `outer` that to the cluster it is most linked with.
-    Cutting a uniform region gives 0 or less, whatever its shape or dimension.
+    Cutting a uniform region gives 0 or less, whatever its shape or dimension; a lone cluster nears 1.
     """
 
     merges: np.ndarray  # (p - 1, 2): the node that stays, and the one that joins it
-    mean_contrast: np.ndarray  # With 1, 2, ... clusters.
+    mean_contrast: np.ndarray  # With 1, 2, ... clusters. It is -1 unless two are more than stray rows.
     least_contrast: np.ndarray
 
 
 @kernel
 def _merge(
-    graph: np.ndarray, volumes: np.ndarray, haste: float, merges: np.ndarray, contrasts: np.ndarray
+    graph: np.ndarray, volumes: np.ndarray, haste: float, merges: np.ndarray, levels: np.ndarray
 ) -> None:
     size = len(graph)
     # Of each living node: its strongest link over the two volumes, and to whom; -1 when that is unknown.
@@ -47,18 +48,24 @@ def _merge(
                         strengths[node], partners[node] = strength, other
             if strengths[node] > strengths[kept]:
                 kept = node
-            if count <= len(contrasts):
+            if count <= levels.shape[1]:
                 outer = 0.0
                 for other_place in range(count):
                     if other_place != place:
-                        outer = max(outer, graph[node, living[other_place]])
-                chance = CHANCE_ROWS + CHANCE_LANDMARKS * volumes[node] / members[node]
-                contrasts[count - 1, place] = (inner[node] - outer) / (inner[node] + outer + chance)
+                        other = living[other_place]
+                        # A small neighbour has a short border: scale it up to that of an equal one.
+                        larger = max(volumes[node] * inverses[other], 1.0)
+                        outer = max(outer, graph[node, other] * (1 + larger) ** 2 / (4 * larger))
+                levels[0, count - 1, place], levels[1, count - 1, place] = inner[node], outer
+                levels[2, count - 1, place], levels[3, count - 1, place] = volumes[node], members[node]
         gone = partners[kept]
         merges[size - count, 0], merges[size - count, 1] = kept, gone
         volume = volumes[kept] + volumes[gone]
-        # Uneven halves have a short border, so scale it up to that of even ones.
-        inner[kept] = graph[kept, gone] * volume * volume / (4 * volumes[kept] * volumes[gone])
+        # Likewise for uneven halves. A thin cluster's weakest point is a matter of chance, so it keeps
+        # some of its halves' own strength.
+        even = graph[kept, gone] * volume * volume / (4 * volumes[kept] * volumes[gone])
+        inherited = 0.7 * (inner[kept] * volumes[kept] + inner[gone] * volumes[gone]) / volume
+        inner[kept] = max(even, min(inherited, THIN_CUT))
         volumes[kept], members[kept] = volume, members[kept] + members[gone]
         inverses[kept], left = 1 / volume, 0
         for place in range(count):
@@ -79,15 +86,20 @@ def merge_nodes(graph: np.ndarray, *, small_first: bool = False) -> MergeTree:
 
     With `small_first` the smaller volume counts for more, which gives clusters of more even sizes.
     """
-    size = len(graph)
-    levels = min(size, MAX_AUTO_COUNT)
-    merges, contrasts = np.empty((size - 1, 2), np.int32), np.zeros((levels, levels))
+    depth = min(len(graph), MAX_AUTO_COUNT)
+    merges, levels = np.empty((len(graph) - 1, 2), np.int32), np.zeros((4, depth, depth))
     _merge(
-        np.array(graph, np.float64, order="C"), graph.sum(axis=1) + 1e-9, 0.5 * small_first, merges, contrasts
+        np.array(graph, np.float64, order="C"), graph.sum(axis=1) + 1e-9, 0.5 * small_first, merges, levels
     )
-    present = np.tri(levels, dtype=bool)
-    least = contrasts.min(axis=1, where=present, initial=1)
-    return MergeTree(merges, contrasts.mean(axis=1, where=present), least)
+    inner, outer, volumes, members = levels
+    # A cut's noise comes from counting rows, and from where the landmarks happen to lie.
+    noise = 0.3 * np.sqrt(outer * (1 + volumes / np.maximum(members, 1) / 4))
+    contrasts, weights = (inner - outer - noise) / (inner + outer + CHANCE_ROWS), np.sqrt(volumes)
+    means = np.sum(contrasts * weights, axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
+    substantial = np.count_nonzero(volumes >= min(STRAY_ROWS, graph.sum() / 10), axis=1)
+    return MergeTree(
+        merges, np.where(substantial > 1, means, -1), contrasts.min(axis=1, where=members > 0, initial=1)
+    )
 
 
 def cut_tree(tree: MergeTree, count: int) -> np.ndarray:
