@@ -26,7 +26,7 @@ from shoal.numerics.spectral import embed_landmarks, solve_eigen
 LANDMARKS, NEIGHBORS = 1000, 7
 LANDMARKS_PER_CLUSTER = 6
 SAMPLE_ROWS = 50_000
-FEW_VALUES, MANY_REPEATS = 10, 5
+FEW_VALUES, MANY_REPEATS = 10, 3
 
 
 @record

@@ -20,8 +20,8 @@ LONGEST, MOST_CELLS = 4096, 1 << 15
 TIMING_AXES, FORM_AXES = 23, 32
 LEAST_SHARE = 0.003  # Of the variance, for an axis of form.
 TIMING_IN_FORM = 0.2
+WHITENING = 0.15  # 0.5 would give every axis the same variance.
 LEAST_SPREAD, GRID = 0.01, 1024
-STD, WHITE = 0.5, 0.15
 
 
 @record
@@ -75,12 +75,12 @@ def learn_form(sample: Sample, *, seed: int) -> FormView:
     )
     mean = counts.mean(axis=0)
     counts -= mean
-    # Counts, and then axes, are brought halfway to equal variance: all the way would amplify noise, and not
+    # Counts, and then axes, are brought part of the way to equal variance: all the way would amplify noise, and not
     # at all would leave one strong trait to decide alone.
-    scales = np.maximum(counts.std(axis=0), 0.5) ** -STD
+    scales = np.maximum(counts.std(axis=0), 0.5) ** -0.5
     squares, axes = principal_axes(counts * scales, FORM_AXES, seed)
     rank = max(1, np.count_nonzero(squares > LEAST_SHARE * squares.sum()))
-    axes = (scales[:, None] * axes[:, :rank] / (squares[:rank] + 1e-6) ** WHITE).astype(np.float32)
+    axes = (scales[:, None] * axes[:, :rank] / (squares[:rank] + 1e-6) ** WHITENING).astype(np.float32)
     return FormView(bank, mean, axes, float(np.median(_lengths(counts @ axes))) or 1.0)
 
 

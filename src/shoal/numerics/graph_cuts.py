@@ -42,11 +42,11 @@ def merge_landmarks(graph: np.ndarray, index: LandmarkIndex) -> MergeTree:
 
 
 def _score_few(tree: MergeTree, index: LandmarkIndex) -> np.ndarray:
-    """Few rows make too few links to count, so there the evidence is a silhouette that chance hardly gives."""
+    """Few rows make too few links to count: the evidence is a silhouette that chance hardly gives."""
     distances, (size, columns) = _distances(index), index.landmarks.shape
-    cuts = (cut_tree(tree, count) for count in range(1, max(size // 3, 1) + 1))
+    cuts = (cut_tree(tree, count) for count in range(2, size // 3 + 1))
     means = [silhouettes(distances, cut).mean() * (np.bincount(cut).min() > 1) for cut in cuts]
-    return np.array(means) - (0.55 + 0.3 / columns)
+    return np.append(0, np.array(means) - (0.55 + 0.3 / columns))
 
 
 def score_counts(tree: MergeTree, index: LandmarkIndex) -> np.ndarray:
@@ -56,9 +56,9 @@ def score_counts(tree: MergeTree, index: LandmarkIndex) -> np.ndarray:
     if scores.max() <= 0:
         # A mean over many clusters varies less by chance, so there a fainter contrast is still evidence.
         scores = tree.mean_contrast - LEAST_CONTRAST + ALLOWANCE * (1 - np.sqrt(2) / roots)
-    if scores.max() <= 0 and len(index.landmarks) <= FEW_LANDMARKS:
-        scores = _score_few(tree, index)
     scores[0] = 0
+    if len(index.landmarks) <= FEW_LANDMARKS:
+        return max(scores, _score_few(tree, index), key=lambda candidate: int(np.argmax(candidate)))
     return scores
 
 
