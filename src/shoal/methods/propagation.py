@@ -52,7 +52,7 @@ class PropagationModel:
 
 def _node_count(clusters: int) -> int:
     """Doubled as needed, so that most changes of the count reuse the graph."""
-    return NODES << ((NODES_PER_CLUSTER * clusters - 1) // NODES).bit_length()
+    return NODES << ((NODES_PER_CLUSTER * int(clusters) - 1) // NODES).bit_length()
 
 
 class PropagationSpectralClustering(PointMethod):
@@ -105,9 +105,9 @@ class PropagationSpectralClustering(PointMethod):
         spectrum = run(solve_eigen, coarse.matrix, rank=most_clusters + SPARE_EIGENVALUES, precise=True)
         count, metrics = self.count, ranked("eigenvalue", spectrum.values)
         if count is None:
-            scores = run(score_eigengaps, spectrum)
+            scores = run(score_eigengaps, spectrum, rows=len(index.landmarks), dimension=field.dimension)
             count, metrics = int(np.argmax(scores)) + 1, metrics + ranked("count_score", scores)
-        clusters = run(cluster_eigenvectors, spectrum, count=count, seed=self.seed)
+        clusters = run(cluster_eigenvectors, spectrum, coarse, count=count, seed=self.seed)
         labels = run(label_landmarks, clusters, coarse, affinities, field)
         model = PropagationModel(projection, index.landmarks, labels)
         return Fit(model, run.map(assign_to_landmarks, nearest, labels), metrics)

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from shoal.numerics.bottleneck import bottleneck_distances
 from shoal.numerics.coarsening import coarsen
 from shoal.numerics.field import NEIGHBOURS, Field, Neighbours, find_centres, fit_field
-from shoal.numerics.field_noise import find_strays, mark_noise
+from shoal.numerics.field_noise import mark_noise
 from shoal.numerics.field_valleys import grow_clusters
 from shoal.numerics.nearest import LandmarkIndex, find_nearest
 from shoal.numerics.quality import pairwise_distances
@@ -19,8 +19,7 @@ CORE_RANK = 3  # No step is shorter than the way to this neighbour, so a thin ch
 FAINTEST = 1e-11
 HOLD = 1e-3  # Of a usual degree: the least that ties a landmark to each of its two nearest.
 NOISE_WEIGHT = 0.1
-HILL_WEIGHT = 0.1  # Of a landmark's degree: its affinity to the whole of its hill.
-CAUTIONS = (1.0,)
+HILL_WEIGHT = 0.04  # Of a landmark's degree: its affinity to the whole of its hill.
 BRIDGE = 0.01  # Of a usual degree: what ties each hill to those nearest, whatever its size.
 
 
@@ -42,7 +41,7 @@ class Affinities:
 class Hills:
     """Sets of landmarks whose best paths to each other cross no valley in the density."""
 
-    labels: np.ndarray  # (levels, p), from the surest valleys to more doubtful ones
+    labels: np.ndarray  # (p,) counted from 0
     noise: np.ndarray  # (p,) bool
 
 
@@ -68,11 +67,10 @@ def scale_neighbourhoods(near: Neighbours, index: LandmarkIndex, sample: Sample)
 
 
 def find_hills(field: Field) -> Hills:
-    peaks = find_centres(field)
-    levels = [grow_clusters(field, peaks, caution=caution) for caution in CAUTIONS]
-    marked = mark_noise(field, levels[0])
-    levels[0] = np.unique(np.where(marked < 0, levels[0], marked), return_inverse=True)[1]
-    return Hills(np.array(levels), (marked < 0) | (find_strays(field) & ~field.heaps))
+    hills = grow_clusters(field, find_centres(field))
+    marked = mark_noise(field, hills)
+    labels = np.unique(np.where(marked < 0, hills, marked), return_inverse=True)[1]
+    return Hills(labels, marked < 0)
 
 
 def _symmetric(weights: np.ndarray, starts: np.ndarray, ends: np.ndarray, size: int) -> csr_array:
@@ -80,37 +78,40 @@ def _symmetric(weights: np.ndarray, starts: np.ndarray, ends: np.ndarray, size: 
     return one_way + one_way.T
 
 
+def _scale_nodes(graph: csr_array, factors: np.ndarray) -> None:
+    graph.data *= np.repeat(factors, np.diff(graph.indptr)) * factors[graph.indices]
+
+
+def _gaussian_links(field: Field, sigma: float | None, epsilon: float | None) -> csr_array:
+    size, known = field.neighbours.shape
+    starts, ends = np.repeat(np.arange(size), known - 1), field.neighbours[:, 1:].ravel()
+    _, once = np.unique(np.minimum(starts, ends) * size + np.maximum(starts, ends), return_index=True)
+    starts, ends, lengths = starts[once], ends[once], field.distances[:, 1:].ravel()[once]
+    cores = field.distances[:, min(CORE_RANK, known - 1)]
+    steps = np.maximum(lengths, np.maximum(cores[starts], cores[ends]))
+    reaches = np.minimum(field.reaches[starts], field.reaches[ends])
+    sigmas = SIGMA * reaches if sigma is None else sigma * STEPS_PER_UNIT
+    epsilons = EPSILON * reaches if epsilon is None else epsilon * STEPS_PER_UNIT
+    exponents = (lengths / sigmas) ** 2 / 2 + (bottleneck_distances(starts, ends, steps) / epsilons) ** 2
+    weights = np.maximum(np.exp(exponents.min(initial=np.inf) - exponents), FAINTEST)
+    return _symmetric(weights, starts, ends, size)
+
+
 def link_neighbours(field: Field, hills: Hills, *, sigma: float | None, epsilon: float | None) -> Affinities:
     """A Gaussian of each two neighbours' distance, times one of their bottleneck distance.
 
     `sigma` and `epsilon` are the two widths, in the index's unit; by default they follow the local spacing.
     """
-    size, known = field.neighbours.shape
-    starts, ends = np.repeat(np.arange(size), known - 1), field.neighbours[:, 1:].ravel()
-    lengths = field.distances[:, 1:].ravel()
-    # A pair listed from both its ends is taken from one.
-    once = np.flatnonzero((starts < ends) | (lengths >= field.distances[ends, -1] * (1 + 1e-5)))
-    starts, ends, lengths = starts[once], ends[once], lengths[once]
-    cores = field.distances[:, min(CORE_RANK, known - 1)]
-    bottlenecks = bottleneck_distances(
-        starts, ends, np.maximum(lengths, np.maximum(cores[starts], cores[ends]))
-    )
-    reaches = np.minimum(field.reaches[starts], field.reaches[ends])
-    direct = lengths / (SIGMA * reaches if sigma is None else sigma * STEPS_PER_UNIT)
-    along_path = bottlenecks / (EPSILON * reaches if epsilon is None else epsilon * STEPS_PER_UNIT)
-    exponents = (direct**2) / 2 + along_path**2
-    weights = np.maximum(np.exp(exponents.min(initial=np.inf) - exponents), FAINTEST)
-    graph = _symmetric(weights, starts, ends, size)
-    graph /= np.median(graph.sum(axis=1)) or 1
+    graph, size = _gaussian_links(field, sigma, epsilon), len(field.masses)
+    # A small, tight group has strong links. Capping degrees keeps it from weighing as much as a large one.
+    degrees = graph.sum(axis=1) + 1e-300
+    _scale_nodes(graph, np.maximum(degrees, np.median(degrees)) ** -0.5)
 
     held = field.neighbours[:, 1:3]
-    graph += _symmetric(
-        np.full(held.size, HOLD), np.repeat(np.arange(size), held.shape[1]), held.ravel(), size
-    )
-    heaps = np.flatnonzero(field.heaps | (size == 1))
+    holders, heaps = np.repeat(np.arange(size), held.shape[1]), np.flatnonzero(field.heaps | (size == 1))
+    graph += _symmetric(np.full(held.size, HOLD), holders, held.ravel(), size)
     graph += _symmetric(np.ones(len(heaps)), heaps, heaps, size)
-    factors = np.sqrt(field.masses) * np.where(hills.noise, NOISE_WEIGHT, 1)
-    graph.data *= np.repeat(factors, np.diff(graph.indptr)) * factors[graph.indices]
+    _scale_nodes(graph, np.sqrt(field.masses) * np.where(hills.noise, NOISE_WEIGHT, 1))
     return Affinities(graph.data, graph.indices, graph.indptr)
 
 
@@ -128,13 +129,11 @@ def _bridges(positions: np.ndarray, hills: np.ndarray) -> np.ndarray:
 
 def propagate_affinity(field: Field, affinities: Affinities, hills: Hills, *, size: int) -> CoarseGraph:
     """Make all landmarks of a hill neighbours, in a graph whose tightly linked landmarks are merged."""
-    regions = np.unique(hills.labels, axis=1, return_inverse=True)[1]
-    sparse, groups = coarsen(affinities.matrix, regions, size)
+    sparse, groups = coarsen(affinities.matrix, hills.labels, size)
     matrix, members = sparse.toarray(), np.unique(groups, return_index=True)[1]
-    degrees = matrix.sum(axis=1)
-    for level in hills.labels[:, members]:
-        shares = HILL_WEIGHT / len(hills.labels) * degrees / np.bincount(level, degrees)[level]
-        matrix += (level == level[:, None]) * np.outer(shares, degrees)
-    if hills.labels[0].any():
-        matrix += _bridges(field.centroids[members] / STEPS_PER_UNIT, hills.labels[0, members])
+    degrees, labels = matrix.sum(axis=1), hills.labels[members]
+    shares = HILL_WEIGHT * degrees / np.bincount(labels, degrees)[labels]
+    matrix += (labels == labels[:, None]) * np.outer(shares, degrees)
+    if labels.any():
+        matrix += _bridges(field.centroids[members] / STEPS_PER_UNIT, labels)
     return CoarseGraph(matrix, groups)

@@ -12,7 +12,11 @@ from shoal.numerics.records import record
 from shoal.numerics.spectral import Spectrum
 
 SMOOTHING_ROUNDS = 3
-RATE_FLOOR = 0.02
+SWAPS = 2
+RATE_FLOOR = 0.03  # Modes slower than this are all as good as still.
+BLOB_GAP = 0.5
+FEW_DIMENSIONS, BLOB_GAP_IF_FEW = 3.5, 0.8  # In few dimensions a blob's modes lie farther apart,
+FEW_ROWS = 15  # and with this few rows chance doubles the gaps.
 
 
 @record
@@ -21,18 +25,39 @@ class LandmarkLabels:
     support: np.ndarray  # (p,) float32
 
 
-def score_eigengaps(spectrum: Spectrum) -> np.ndarray:
+def score_eigengaps(spectrum: Spectrum, *, rows: int, dimension: float) -> np.ndarray:
     """The evidence for 1, 2, ... clusters: how much faster the next mode of a random walk dies away."""
-    rates = 1 - spectrum.values + RATE_FLOOR
-    return np.diff(np.log(rates)) if len(rates) > 1 else np.zeros(1)
+    gaps = np.diff(np.log(1 - spectrum.values + RATE_FLOOR))
+    # The first gap is wide in any compact data, so it counts only as much as the other gaps of one blob may.
+    first = (BLOB_GAP if dimension > FEW_DIMENSIONS else BLOB_GAP_IF_FEW) * (1 + FEW_ROWS / rows)
+    return np.r_[gaps[:1].min(initial=first), gaps[1:]]
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
 
 
-def cluster_eigenvectors(spectrum: Spectrum, *, count: int, seed: int) -> np.ndarray:
-    return kmeans(unit_rows(spectrum.vectors[:, :count]), spectrum.degrees, count, seed=seed).labels
+def _normalised_cut(matrix: np.ndarray, degrees: np.ndarray, labels: np.ndarray, count: int) -> float:
+    leaving = (matrix * (labels != labels[:, None])).sum(axis=1)
+    cuts, volumes = np.bincount(labels, leaving, count), np.bincount(labels, degrees, count)
+    return float(np.sum((cuts + 1e-12) / np.maximum(volumes, 1e-24)))
+
+
+def cluster_eigenvectors(spectrum: Spectrum, coarse: CoarseGraph, *, count: int, seed: int) -> np.ndarray:
+    """k-means on the top eigenvectors' rows at unit length.
+
+    A long cluster's own slow mode can outrank the one that parts two clusters. So the last eigenvector is
+    also swapped for each of the next few, and the partition with the least normalised cut is kept.
+    """
+    if count == 1:
+        return np.zeros(len(spectrum.degrees), np.int32)
+    partitions = [
+        kmeans(
+            unit_rows(spectrum.vectors[:, np.r_[: count - 1, last]]), spectrum.degrees, count, seed=seed
+        ).labels
+        for last in range(count - 1, len(spectrum.values))[: 1 + SWAPS]
+    ]
+    return min(partitions, key=lambda labels: _normalised_cut(coarse.matrix, spectrum.degrees, labels, count))
 
 
 def label_landmarks(

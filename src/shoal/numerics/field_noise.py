@@ -58,19 +58,27 @@ def _surrounds(field: Field, background: np.ndarray) -> bool:
     return bool(np.average(inside, weights=field.counts[~background]) > 0.5)
 
 
+def _connect(field: Field, kinds: np.ndarray, neighbours: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's connected piece among the cells of its kind, and whether that piece is large."""
+    around, size = field.neighbours[:, : neighbours + 1], len(kinds)
+    cells, ranks = np.nonzero(kinds[around] == kinds[:, None])
+    links = csr_array((np.ones(len(cells)), (cells, around[cells, ranks])), shape=(size, size))
+    pieces = connected_components(links, directed=False)[1]
+    return pieces, np.bincount(pieces, field.counts)[pieces] > 2 * FIELD_ROWS
+
+
 def _label_stretches(field: Field, clusters: np.ndarray, low: np.ndarray) -> np.ndarray:
-    """A large connected stretch of `low` cells is noise if it runs between clusters, else a sparse cluster."""
-    around = field.neighbours[:, : CLIMB_NEIGHBOURS + 1]
-    cells, ranks = np.nonzero(low[:, None] & low[around])
-    links = csr_array((np.ones(len(cells)), (cells, around[cells, ranks])), shape=(len(low), len(low)))
-    stretches = connected_components(links, directed=False)[1]
-    large = low & (np.bincount(stretches, field.counts)[stretches] > 2 * FIELD_ROWS)
-    touched = np.unique(np.column_stack([stretches[large], clusters[large]]), axis=0)[:, 0]
-    between = np.bincount(touched, minlength=len(low))[stretches] > 1
-    return np.where(between, -1, np.where(large, clusters.max() + 1 + stretches, clusters))
+    """A long stretch of `low` cells is noise if it runs between clusters, and otherwise a sparse cluster."""
+    stretches, large = _connect(field, low, CLIMB_NEIGHBOURS)
+    apart = low & large
+    pieces, _ = _connect(field, np.where(apart, -1, clusters), FIELD_ROWS)
+    cells, ranks = np.nonzero(apart[:, None] & ~apart[field.neighbours])
+    touched = np.unique(np.column_stack([stretches[cells], pieces[field.neighbours[cells, ranks]]]), axis=0)
+    between = np.bincount(touched[:, 0], minlength=len(low))[stretches] > 1
+    return np.where(between, -1, np.where(apart, len(low) + stretches, pieces))
 
 
-def find_strays(field: Field) -> np.ndarray:
+def _find_strays(field: Field) -> np.ndarray:
     """The cells that lie much farther from their neighbours than those do from theirs."""
     around = np.sort(field.reaches[field.neighbours[:, : FIELD_ROWS + 1]], axis=1)
     return field.reaches > STRAY_RATIO * around[:, around.shape[1] // 2]
@@ -79,7 +87,7 @@ def find_strays(field: Field) -> np.ndarray:
 def mark_noise(field: Field, clusters: np.ndarray) -> np.ndarray:
     """Each cell's cluster, or -1. The numbers may have gaps."""
     levels = _cluster_levels(field, clusters)[clusters]
-    strays = find_strays(field) & (field.heights < levels - CONTRAST)
+    strays = _find_strays(field) & (field.heights < levels - CONTRAST)
     background = _find_background(field, levels) & ~strays
     if background.any() and not _surrounds(field, background):
         labels = np.where(strays, -1, _label_stretches(field, clusters, background))

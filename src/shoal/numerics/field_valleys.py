@@ -13,6 +13,7 @@ MIN_ROWS = 5  # No smaller hill can stand out from counting noise.
 MIN_ROWS_ACROSS_GAP = 12
 CHANCE_OF_GAP = 0.05  # That evenly scattered rows are parted by the lack of a link alone.
 ISLAND_RATIO = 0.5  # An island's radius is at most this share of the way to the next cell.
+THIN, THIN_CAUTION = 1.4, 1.4  # Below this dimension, data is all ridges, and each may dip by chance.
 VALLEY_DEPTH = 0.7  # A valley's potential is at most this share of the lower peak's.
 PEAKS_TRIED, PASSES_TRIED = 3, 6
 WIDEST_SIGMA = 0.7  # Of the way from the peak to the pass. Any wider, and each blurs into the other.
@@ -38,9 +39,9 @@ class Hill:
 
 def _find_passes(field: Field, peaks: np.ndarray) -> Passes:
     # Gaps are likeliest along a thin line. There, at each row, k neighbours on neither side bridge the next
-    # gap with chance 3**-k, and those on one given side fail with chance 2**-k.
+    # gap with chance 2.25**-k, and those on one given side fail with chance 2**-k.
     cells, known = field.neighbours.shape
-    links = round(np.log(max(cells, 300) / CHANCE_OF_GAP) / np.log(3))
+    links = round(np.log(max(cells, 300) / CHANCE_OF_GAP) / np.log(2.25 if field.dimension < THIN else 3))
     mutual = min(round(np.log2(2 * cells / CHANCE_OF_GAP)), known - 1)
     starts, ranks = np.nonzero(peaks[field.neighbours[:, : links + 1]] != peaks[:, None])
     ends, lengths = field.neighbours[starts, ranks], field.distances[starts, ranks]
@@ -69,8 +70,9 @@ def _chance_level(places: float, length: float, passes: int) -> float:
 
 
 class _Valleys:
-    def __init__(self, field: Field, passes: Passes, caution: float) -> None:
-        self.field, self.passes, self.caution, self.probe = field, passes, caution, Probe(field)
+    def __init__(self, field: Field, passes: Passes) -> None:
+        self.field, self.passes, self.probe = field, passes, Probe(field)
+        self.caution = THIN_CAUTION if field.dimension < THIN else 1
         self.rows = float(field.counts.sum())
 
     def part(self, higher: Hill, lower: Hill, border: list[int]) -> bool:
@@ -116,11 +118,8 @@ def _absorb(hills: dict[int, Hill], kept: int, lost: int, heights: list[float]) 
             hill.borders[neighbour] = hills[neighbour].borders[kept] = joined
 
 
-def grow_clusters(field: Field, peaks: np.ndarray, *, caution: float = 1.0) -> np.ndarray:
-    """Join hills at their passes, the highest first. Returns each cell's cluster, counted from 0.
-
-    A `caution` below 1 accepts valleys on less evidence.
-    """
+def grow_clusters(field: Field, peaks: np.ndarray) -> np.ndarray:
+    """Join hills at their passes, the highest first. Returns each cell's cluster, counted from 0."""
     passes, heights = _find_passes(field, peaks), field.heights.tolist()
     cells, rows = np.bincount(peaks), np.bincount(peaks, field.counts)
     hills = {peak: Hill([peak], cells[peak], rows[peak], {}) for peak in np.flatnonzero(cells).tolist()}
@@ -128,7 +127,7 @@ def grow_clusters(field: Field, peaks: np.ndarray, *, caution: float = 1.0) -> n
     for index, (first, second) in enumerate(pairs):
         hills[first].borders[second] = hills[second].borders[first] = [index]
 
-    valleys, parted, owners = _Valleys(field, passes, caution), set(), list(range(len(peaks)))
+    valleys, parted, owners = _Valleys(field, passes), set(), list(range(len(peaks)))
 
     def owner(hill: int) -> int:
         while owners[hill] != hill:
