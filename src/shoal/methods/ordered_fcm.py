@@ -10,6 +10,7 @@ from shoal.errors import InputError
 from shoal.methods import ordered_fcm_patent as patent
 from shoal.methods import ordered_fcm_refined as refined
 from shoal.methods.base import ClusterCount, RandomState, Variant
+from shoal.methods.ordered_fcm_patterns import BINS, SHORTEST_BINS
 from shoal.methods.sequences import PhaseFit, SequenceMethod, Sequences, require_samples
 from shoal.numerics.runner import Runner
 
@@ -53,7 +54,9 @@ class OrderedFuzzyCMeans(SequenceMethod):
         require_samples(sequences, count, shortest)
         if method.variant == "patent" and count:
             return patent.split(sequences, run, count=count, fuzzifier=fuzzifier, shortest=shortest)
-        survey = refined.survey(sequences, run, features=method.features, min_length=min_length, seed=seed)
+        too_many = method.features == "auto" and (count or 0) > BINS // SHORTEST_BINS
+        features = "level" if too_many else method.features
+        survey = refined.survey(sequences, run, features=features, min_length=min_length, seed=seed)
         start = refined.find_start(survey, run, count=count, min_length=min_length)
         metrics, notes = refined.evidence(survey, start, count)
         if method.variant == "patent":

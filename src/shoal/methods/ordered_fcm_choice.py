@@ -28,6 +28,7 @@ LEAST_CORRELATION = 0.2
 HALF_LIVES = 16  # A pattern must fit this many in a segment, which is about three cycles. Slower is drift.
 HALF_LIFE_IN_VALUES = 16  # The stride keeps a pattern's half-life to about this many of a window's values.
 PULSES = 12
+PULSE_HALF_LIVES = 64  # Pulses come and go far more often than levels shift.
 CLEAR_STEP = 3.0  # In deviations of what the levels leave over.
 STRONG_SEPARATION = 0.4
 STEPPED = 0.3  # The share of a column's variance that levels explain.
@@ -59,7 +60,7 @@ def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> R
     lags = LAGS[max(length // 4, 1) >= LAGS]
     segments, whole = pool(cells, edges), pool(cells, edges[[0, -1]])[0]
     homes = edges[1:-1].searchsorted(rows[:, None] + lags, side="right")
-    leftover = read(rows, lags, edges) - segments[:, MEAN][homes].transpose(0, 2, 1)
+    leftover = read(rows, lags, edges) - segments[:, MEAN].astype(np.float32)[homes].transpose(0, 2, 1)
     known = ~np.isnan(leftover) & (rows[:, None] + lags < edges[-1])[:, None]
     leftover = np.where(known, leftover, 0)
     # Clipped, so that a few ramps or bursts do not pass for a pattern.
@@ -98,7 +99,8 @@ def measure_rhythms(
         rhythm = _rhythm(read, cells, edges, seed)
         if _pulsing(rhythm):
             pulses = _rhythm(read, cells, edges[[0, -1]], seed)
-            rhythm = pulses if pulses.patterned[rhythm.stepped].all() else rhythm
+            recurring = pulses.patterned & (pulses.half_life * PULSE_HALF_LIVES <= edges[-1] - edges[0])
+            rhythm = pulses if recurring[rhythm.stepped].all() else rhythm
         rhythms.append(rhythm)
     return rhythms
 
@@ -136,10 +138,13 @@ def _prefers_pattern(rhythm: Rhythm, links: Links) -> bool:
     reach = max(2 * np.diff(links.edges).max(), WIDTH * links.spacing / 2)
     shared = np.abs(np.subtract.outer(edges[1:-1], rhythm.level_edges[1:-1])) <= reach
     news = separations(links, edges)[~shared.any(axis=1)].max(initial=0)
-    if (~rhythm.patterned & (rhythm.stepped | (rhythm.correlation > 0))).any():
-        # Other columns step or drift, as in a sensor log: patterns may add to the levels, not overrule them.
-        return bool(news > STRONG_SEPARATION and 2 * shared.any(axis=0).sum() >= shared.shape[1])
-    cycles = rhythm.swings[rhythm.patterned].any() and not rhythm.stepped.any()
+    cycles = rhythm.swings[rhythm.patterned].any()
+    # A sensor log has steps in plain noise, or columns that step or drift beside those with a pattern.
+    others = ~rhythm.patterned & (rhythm.stepped | (rhythm.correlation > 0))
+    if others.any() or rhythm.stepped.any():
+        least = LEAST_SEPARATION if cycles and not others.any() else STRONG_SEPARATION
+        keeps_steps = 2 * shared.any(axis=0).sum() >= shared.shape[1]
+        return bool(news > least and keeps_steps)
     return bool(news > LEAST_SEPARATION or (cycles and len(edges) >= len(rhythm.level_edges)))
 
 

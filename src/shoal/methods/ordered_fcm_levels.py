@@ -124,7 +124,8 @@ def _echoes(wander: np.ndarray, freedom: int) -> np.ndarray:
     wander = wander.reshape(-1, wander.shape[-1])
     wander = wander / np.maximum(np.linalg.norm(wander, axis=0), 1e-30)
     chance = 1 / max(freedom, 2)
-    return np.maximum((np.square(wander.T @ wander) - chance).sum(axis=0) / (1 - chance), 1)
+    squared_correlations = (wander * np.linalg.multi_dot([wander, wander.T, wander])).sum(axis=0)
+    return np.maximum((squared_correlations - chance * wander.shape[1]) / (1 - chance), 1)
 
 
 def _leftover(cells: Cells, edges: np.ndarray, least: np.ndarray) -> np.ndarray:
@@ -205,3 +206,37 @@ def split_levels(
     costs += (edges[:, None] - edges < shortest) * (costs[-1, 0] + 1)
     totals, splits = best_splits(costs, most)
     return totals[0] - totals - weighing.penalty * np.arange(len(totals)), [edges[split] for split in splits]
+
+
+def _count_ramps(cells: Cells, edges: np.ndarray, weighing: Weighing) -> int:
+    """How many segments only lead from one level to the next, and briefly beside both."""
+    counts, means, scatters = pool(cells, edges).transpose(1, 0, 2)
+    halves = pool(cells, np.sort(np.r_[edges, (edges[:-1] + edges[1:]) // 2]))
+    heads, tails = halves[2:-2:2], halves[3:-2:2]
+    known = (heads[:, COUNT] > 0) & (tails[:, COUNT] > 0) & (counts[:-2] > 0) & (counts[2:] > 0)
+    # All is measured along the way from the level before to the level after, as a share of it.
+    way = (means[2:] - means[:-2]) * known
+    along = way * weighing.weights / weighing.floors
+    along /= np.maximum((along * way).sum(axis=1, keepdims=True), 1e-30)
+    place = (along * (means[1:-1] - means[:-2])).sum(axis=1)
+    climb = (along * (tails[:, MEAN] - heads[:, MEAN])).sum(axis=1)
+    doubt = np.sqrt((along**2 * 4 * scatters[1:-1] / np.maximum(counts[1:-1], 1) ** 2).sum(axis=1))
+    # Equal pieces of one ramp each climb a quarter of the way from half to half.
+    sloping = (place > 0) & (place < 1) & (climb + 2 * doubt > 1 / 8)
+    lengths, count = np.diff(edges), 0
+    for first, stop in np.flatnonzero(np.diff(np.r_[False, sloping, False])).reshape(-1, 2):
+        brief = 2 * lengths[first + 1 : stop + 1].sum() <= min(lengths[first], lengths[stop + 1])
+        if brief and climb[first:stop].sum() > 2 * np.linalg.norm(doubt[first:stop]):
+            count += stop - first
+    return int(count)
+
+
+def discount_ramps(
+    cells: Cells, weighing: Weighing, scores: np.ndarray, splits: list[np.ndarray]
+) -> np.ndarray:
+    """A ramp between two levels is a transition, not a phase: the counts that only cut ramps save nothing."""
+    best = int(np.argmax(scores))
+    kept = best - _count_ramps(cells, splits[best], weighing)
+    if kept == best:
+        return scores
+    return np.r_[scores[:kept], scores[kept] - weighing.penalty * np.arange(len(scores) - kept)]

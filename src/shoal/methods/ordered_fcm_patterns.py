@@ -8,6 +8,7 @@ import numpy as np
 
 from shoal.methods.ordered_fcm_windows import (
     VIEWS,
+    WIDTH,
     Lens,
     WindowReader,
     describe,
@@ -110,6 +111,7 @@ def split_patterns(links: Links, most: int, shortest: int) -> tuple[np.ndarray, 
     """
     costs = _inside_share(links.expected) - _inside_share(links.found)
     lengths, bins = np.subtract.outer(links.edges, links.edges), np.arange(len(links.edges))
+    costs *= np.abs(lengths) / (np.abs(lengths) + WIDTH * links.spacing)  # Brief stretches cohere by chance.
     costs += 2 * (np.subtract.outer(bins, bins) < SHORTEST_BINS) + 4 * len(bins) * (lengths < shortest)
     splits = [links.edges[split] for split in best_splits(costs, most)[1]]
     margins = np.array([separations(links, edges).min(initial=1) for edges in splits]) - LEAST_SEPARATION

@@ -112,8 +112,9 @@ def learn_levels(
         splits = [align(cells.values, cells.edges, shortest=shortest, skip_cost=NEVER) for cells in priced]
         phases = describe_phases(splits, slice(None))
     steps = np.diff(phases.means, axis=0) ** 2 / ((phases.variances[1:] + phases.variances[:-1]) / 2)
-    if (steps.max(axis=1) > PLAIN_STEP**2).all():
+    if len(examples) == 1 and (steps.max(axis=1) > PLAIN_STEP**2).all():
         # Levels alone tell the phases apart. With a spread of its own, a phase would swallow a whole ramp.
+        # Batches keep theirs, which also say how much each phase differs from batch to batch.
         return replace(phases, variances=np.tile(phases.variances.mean(axis=0), (len(phases.means), 1)))
     return phases
 

@@ -130,11 +130,12 @@ def split_by_level(
     greedy = int(np.median([len(weighing.edges) for weighing in weighings]))
     most = min(count or greedy, MAX_CLUSTERS - SPARE_COUNTS) + SPARE_COUNTS
     shortest = shortest_segment(count, min_length)
-    if count:
-        weighings = [replace(weighing, weights=weighing.keen_weights) for weighing in weighings]
-    return _agree(
-        [levels.split_levels(*pair, most, shortest) for pair in zip(examples, weighings, strict=True)], count
-    )
+    found = []
+    for cells, weighing in zip(examples, weighings, strict=True):
+        weighing = replace(weighing, weights=weighing.keen_weights) if count else weighing
+        scores, splits = levels.split_levels(cells, weighing, most, shortest)
+        found.append((levels.discount_ramps(cells, weighing, scores, splits), splits))
+    return _agree(found, count)
 
 
 def split_by_pattern(linked: list[Links], *, count: int | None, min_length: int | None) -> Start:

@@ -15,7 +15,7 @@ from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.ordered import space_out
 from shoal.numerics.records import record
 
-PULL = 120.0  # What it costs to move a boundary between patterns across its whole frame.
+PULL = 200.0  # What it costs to move a boundary between patterns across its whole frame.
 USUAL = 2.0  # A sample within this many times its phase's mean squared distance is plainly its own.
 FAR = 100.0  # So is one this many times nearer to it, in squares, than to the other phase.
 
