@@ -8,7 +8,7 @@ from pydantic import Field
 from shoal.errors import InputError
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.landmark_patent import PatentLandmarkModel, fit_patent, predict_patent
-from shoal.methods.landmark_refined import LANDMARKS, GraphModel, finish, label_rows, solve
+from shoal.methods.landmark_refined import LANDMARKS, GraphModel, cut_graph, finish, label_rows, link_rows
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit
 from shoal.numerics.blocks import Blocks, Rows
@@ -79,7 +79,7 @@ class LandmarkSpectralClustering(PointMethod):
                 find_axes, draw_sample(points, run, size=size, seed=self.seed), rank=AXES, seed=self.seed
             )
             points = run.map(project_rows, points, projection)
-        solution = solve(
+        linked = link_rows(
             points,
             run,
             count=self.count,
@@ -88,7 +88,7 @@ class LandmarkSpectralClustering(PointMethod):
             neighbors=self.n_neighbors,
             choice=self.landmarks,
         )
-        fit = finish(solution, run)
+        fit = finish(linked, *cut_graph(linked, run, seed=self.seed), run)
         return replace(fit, model=LandmarkModel(projection, fit.model))
 
     def predict_steps(

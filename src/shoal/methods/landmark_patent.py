@@ -7,9 +7,10 @@ from shoal.methods.landmark_refined import SAMPLE_ROWS, try_counts
 from shoal.methods.results import Assignment, Fit, ranked
 from shoal.numerics.affinity import gaussian_shares, landmark_graph, mean_distances, misfits
 from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.cluster_count import best_count
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
-from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks
+from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, draw_sample
@@ -66,8 +67,7 @@ def assign_to_centres(nearest: Nearest, model: PatentLandmarkModel) -> Assignmen
     for part in slices(len(labels), 8192) if len(model.centres) > 1 else []:
         rows = Nearest(nearest.indices[part], nearest.distances[part])
         found = find_nearest(embed_rows(rows, model.basis, bandwidth=model.bandwidth), centres, 2)
-        first, second = found.distances.T
-        labels[part], confidence[part] = found.indices[:, 0], (second - first) / np.maximum(second, 1e-30)
+        labels[part], confidence[part] = found.indices[:, 0], leads(found)
     return Assignment(labels, confidence, misfits(nearest, model.index.unit))
 
 
@@ -96,7 +96,7 @@ def fit_patent(
     sample_nearest, metrics = run(search_landmarks, sample, index, neighbors=neighbors), []
     if count is None:  # The patent has no rule for the count.
         _, scores = run(try_counts, sample)
-        count, metrics = min(int(np.argmax(scores)) + 1, size), ranked("count_score", scores)
+        count, metrics = min(best_count(scores), size), ranked("count_score", scores)
     spectrum = run(solve_eigen, graph, rank=count + 1, precise=True)
     basis = run(embedding_basis, spectrum, count=count)
     embedding = run(embed_rows, sample_nearest, basis, bandwidth=bandwidth)

@@ -1,13 +1,14 @@
 """The refined steps from landmarks to labels, which the `landmark` and `shape` methods share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shoal.methods.results import Assignment, Fit, Metric, ranked
 from shoal.numerics.affinity import evidence_weights, landmark_graph, local_shares, misfits
 from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.graph_cuts import Grouping, group_landmarks, merge_landmarks, score_counts
+from shoal.numerics.cluster_count import best_count, score_counts
+from shoal.numerics.graph_cuts import Grouping, group_landmarks
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.landmarks import (
     LandmarkChoice,
@@ -16,7 +17,7 @@ from shoal.numerics.landmarks import (
     place_landmarks,
     search_landmarks,
 )
-from shoal.numerics.merging import MergeTree
+from shoal.numerics.merging import MergeTree, merge_landmarks
 from shoal.numerics.nearest import LandmarkIndex, Nearest
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
@@ -37,13 +38,14 @@ class GraphModel:
 
 
 @dataclass(frozen=True)
-class Solution:
-    """All but the last step, which labels the rows."""
+class Linked:
+    """Rows linked to landmarks, and the graph that a sample of them makes."""
 
     placement: Placement
     graph: np.ndarray
-    grouping: Grouping
-    metrics: list[Metric]
+    tree: MergeTree
+    count: int
+    count_metrics: list[Metric]  # The evidence for `count`, if it was not given.
 
 
 def usual_landmark_count(sample: Sample) -> int:
@@ -104,12 +106,12 @@ def _vote(
 def assign_rows(nearest: Nearest, grouping: Grouping, *, unit: float) -> Assignment:
     """A row's landmarks vote, by their share of it and their purity. Confidence is the winner's lead."""
     labels, confidence = np.empty(len(nearest.indices), np.int32), np.empty(len(nearest.indices), np.float32)
-    inputs = nearest.indices, local_shares(nearest), grouping.labels, grouping.purity
-    _vote(*map(read_only, inputs), labels, confidence)
+    clusters, purity = read_only(grouping.labels), read_only(grouping.purity)
+    _vote(read_only(nearest.indices), local_shares(nearest), clusters, purity, labels, confidence)
     return Assignment(labels, confidence, misfits(nearest, unit))
 
 
-def solve(
+def link_rows(
     points: Blocks[Rows],
     run: Runner,
     *,
@@ -118,43 +120,52 @@ def solve(
     n_landmarks: int | None = None,
     neighbors: int | None = None,
     choice: LandmarkChoice = "kmeans",
-) -> Solution:
+) -> Linked:
+    """Build the graph, and choose the count if it is None."""
     sample = draw_sample(points, run, size=SAMPLE_ROWS, seed=seed)
-    distinct, metrics = len(sample.values), []
+    distinct = len(sample.values)
     if count is None and distinct <= min(FEW_VALUES, points.n_rows // MANY_REPEATS):
         count = distinct  # A few values, each seen again and again, are the clusters.
 
-    def link(expected: int) -> tuple[Placement, np.ndarray, MergeTree]:
+    def link(expected: int) -> Linked:
         size = min(distinct, n_landmarks or max(usual_landmark_count(sample), _landmarks_for(expected)))
-        reach = neighbors or usual_neighbors(size)
+        links = neighbors or usual_neighbors(size)
         placement = place_landmarks(
-            points, sample, run, count=size, neighbors=reach, choice=choice, exact=False
+            points, sample, run, count=size, neighbors=links, choice=choice, exact=False
         )
-        graph = run(
-            build_affinity, placement.sample, placement.sample_nearest, count=len(placement.index.landmarks)
-        )
-        return placement, graph, run(merge_landmarks, graph, placement.index)
+        index, covered, nearest, _ = placement
+        graph = run(build_affinity, covered, nearest, count=len(index.landmarks))
+        linked = Linked(placement, graph, run(merge_landmarks, graph, index), expected, [])
+        return linked if count else with_scores(linked, run(score_counts, linked.tree, index))
 
-    placement, graph, tree = link(count or 1)
-    if count is None:
-        scores = run(score_counts, tree, placement.index)
-        found = int(np.argmax(scores)) + 1
-        if n_landmarks is None and len(graph) < min(distinct, _landmarks_for(found)):
-            placement, graph, tree = link(
-                found * 3 // 2
-            )  # With so few landmarks each, some clusters were missed.
-            scores = run(score_counts, tree, placement.index)
-        count, metrics = int(np.argmax(scores)) + 1, ranked("count_score", scores)
-    spectrum = run(solve_eigen, graph, rank=min(3 * count, count + 50) + 10)
+    linked = link(count or 1)
+    if n_landmarks is None and len(linked.graph) < min(distinct, _landmarks_for(linked.count)):
+        return link(linked.count * 3 // 2)  # With so few landmarks each, some clusters will have been missed.
+    return linked
+
+
+def with_scores(linked: Linked, scores: np.ndarray, first: int = 1) -> Linked:
+    """Take the count from `scores`, which start at the count `first`."""
+    return replace(
+        linked, count=best_count(scores) + first - 1, count_metrics=ranked("count_score", scores, first)
+    )
+
+
+def cut_graph(linked: Linked, run: Runner, *, seed: int) -> tuple[Grouping, list[Metric]]:
+    """The landmarks' clusters, and the graph's eigenvalues."""
+    count = linked.count
+    spectrum = run(solve_eigen, linked.graph, rank=min(3 * count, count + 50) + 10)
     embedding = run(embed_landmarks, spectrum, count=count)
-    grouping = run(group_landmarks, graph, tree, embedding, count=count, seed=seed)
-    return Solution(placement, graph, grouping, ranked("eigenvalue", spectrum.values) + metrics)
+    grouping = run(group_landmarks, linked.graph, linked.tree, embedding, count=count, seed=seed)
+    return grouping, ranked("eigenvalue", spectrum.values)
 
 
-def finish(solution: Solution, run: Runner) -> Fit:
-    index, _, sample_nearest, nearest = solution.placement
-    model = GraphModel(index, sample_nearest.indices.shape[1], solution.grouping)
-    return Fit(model, run.map(assign_rows, nearest, model.grouping, unit=index.unit), solution.metrics)
+def finish(linked: Linked, grouping: Grouping, metrics: list[Metric], run: Runner) -> Fit:
+    index, _, sample_nearest, nearest = linked.placement
+    model = GraphModel(index, sample_nearest.indices.shape[1], grouping)
+    return Fit(
+        model, run.map(assign_rows, nearest, grouping, unit=index.unit), metrics + linked.count_metrics
+    )
 
 
 def label_rows(model: GraphModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:

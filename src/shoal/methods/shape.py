@@ -7,9 +7,17 @@ import numpy as np
 
 from shoal.methods.base import ClusterCount, RandomState
 from shoal.methods.curves import CurveMethod, Length
-from shoal.methods.landmark_refined import GraphModel, Solution, finish, label_rows, solve
-from shoal.methods.results import Assignment, Fit, Metric, ranked
-from shoal.methods.shape_continuum import split_continuum
+from shoal.methods.landmark_refined import (
+    GraphModel,
+    Linked,
+    cut_graph,
+    finish,
+    label_rows,
+    link_rows,
+    with_scores,
+)
+from shoal.methods.results import Assignment, Fit, Metric
+from shoal.methods.shape_continuum import Continuum, assign_to_shapes, detect_variety, find_continuum
 from shoal.methods.shape_features import (
     FormView,
     TimingView,
@@ -21,6 +29,7 @@ from shoal.methods.shape_features import (
 )
 from shoal.methods.shape_view import choose_view, try_view
 from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.cluster_count import FEW_LANDMARKS
 from shoal.numerics.graph_cuts import Grouping
 from shoal.numerics.nearest import Nearest
 from shoal.numerics.quality import pairwise_distances, silhouettes
@@ -30,6 +39,11 @@ from shoal.numerics.sampling import Sample, draw_sample
 
 TRIAL_CURVES = 2000
 SCORED_CURVES = 1000
+FAINT_CONTRAST = 0.22
+
+BY_TIMING = "Curves were compared by timing, point by point; view=form ignores shifts."
+BY_FORM = "Curves were compared mainly by form; view=timing compares them point by point."
+NO_GAPS = "The curves vary without clear gaps, so they were summed up by {} typical shapes."
 
 
 @record
@@ -37,6 +51,7 @@ class ShapeModel:
     timing: TimingView | None
     form: FormView | None
     graph: GraphModel
+    continuum: Continuum | None
 
 
 class ShapeClustering(CurveMethod):
@@ -63,59 +78,62 @@ class ShapeClustering(CurveMethod):
 
     def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
         curves = _shortened(curves, run)
-        timing, form, notes = self._learn_views(curves, run)
-        solution = solve(
-            run.map(describe_curves, curves, timing, form), run, count=self.count, seed=self.seed
-        )
-        if form is None and self.count is None:
-            solution = self._split_continuum(solution, run, notes)
-        fit = finish(solution, run)
-        score = run(
-            score_silhouette, solution.placement.sample, solution.placement.sample_nearest, solution.grouping
-        )
-        return Fit(
-            ShapeModel(timing, form, fit.model),
-            fit.assignments,
-            [*fit.metrics, Metric("silhouette", score)],
-            notes,
-        )
+        sample = draw_sample(curves, run, size=TRIAL_CURVES, seed=self.seed)
+        varied = run(detect_variety, sample)
+        timing, form = self._learn_views(sample, varied, run)
+        described = run.map(describe_curves, curves, timing, form)
+        linked = link_rows(described, run, count=self.count, seed=self.seed)
+        if self.count is None and varied and _is_faint_pair(linked):
+            linked = replace(linked, count=1)
+        found, (_, scored, nearest, _) = linked.count, linked.placement
+        # Without clear clusters, forms are still best cut along their graph; timings by the nearest shape.
+        if self.count is None and form is not None and found == 1:
+            forms = run(find_continuum, scored, nearest, None, varied=varied, seed=self.seed)
+            linked = with_scores(linked, forms.scores) if forms else linked
+        grouping, metrics = cut_graph(linked, run, seed=self.seed)
+        continuum = None
+        if self.count is None and form is None:
+            continuum = run(
+                find_continuum, scored, nearest, grouping, varied=varied and found == 1, seed=self.seed
+            )
+            linked = with_scores(linked, continuum.scores, first=found) if continuum else linked
+        if form is not None:
+            metrics.append(Metric("silhouette", run(score_silhouette, scored, nearest, grouping)))
+        notes = [] if self.view != "auto" else [BY_TIMING if form is None else BY_FORM]
+        notes += [NO_GAPS.format(linked.count)] if linked.count != found else []
+        fit = finish(linked, grouping, metrics, run)
+        assignments = _refine(fit.assignments, described, continuum, run)
+        return Fit(ShapeModel(timing, form, fit.model, continuum), assignments, fit.metrics, notes)
 
     def _learn_views(
-        self, curves: Blocks[Rows], run: Runner
-    ) -> tuple[TimingView | None, FormView | None, list[str]]:
-        sample = draw_sample(curves, run, size=TRIAL_CURVES, seed=self.seed)
+        self, sample: Sample, varied: bool, run: Runner
+    ) -> tuple[TimingView | None, FormView | None]:
         timing = None if self.view == "form" else run(learn_timing, sample, seed=self.seed)
         form = None if self.view == "timing" else run(learn_form, sample, seed=self.seed)
         if timing is None or form is None:
-            return timing, form, []
-        trials = [run(try_view, sample, timing, view, seed=self.seed) for view in (None, form)]
-        if run(choose_view, *trials, count=self.count) == "timing":
-            return timing, None, ["Curves were compared by timing, point by point; view=form ignores shifts."]
-        return (
-            timing,
-            form,
-            ["Curves were compared mainly by form; view=timing compares them point by point."],
-        )
-
-    def _split_continuum(self, solution: Solution, run: Runner, notes: list[str]) -> Solution:
-        index, sample, nearest, _ = solution.placement
-        split = run(
-            split_continuum, sample, nearest, index, solution.graph, solution.grouping, seed=self.seed
-        )
-        if split is None:
-            return solution
-        grouping, scores = split
-        notes.append(
-            f"The curves vary without gaps, so they were cut into {np.argmax(scores) + 1} typical shapes."
-        )
-        metrics = [metric for metric in solution.metrics if metric.name != "count_score"]
-        metrics += ranked("count_score", scores, first=int(solution.grouping.labels.max()) + 1)
-        return replace(solution, grouping=grouping, metrics=metrics)
+            return timing, form
+        by_timing, by_form = (run(try_view, sample, timing, view) for view in (None, form))
+        view = run(choose_view, by_timing, by_form, count=self.count, varied=varied)
+        return timing, form if view == "form" else None
 
     def predict_steps(self, model: ShapeModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
-        return label_rows(
-            model.graph, run.map(describe_curves, _shortened(curves, run), model.timing, model.form), run
-        )
+        described = run.map(describe_curves, _shortened(curves, run), model.timing, model.form)
+        return _refine(label_rows(model.graph, described, run), described, model.continuum, run)
+
+
+def _is_faint_pair(linked: Linked) -> bool:
+    """A continuum often has one slight neck, which says less than a handful of shapes and comes and goes."""
+    return (
+        linked.count == 2
+        and len(linked.graph) > FEW_LANDMARKS
+        and linked.tree.mean_contrast[1] < FAINT_CONTRAST
+    )
+
+
+def _refine(
+    assignments: Blocks[Assignment], described: Blocks[Rows], continuum: Continuum | None, run: Runner
+) -> Blocks[Assignment]:
+    return assignments if continuum is None else run.map(assign_to_shapes, described, assignments, continuum)
 
 
 def _shortened(curves: Blocks[Rows], run: Runner) -> Blocks[Rows]:
@@ -124,7 +142,7 @@ def _shortened(curves: Blocks[Rows], run: Runner) -> Blocks[Rows]:
 
 
 def score_silhouette(sample: Sample, nearest: Nearest, grouping: Grouping) -> float:
-    """The mean silhouette of some curves, by their descriptions."""
+    """The mean silhouette of some curves, by their descriptions: shifted curves look far apart as given."""
     labels = grouping.labels[nearest.indices[:SCORED_CURVES, 0]]
     scores = silhouettes(pairwise_distances(sample.values[:SCORED_CURVES]), labels)
     return float(np.average(scores, weights=sample.weights[:SCORED_CURVES]))

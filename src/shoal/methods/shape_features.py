@@ -75,8 +75,8 @@ def learn_form(sample: Sample, *, seed: int) -> FormView:
     )
     mean = counts.mean(axis=0)
     counts -= mean
-    # Counts, and then axes, are brought part of the way to equal variance: all the way would amplify noise, and not
-    # at all would leave one strong trait to decide alone.
+    # Counts, and then axes, are brought part of the way to equal variance: all the way would amplify noise,
+    # and not at all would leave one strong trait to decide alone.
     scales = np.maximum(counts.std(axis=0), 0.5) ** -0.5
     squares, axes = principal_axes(counts * scales, FORM_AXES, seed)
     rank = max(1, np.count_nonzero(squares > LEAST_SHARE * squares.sum()))

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from shoal.methods.landmark_refined import try_counts
-from shoal.methods.shape_continuum import score_continuum
 from shoal.methods.shape_features import FormView, TimingView, describe_curves
-from shoal.numerics.graph_cuts import CLEAR_CONTRAST, LEAST_CONTRAST
+from shoal.numerics.cluster_count import LEAST_CONTRAST, best_count
+from shoal.numerics.merging import CLEAR_CONTRAST
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
 
@@ -21,7 +21,7 @@ class Trial:
 
     contrasts: np.ndarray
     best_count: int
-    continuum: bool  # Whether the curves are aligned, and vary by more than noise.
+    aligned: bool
 
     def contrast(self, count: int | None) -> float:
         count = count or self.best_count
@@ -31,24 +31,22 @@ class Trial:
         return (count or self.best_count) == self.best_count > 1 or self.contrast(count) > LEAST_CONTRAST
 
 
-def try_view(curves: Sample, timing: TimingView, form: FormView | None, *, seed: int) -> Trial:
+def try_view(curves: Sample, timing: TimingView, form: FormView | None) -> Trial:
     sample = Sample(describe_curves(curves, timing, form).values, curves.weights, curves.complete)
     contrasts, scores = try_counts(sample)
-    aligned = form is None and bool(np.sum(curves.values.mean(axis=0) ** 2) > ALIGNED)
-    continuum = aligned and score_continuum(sample.values, seed=seed) is not None
-    return Trial(contrasts, int(np.argmax(scores)) + 1, continuum)
+    return Trial(contrasts, best_count(scores), bool(np.sum(curves.values.mean(axis=0) ** 2) > ALIGNED))
 
 
-def choose_view(timing: Trial, form: Trial, *, count: int | None) -> Literal["form", "timing"]:
+def choose_view(timing: Trial, form: Trial, *, count: int | None, varied: bool) -> Literal["form", "timing"]:
     """Form, which holds a little timing too, unless timing alone shows clusters that it does not."""
     by_timing, by_form = timing.contrast(count), max(form.contrast(count), form.contrast(None))
     formless = not form.shows(count) and not form.shows(None)
-    if timing.shows(count) and (formless or by_timing > by_form + LEAD):
+    wanted = count or timing.best_count
+    finer = wanted > form.best_count
+    leading = by_timing > by_form + LEAD and (finer or by_form < CLEAR_CONTRAST)
+    unseen = finer and by_timing > CLEAR_CONTRAST and not form.shows(wanted)
+    if timing.shows(count) and (formless or leading or unseen):
         return "timing"
-    finer = (count or timing.best_count) > form.best_count
-    if finer and by_timing > CLEAR_CONTRAST and not form.shows(count or timing.best_count):
-        return "timing"
-    # With nothing clear in their form, curves are best summed up by what they look like.
-    if count is None and (formless or (timing.continuum and by_form < CLEAR_CONTRAST)):
-        return "timing"
-    return "form"
+    # Aligned curves with little to tell their forms apart are best summed up by what they look like.
+    faint = form.best_count <= 2 and by_form < CLEAR_CONTRAST
+    return "timing" if count is None and ((formless and not varied) or (timing.aligned and faint)) else "form"

@@ -117,7 +117,6 @@ def _count_passes(
 def count_passes(curves: np.ndarray, bank: FilterBank) -> np.ndarray:
     """(n, thresholds) float32 counts for up to CHUNK_ROWS float32 curves, (n, channels, length)."""
     counts = np.zeros((bank.thresholds.size, CHUNK_ROWS), np.float32)
-    _count_passes(
-        *map(read_only, (curves, bank.channels, bank.dilations, bank.taps, bank.thresholds)), counts
-    )
+    channels, dilations, taps, thresholds = map(read_only, vars(bank).values())
+    _count_passes(read_only(curves), channels, dilations, taps, thresholds, counts)
     return counts.T[: len(curves)]

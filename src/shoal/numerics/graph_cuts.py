@@ -1,22 +1,13 @@
-"""Partitions a graph of landmarks: how many clusters it has, and which landmarks form them."""
+"""Cuts a graph of landmarks into a given number of clusters."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.kmeans import kmeans, sum_by_label
-from shoal.numerics.merging import MergeTree, cut_tree, merge_nodes
-from shoal.numerics.nearest import LandmarkIndex
-from shoal.numerics.offsets import offsets_from
-from shoal.numerics.quality import pairwise_distances, silhouettes
+from shoal.numerics.merging import CLEAR_CONTRAST, MergeTree, cut_tree, merge_nodes
 from shoal.numerics.records import record
 from shoal.numerics.spectral import Embedding
 
-LEAST_CONTRAST = 0.12  # Data without clusters stays below this.
-FEW_LANDMARKS = 40
-ALLOWANCE = 0.15
-CLEAR_CONTRAST = 0.3
 PIECES = 3  # Per cluster.
 SIZE_CHARGE = 0.3  # Of the cut that an average cluster is expected to have.
 
@@ -25,41 +16,6 @@ SIZE_CHARGE = 0.3  # Of the cut that an average cluster is expected to have.
 class Grouping:
     labels: np.ndarray  # (p,) int32
     purity: np.ndarray  # (p,) float32: the share of a landmark's links that stay in its cluster
-
-
-def _distances(index: LandmarkIndex) -> np.ndarray:
-    return pairwise_distances(offsets_from(index.landmarks, index.middle, index.unit)[0])
-
-
-def merge_landmarks(graph: np.ndarray, index: LandmarkIndex) -> MergeTree:
-    """Average linkage. Parts with no link at all are joined last, the small and the near first."""
-    count, parts = connected_components(csr_array(graph > 1e-9), directed=False)
-    if count > 1:
-        shares = 1 / np.bincount(parts)[parts]
-        bridges = 1e-9 * np.outer(shares, shares) / (1 + _distances(index).astype(np.float64) ** 2)
-        graph = np.where(parts == parts[:, None], graph, bridges)
-    return merge_nodes(graph)
-
-
-def _score_few(tree: MergeTree, index: LandmarkIndex) -> np.ndarray:
-    """Few rows make too few links to count: the evidence is a silhouette that chance hardly gives."""
-    distances, (size, columns) = _distances(index), index.landmarks.shape
-    cuts = (cut_tree(tree, count) for count in range(2, size // 3 + 1))
-    means = [silhouettes(distances, cut).mean() * (np.bincount(cut).min() > 1) for cut in cuts]
-    return np.append(0, np.array(means) - (0.55 + 0.3 / columns))
-
-
-def score_counts(tree: MergeTree, index: LandmarkIndex) -> np.ndarray:
-    """The evidence for 1, 2, ... clusters. Of two levels that are equally clear, the finer says more."""
-    roots = np.sqrt(np.arange(1, len(tree.mean_contrast) + 1))
-    scores = (tree.mean_contrast - LEAST_CONTRAST) * roots
-    if scores.max() <= 0:
-        # A mean over many clusters varies less by chance, so there a fainter contrast is still evidence.
-        scores = tree.mean_contrast - LEAST_CONTRAST + ALLOWANCE * (1 - np.sqrt(2) / roots)
-    scores[0] = 0
-    if len(index.landmarks) <= FEW_LANDMARKS:
-        return max(scores, _score_few(tree, index), key=lambda candidate: int(np.argmax(candidate)))
-    return scores
 
 
 @kernel
@@ -103,16 +59,12 @@ def _dense(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1].astype(np.int32)
 
 
-def grade(graph: np.ndarray, labels: np.ndarray) -> Grouping:
-    labels = _dense(labels)
-    purity = _sum_rows(graph, labels)[labels, np.arange(len(labels))] / np.maximum(graph.sum(axis=1), 1e-300)
-    return Grouping(labels, purity.clip(0, 1).astype(np.float32))
-
-
 def polish(graph: np.ndarray, labels: np.ndarray) -> Grouping:
-    labels = _dense(labels)
-    _move_nodes(read_only(graph), graph.sum(axis=1), labels, _sum_rows(graph, labels))
-    return grade(graph, labels)
+    labels, degrees = _dense(labels), graph.sum(axis=1)
+    links = _sum_rows(graph, labels)
+    _move_nodes(read_only(graph), degrees, labels, links)
+    purity = links[labels, np.arange(len(labels))] / np.maximum(degrees, 1e-300)
+    return Grouping(labels, purity.clip(0, 1).astype(np.float32))
 
 
 def _cost(grouping: Grouping, degrees: np.ndarray, count: int, charge: float) -> float:

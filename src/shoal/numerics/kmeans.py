@@ -40,11 +40,13 @@ def nearest_centre(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray,
     halves = np.einsum("ij,ij->i", centres, centres) / 2
     transposed = np.ascontiguousarray(centres.T)
 
-    def search(part: slice) -> None:
-        _closest(points[part], points[part] @ transposed, halves, labels[part], distances[part])
-
     parts = slices(len(points), max(64, CHUNK_CELLS // len(centres)))
-    in_threads(lambda group: [search(part) for part in parts[group]], slices(len(parts), 8))
+
+    def search(group: slice) -> None:
+        for part in parts[group]:
+            _closest(points[part], points[part] @ transposed, halves, labels[part], distances[part])
+
+    in_threads(search, slices(len(parts), 8))
     return labels, distances
 
 
@@ -72,7 +74,7 @@ def lloyd(
     spherical: bool = False,
 ) -> Partition:
     """Improve `centres` until the inertia settles. `spherical` keeps them at unit length."""
-    points, weights = np.require(points, np.float32, "CW"), np.require(weights, np.float64, "CW")
+    points, weights = np.require(points, np.float32, ["C", "W"]), np.require(weights, np.float64, ["C", "W"])
     centres = centres.astype(np.float32)
     labels, distances = nearest_centre(points, centres)
     inertia = float(weights @ distances)
@@ -119,7 +121,7 @@ def kmeans(
     spherical: bool = False,
 ) -> Partition:
     """The best of several runs. `points` is (n, d) and near the origin, since the work is in float32."""
-    points = np.require(points, np.float32, "CW")
+    points = np.require(points, np.float32, ["C", "W"])
 
     def attempt(restart: int) -> Partition:
         seeds = spread_seeds(points, weights, count, np.random.default_rng([seed, restart]))

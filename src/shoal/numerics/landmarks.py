@@ -28,7 +28,7 @@ SPAN = 256
 
 
 class Placement(NamedTuple):
-    index: LandmarkIndex
+    landmarks: LandmarkIndex
     sample: Sample  # The sample given, and the rows of any small group that it had missed.
     sample_nearest: Nearest
     nearest: Blocks[Nearest]  # Of every row.

@@ -1,13 +1,19 @@
 """Average linkage on a graph, and how clearly the clusters stand out at each of its levels."""
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from shoal.numerics.jit import kernel
+from shoal.numerics.nearest import LandmarkIndex
+from shoal.numerics.offsets import offsets_from
+from shoal.numerics.quality import pairwise_distances
 from shoal.numerics.records import record
 
 MAX_AUTO_COUNT = 200
+CLEAR_CONTRAST = 0.3
 CHANCE_ROWS = 5.0  # Cuts this light differ by chance.
-THIN_CUT = 3.0
+THIN_CUT = 3.0  # In rows.
 STRAY_ROWS = 8
 
 
@@ -100,6 +106,20 @@ def merge_nodes(graph: np.ndarray, *, small_first: bool = False) -> MergeTree:
     return MergeTree(
         merges, np.where(substantial > 1, means, -1), contrasts.min(axis=1, where=members > 0, initial=1)
     )
+
+
+def landmark_distances(index: LandmarkIndex) -> np.ndarray:
+    return pairwise_distances(offsets_from(index.landmarks, index.middle, index.unit)[0])
+
+
+def merge_landmarks(graph: np.ndarray, index: LandmarkIndex) -> MergeTree:
+    """Average linkage. Parts with no link at all are joined last, the small and the near first."""
+    count, parts = connected_components(csr_array(graph > 1e-9), directed=False)
+    if count > 1:
+        shares = 1 / np.bincount(parts)[parts]
+        bridges = 1e-9 * np.outer(shares, shares) / (1 + landmark_distances(index).astype(np.float64) ** 2)
+        graph = np.where(parts == parts[:, None], graph, bridges)
+    return merge_nodes(graph)
 
 
 def cut_tree(tree: MergeTree, count: int) -> np.ndarray:

@@ -154,23 +154,16 @@ def narrow_index(index: LandmarkIndex, points: np.ndarray, nearest: Nearest) -> 
     exact: a rare row misses one of its neighbours.
     """
     full = index_landmarks(index.landmarks, all_anchors=True)
-    order, spans = full.order.copy(), full.spans.copy()
+    needed = np.ones(full.order.shape, bool)
     for anchor, rows in enumerate(_group_by_anchor(points, full)):
         if len(rows) >= SHORTLIST_ROWS:
-            needed = (
-                np.bincount(nearest.indices[rows].ravel(), minlength=len(full.landmarks))[order[anchor]] > 0
-            )
-            needed[: max(SHORTEST_LIST, nearest.indices.shape[1])] = True
-            ranks = np.argsort(~needed, kind="stable")
-            order[anchor], spans[anchor] = (
-                order[anchor, ranks],
-                np.where(needed, spans[anchor], np.inf)[ranks],
-            )
-    return (
-        index
-        if len(index.anchors) == 1 and np.isfinite(spans).mean() > 0.6
-        else replace(full, order=order, spans=spans)
-    )
+            needed[anchor] = np.isin(full.order[anchor], nearest.indices[rows], kind="table")
+    needed[:, : max(SHORTEST_LIST, nearest.indices.shape[1])] = True
+    if len(index.anchors) == 1 and needed.mean() > 0.6:
+        return index
+    ranks = np.argsort(~needed, axis=1, kind="stable")
+    spans = np.take_along_axis(np.where(needed, full.spans, np.inf), ranks, axis=1)
+    return replace(full, order=np.take_along_axis(full.order, ranks, axis=1), spans=spans)
 
 
 def _search(points: np.ndarray, rows: np.ndarray, index: LandmarkIndex, anchor: int, found: Nearest) -> None:
@@ -178,26 +171,15 @@ def _search(points: np.ndarray, rows: np.ndarray, index: LandmarkIndex, anchor: 
     local, radii = offsets_of_rows(points, rows, origin, index.unit)
     # A row has `count` landmarks within its radius plus their span, so none beyond this can win.
     width = int(np.searchsorted(spans, SLACK * (2 * radii.max() + spans[count - 1]), side="right"))
-    candidates = index.order[anchor, :width].copy()
-    landmarks, spans = offsets_of_rows(index.landmarks, candidates, origin, index.unit)
+    names, results = index.order[anchor, :width].copy(), (found.indices, found.distances)
+    landmarks, spans = offsets_of_rows(index.landmarks, names, origin, index.unit)
     doubled, norms = -2 * landmarks, spans**2
     piles = min(width, max(2 * count, int(np.sqrt(width * count / 2))))
     for part in slices(len(rows), LANES * int(np.clip(CHUNK_CELLS // LANES // width, 1, 4))):
         products = doubled @ local[part].T
         least, lowest = (np.empty((size, products.shape[1]), np.float32) for size in (piles, count))
         _bound(products, norms, least, lowest)
-        _keep_nearest(
-            local[part],
-            landmarks,
-            products,
-            norms,
-            least,
-            lowest[-1],
-            rows[part],
-            candidates,
-            found.indices,
-            found.distances,
-        )
+        _keep_nearest(local[part], landmarks, products, norms, least, lowest[-1], rows[part], names, *results)
 
 
 def find_nearest(points: np.ndarray, index: LandmarkIndex, count: int) -> Nearest:
@@ -212,3 +194,9 @@ def find_nearest(points: np.ndarray, index: LandmarkIndex, count: int) -> Neares
     else:
         in_threads(lambda job: _search(points, job[0], index, job[1], found), jobs)
     return found
+
+
+def leads(nearest: Nearest) -> np.ndarray:
+    """How much nearer each row's first landmark is than its second, from 0 to 1."""
+    first, second = nearest.distances[:, 0], nearest.distances[:, 1]
+    return (second - first) / np.maximum(second, np.float32(1e-30))

@@ -84,7 +84,8 @@ def propose_groups(
     widths = find_nearest(rows, own_index, MIN_GROUP).distances[:, -1].astype(np.float64)
     tightness = widths * (own_index.unit / index.unit) / gaps
     others = sample.values[~np.isin(hash_rows(sample.values, 0), stranded.hashes)]
-    waiting, seeds, radii, members = tightness < 1 / MOAT, [], [], []
+    seeds: list[int] = []
+    waiting, radii, members = tightness < 1 / MOAT, [], []
     while waiting.any() and len(seeds) < MAX_GROUPS:
         seed = int(np.argmin(np.where(waiting, tightness, np.inf)))
         distances, to_others = (distances_from(part, rows[seed], index.unit) for part in (rows, others))
