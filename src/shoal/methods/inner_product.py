@@ -11,8 +11,10 @@ from shoal.methods.curves import CurveMethod, Length
 from shoal.methods.inner_product_refined import (
     SAMPLE_SIZE,
     Frame,
+    Representatives,
     choose_frame,
     find_rare_groups,
+    project,
     refine_representatives,
 )
 from shoal.methods.results import Assignment, Fit, ranked
@@ -32,13 +34,6 @@ CHUNK_ROWS = 2048  # float32 sums this short lose nothing that matters.
 class GramSpectrum:
     eigenvalues: np.ndarray  # All the non-zero ones, falling.
     axes: np.ndarray  # (leading few, width): the patent's representatives v_i.
-
-
-@record
-class InnerProductModel:
-    representatives: np.ndarray  # (k, width), in the frame
-    frame: Frame | None  # None when the curves are used as they come.
-    signed: bool
 
 
 def _weighted(curves: Rows, frame: Frame | None) -> np.ndarray:
@@ -79,25 +74,40 @@ def solve_eigen(
     return GramSpectrum(eigenvalues, axes * signs[:, None])
 
 
-def assign(curves: Rows, model: InnerProductModel) -> Assignment:
-    """The representative with the largest product or, which is the same for unit curves, the nearest."""
-    matrix = curves.matrix if model.frame is None else model.frame.place(curves.matrix)
-    representatives = model.representatives.astype(matrix.dtype)
-    products, norms = representatives @ matrix.T, np.einsum("ij,ij->i", matrix, matrix)
-    if model.signed:
-        squares = norms - 2 * products + np.einsum("ij,ij->i", representatives, representatives)[:, None]
-    else:
-        squares = norms - products**2  # From the representative's line.
-    labels, nearest, second = np.zeros(len(matrix), np.int32), squares[0], np.full_like(norms, np.inf)
+def _two_nearest(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The label and the confidence of each column of (k, n) squared distances."""
+    labels, nearest, second = (
+        np.zeros(squares.shape[1], np.int32),
+        squares[0],
+        np.full_like(squares[0], np.inf),
+    )
     for label in range(1, len(squares)):
-        labels[squares[label] < nearest] = label
+        labels += (squares[label] < nearest) * (label - labels)
         second = np.minimum(second, np.maximum(nearest, squares[label]))
         nearest = np.minimum(nearest, squares[label])
-    distance = np.sqrt(nearest.clip(0))
-    confidence = 1 - distance / np.sqrt(second.clip(1e-30))
-    return Assignment(
-        labels, confidence.clip(0, 1).astype(np.float32), distance.clip(max=1e30).astype(np.float32)
-    )
+    return labels, (1 - np.sqrt(nearest.clip(0) / second.clip(1e-30))).clip(0, 1).astype(np.float32)
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def assign(curves: Rows, model: Representatives | np.ndarray) -> Assignment:
+    """The representative with the largest product, which is the nearest. The patent's model is its axes."""
+    if isinstance(model, np.ndarray):
+        from_lines = _squares(curves.matrix) - (model @ curves.matrix.T) ** 2
+        labels, confidence = _two_nearest(from_lines)
+        misfit = from_lines.min(axis=0)
+    else:
+        matrix = curves.matrix if model.frame is None else model.frame.place(curves.matrix)
+        points, centres = project(matrix, model.basis, model.frame is None), model.centres
+        labels, confidence = _two_nearest(
+            _squares(points) - 2 * centres @ points.T + _squares(centres)[:, None]
+        )
+        means = model.means.astype(np.float32)
+        products = (matrix @ means.T)[np.arange(len(labels)), labels]
+        misfit = _squares(matrix) - 2 * products + _squares(means)[labels]
+    return Assignment(labels, confidence, np.sqrt(misfit.clip(0)).clip(max=1e30).astype(np.float32))
 
 
 class InnerProductClustering(CurveMethod):
@@ -107,7 +117,7 @@ class InnerProductClustering(CurveMethod):
     ----------
     n_clusters : int or "auto"
     energy : float
-        With `variant="patent"` and the count on auto, the share of the eigenvalues' sum to keep.
+        The share of the variation that the leading eigenvectors must hold. For `patent` it sets the count.
     normalize : "center-unit", "unit" or "none"
         Ignore each curve's level and size, its size only, or neither.
     variant : "refined" or "patent"
@@ -149,14 +159,14 @@ class InnerProductClustering(CurveMethod):
             spectrum = self._spectrum(curves, None, MAX_GRAM_SIDE, run)
             held = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
             count = self.count or int(np.searchsorted(held, self.energy - 1e-12)) + 1
-            model = InnerProductModel(spectrum.axes[:count], None, signed=False)
+            model: Representatives | np.ndarray = spectrum.axes[:count]
             evidence = ranked("energy_share", held[:MIN_AXES])
         else:
             sample = draw_sample(curves, run, size=max(SAMPLE_SIZE, 50 * (self.count or 0)), seed=self.seed)
             frame = run(choose_frame, sample) if self.normalize == "none" else None
-            spectrum = self._spectrum(curves, frame, max(MIN_AXES, self.count or 0), run)
+            spectrum = self._spectrum(curves, frame, max(MIN_AXES, (self.count or 0) + 1), run)
             rare = find_rare_groups(curves, sample, frame, run)
-            representatives, evidence = run(
+            model, evidence = run(
                 refine_representatives,
                 sample,
                 rare,
@@ -164,14 +174,14 @@ class InnerProductClustering(CurveMethod):
                 spectrum.eigenvalues,
                 spectrum.axes,
                 count=self.count,
+                energy=self.energy,
                 n_curves=curves.n_rows,
                 seed=self.seed,
             )
-            model = InnerProductModel(representatives, frame, signed=True)
         metrics = ranked("eigenvalue", spectrum.eigenvalues[:MIN_AXES]) + evidence
         return Fit(model, self.predict_steps(model, curves, run), metrics)
 
     def predict_steps(
-        self, model: InnerProductModel, curves: Blocks[Rows], run: Runner
+        self, model: Representatives | np.ndarray, curves: Blocks[Rows], run: Runner
     ) -> Blocks[Assignment]:
         return run.map(assign, curves, model)

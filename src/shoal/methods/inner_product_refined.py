@@ -16,6 +16,7 @@ COUNTING_SIZE = 800  # Of the sample, for scoring candidate counts.
 MAX_AUTO_COUNT = 60
 PATIENCE = 6  # Candidates tried beyond the best so far.
 PLAIN_TO_SEE = 0.8  # A silhouette that needs no other evidence.
+MAX_EMPHASIS = 5.0
 COARSE_CENTRES = 16
 MAX_STRAYS = 200
 MIN_GROUP = 10
@@ -31,6 +32,21 @@ class Frame:
 
     def place(self, matrix: np.ndarray) -> np.ndarray:
         return np.clip((matrix - self.origin) / self.unit, -1e8, 1e8).astype(np.float32)
+
+
+@record
+class Representatives:
+    frame: Frame | None  # None for unit curves, which are used as they come.
+    basis: np.ndarray  # (rank, width)
+    centres: np.ndarray  # (k, rank)
+    means: np.ndarray  # (k, width): each cluster's mean curve
+
+
+def project(curves: np.ndarray, basis: np.ndarray, spherical: bool) -> np.ndarray:
+    points = curves @ basis.T.astype(np.float32)
+    if spherical:
+        points /= np.sqrt(np.einsum("ij,ij->i", points, points)).clip(1e-20)[:, None]
+    return points
 
 
 def choose_frame(sample: Sample) -> Frame:
@@ -146,6 +162,18 @@ def _score_counts(points: np.ndarray, seed: int) -> dict[int, float]:
     return {1: min(chance + 0.02 + 0.5 / np.sqrt(len(points)), PLAIN_TO_SEE)} | scores
 
 
+def _subspace(
+    curves: np.ndarray, eigenvalues: np.ndarray, axes: np.ndarray, signal: int, least: int, energy: float
+) -> np.ndarray:
+    """The leading axes that hold `energy` of the variation, weighted so that the first cannot drown the rest."""
+    variances = (curves @ axes.T).var(axis=0)
+    holding = int(np.searchsorted(np.cumsum(variances), energy * curves.var(axis=0).sum())) + 1
+    rank = min(max(min(signal, holding), least), len(axes))
+    # Halfway to whitening, on the signal's axes only: noise is not turned up.
+    weights = np.where(np.arange(rank) < signal, (eigenvalues[0] / eigenvalues[:rank]) ** 0.25, 1)
+    return axes[:rank] * np.minimum(weights, MAX_EMPHASIS)[:, None]
+
+
 def refine_representatives(
     sample: Sample,
     rare: np.ndarray,
@@ -154,30 +182,34 @@ def refine_representatives(
     axes: np.ndarray,
     *,
     count: int | None,
+    energy: float,
     n_curves: int,
     seed: int,
-) -> tuple[np.ndarray, list[Metric]]:
-    """k-means in the leading eigen-subspace, spherical for unit curves, then a last few rounds in full."""
+) -> tuple[Representatives, list[Metric]]:
+    """k-means in the leading eigen-subspace, spherical for unit curves."""
     spherical = frame is None
     curves = np.concatenate([rare, _placed(sample.values, frame)])
     weights = np.r_[np.full(len(rare), np.median(sample.weights)), sample.weights]
     outlying = np.linalg.norm(curves, axis=1) > OUTLYING
-    rank = max(_signal_rank(eigenvalues, n_curves, curves.shape[1]), count or 0, 3)
+    signal, least = _signal_rank(eigenvalues, n_curves, curves.shape[1]), max((count or 0) + 1, 3)
     if 0 < np.count_nonzero(outlying) < min(MIN_GROUP, len(curves) - (count or 2)):
         # Only unnormalised curves can lie so far out. Each would take a cluster, and has taken an axis.
-        curves, weights, rank = curves[~outlying], weights[~outlying], len(axes)
-    basis = axes[:rank]
-    if len(rare):
-        basis = np.linalg.qr(np.vstack([basis, np.linalg.svd(rare, full_matrices=False)[2][:4]]).T)[0].T
-    points = curves @ basis.T.astype(np.float32)
-    scores = {} if count else _score_counts(points[:COUNTING_SIZE], seed)
+        curves, weights, least = curves[~outlying], weights[~outlying], len(axes)
+    leading = axes[: max(signal, least)]
+    if len(rare):  # Their own directions may be too faint to be among the axes.
+        own = np.linalg.svd(rare - rare @ leading.T @ leading, full_matrices=False)[2][:4]
+        leading = np.vstack([leading, own])
+    scores = {} if count else _score_counts((curves[:COUNTING_SIZE] @ leading.T).astype(np.float32), seed)
     if scores and _only_noise_differs(curves[:COUNTING_SIZE]):
         scores[1] = max(scores[1], PLAIN_TO_SEE)
     count = count or max(scores, key=scores.__getitem__)
-    labels = _partition(points, weights, count, seed, 6, spherical).labels
-    members = (labels == np.unique(labels)[:, None]) * weights
+
+    emphasised = spherical and not len(rare)
+    basis = _subspace(curves, eigenvalues, axes, signal, count + 1, energy) if emphasised else leading
+    points = project(curves, basis, spherical)
+    partition = _partition(points, weights, count, seed, 6, spherical)
+    found = np.unique(partition.labels)
+    members = (partition.labels == found[:, None]) * weights
     means = members @ curves / members.sum(axis=1, keepdims=True)
-    if spherical:
-        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-30)
-    representatives = lloyd(curves, weights, means, iterations=5, spherical=spherical).centres
-    return representatives, [Metric("count_score", value, candidate) for candidate, value in scores.items()]
+    evidence = [Metric("count_score", value, candidate) for candidate, value in scores.items()]
+    return Representatives(frame, basis, partition.centres[found], means), evidence

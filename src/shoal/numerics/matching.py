@@ -30,10 +30,12 @@ def continue_numbering(
     """`overlap[new, old]` is the share of the data in cluster `new` that the old model knows as `old`."""
     from scipy.optimize import linear_sum_assignment
 
-    claimed = overlap.sum(axis=0)
-    descends = overlap >= MOSTLY * shares[:, None]
-    absorbs = (overlap >= MOSTLY * claimed) & (overlap >= TRACE * np.minimum(shares[:, None], old_shares))
-    related = (descends | absorbs) & (overlap > 0)
+    known, claimed = overlap.sum(axis=1, keepdims=True), overlap.sum(axis=0)
+    descends = (known >= MOSTLY * shares[:, None]) & (overlap == overlap.max(axis=1, keepdims=True))
+    absorbs = (claimed >= TRACE * np.minimum(shares[:, None], old_shares)) & (overlap == overlap.max(axis=0))
+    related = (descends | absorbs | (overlap >= TRACE * np.maximum(shares[:, None], old_shares))) & (
+        overlap > 0
+    )
     pairs = zip(*linear_sum_assignment(np.where(related, overlap, 0), maximize=True), strict=True)
     heirs = {int(new): int(old) for new, old in pairs if related[new, old]}
 
