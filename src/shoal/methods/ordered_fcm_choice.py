@@ -14,7 +14,7 @@ from shoal.methods.ordered_fcm_patterns import (
     separations,
     split_patterns,
 )
-from shoal.methods.ordered_fcm_readings import LEAST_NOISE, SPIKE, Readings
+from shoal.methods.ordered_fcm_readings import LEAST_VARIANCE, Readings
 from shoal.methods.ordered_fcm_windows import WIDTH, Lens, WindowReader, spread_rows, window_reader
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.records import record
@@ -68,8 +68,7 @@ def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> R
     leftover = np.clip(leftover, -limits, limits)
     pairs = np.maximum((known & known[:, :, :1]).sum(axis=0), 1)
     products = np.einsum("ij,ijk->jk", leftover[:, :, 0], leftover) / pairs
-    least = (SPIKE * LEAST_NOISE) ** 2
-    correlations = products[:, 1:] / (products[:, :1] + least)
+    correlations = products[:, 1:] / (products[:, :1] + LEAST_VARIANCE)
     strongest = np.abs(correlations[:, :8]).max(axis=1)
     real = (strongest > np.maximum(LEAST_CORRELATION, 4 / np.sqrt(pairs[:, 0]))) & (
         2 * pairs[:, 0] > len(rows)
@@ -78,14 +77,17 @@ def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> R
     half_life = np.where(halved.any(axis=1), lags[1:][halved.argmax(axis=1)], length)
     swings = np.min(correlations, axis=1, where=lags[1:] <= 8 * half_life[:, None], initial=0) < -0.1
     counts = np.maximum(whole[COUNT], 1)
-    within, total = segments[:, SCATTER].sum(axis=0) / counts + least, whole[SCATTER] / counts + least
+    within, total = (
+        segments[:, SCATTER].sum(axis=0) / counts + LEAST_VARIANCE,
+        whole[SCATTER] / counts + LEAST_VARIANCE,
+    )
     levels = np.where(segments[:, COUNT] > 0, segments[:, MEAN] - whole[MEAN], 0) / np.sqrt(within)
     stepped = within < (1 - STEPPED) * total
     return Rhythm(edges, levels, whole[MEAN], np.sqrt(total), strongest * real, half_life, swings, stepped)
 
 
 def _pulsing(rhythm: Rhythm) -> bool:
-    """Whether the level segments may be the pulses of a pattern: many, short, and not plain steps in noise."""
+    """Whether the level segments may be the pulses of a pattern: many, short, not plain steps in noise."""
     lengths = np.diff(rhythm.level_edges)
     ragged = rhythm.correlation.any() or np.quantile(lengths, 0.2) <= 2 * SHORTEST
     return bool(len(lengths) >= PULSES and np.median(lengths) < WIDTH and ragged)
@@ -114,7 +116,7 @@ def choose_lens(rhythms: list[Rhythm], *, forced: bool) -> Lens | None:
         [(rhythm.centre, rhythm.scale, rhythm.correlation, rhythm.half_life) for rhythm in rhythms], axis=0
     )
     columns = np.flatnonzero(
-        patterned if patterned.any() else scale >= min(scale.max(), 2 * SPIKE * LEAST_NOISE)
+        patterned if patterned.any() else scale >= min(scale.max(), 2 * LEAST_VARIANCE**0.5)
     )
     columns = np.sort(columns[np.argsort(-correlation[columns], kind="stable")[:MOST_COLUMNS]])
     stride = int(np.median(half_life[columns]) // HALF_LIFE_IN_VALUES) if patterned.any() else 1

@@ -6,20 +6,16 @@ which a column counts for as many independent samples as it holds.
 
 import numpy as np
 
-from shoal.methods.base import MAX_CLUSTERS
 from shoal.methods.ordered_fcm_cells import COUNT, MEAN, SCATTER, Cells, pool
-from shoal.methods.ordered_fcm_readings import LEAST_NOISE, SPIKE
+from shoal.methods.ordered_fcm_noise import LEAST_UNREST, abrupt_steps, is_crowded, measure_leftover
+from shoal.methods.ordered_fcm_readings import LEAST_VARIANCE
 from shoal.numerics.jit import kernel
 from shoal.numerics.ordered import best_splits
 from shoal.numerics.records import record
 
 SHORTEST = 3  # Anything briefer is a spike, unless the caller says otherwise.
-PARTS = 4  # Slow noise is measured on this many parts of each segment.
-SPARE_PIECES = 128
-CROWD = 100
-CHI_SQUARE_MEDIAN = 0.455
-# Evidence of a change in spread is divided by its unrest, kept within these bounds.
-LEAST_UNREST, MOST_UNREST = 1.25, 2.0
+SPARE_PIECES = 128  # The best split is sought among the greedy search's best edges: the count and this many.
+MOST_ROUNDS = 30
 
 
 @record
@@ -52,7 +48,7 @@ def _join(into: np.ndarray, other: np.ndarray, weights: np.ndarray, floors: np.n
 def _merge_greedily(
     moments: np.ndarray, edges: np.ndarray, weights: np.ndarray, floors: np.ndarray, shortest: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Remove the cheapest inner edge until none is left. Gives the edges in that order, and each one's cost."""
+    """Remove the cheapest inner edge until none is left. Gives them in that order, with their costs."""
     cells = len(moments)
     before, after = np.arange(-1, cells), np.arange(1, cells + 2)
     own, rises, nothing = np.empty(cells), np.zeros(cells), np.zeros(moments.shape[1:])
@@ -99,93 +95,35 @@ def _span_costs(moments: np.ndarray, weights: np.ndarray, floors: np.ndarray, co
 def rank_edges(
     cells: Cells, weights: np.ndarray, floors: np.ndarray, shortest: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The inner edges from the most telling to the least, and what each saves; -1 if it parts off too little."""
+    """The inner edges, the most telling first, and what each saves; -1 if it parts off too little."""
     removed, costs = _merge_greedily(
         cells.values.copy(), cells.edges.copy(), weights.copy(), floors.copy(), shortest
     )
     return cells.edges[removed[::-1]], costs[::-1]
 
 
-def _with_ends(cells: Cells, inner: np.ndarray) -> np.ndarray:
-    return np.r_[cells.edges[0], np.sort(inner), cells.edges[-1]]
-
-
-def _weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of each column, over all other axes."""
-    weights = np.broadcast_to(weights, values.shape).reshape(-1, values.shape[-1])
-    values = values.reshape(weights.shape)
-    order, columns = values.argsort(axis=0), np.arange(values.shape[1])
-    reach = weights[order, columns].cumsum(axis=0)
-    return values[order[np.argmax(reach >= reach[-1] / 2, axis=0), columns], columns]
-
-
-def _echoes(wander: np.ndarray, freedom: int) -> np.ndarray:
-    """How many columns each one wanders along with, itself included. Together they are one witness."""
-    wander = wander.reshape(-1, wander.shape[-1])
-    wander = wander / np.maximum(np.linalg.norm(wander, axis=0), 1e-30)
-    chance = 1 / max(freedom, 2)
-    squared_correlations = (wander * np.linalg.multi_dot([wander, wander.T, wander])).sum(axis=0)
-    return np.maximum((squared_correlations - chance * wander.shape[1]) / (1 - chance), 1)
-
-
-def _leftover(cells: Cells, edges: np.ndarray, least: np.ndarray) -> np.ndarray:
-    """Per column, of the noise within the segments: its variance, memory and unrest.
-
-    Memory is how many samples count as one for the level, and unrest the same for the spread. Both compare
-    the parts of each segment with what white Gaussian noise would give, which is 1.
-    """
-    counts, means, scatters = pool(cells, edges).transpose(1, 0, 2)
-    variances = scatters / np.maximum(counts - 1, 1)
-    usual = np.maximum(_weighted_median(variances, counts), least)
-    yardsticks = (variances + usual) / 2
-    cuts = edges[:-1, None] + np.diff(edges)[:, None] * np.arange(PARTS) // PARTS
-    parts = pool(cells, np.append(cuts, edges[-1])).reshape(len(counts), PARTS, 3, -1)
-    sizes, levels, part_scatters = parts.transpose(2, 1, 0, 3)  # each (parts, segments, columns)
-    shares = counts / np.maximum(counts.sum(axis=0), 1)
-    freedom = np.maximum(np.count_nonzero(sizes, axis=0) - 1, 0)
-
-    wander = np.sqrt(sizes / yardsticks) * (levels - means)
-    spare = np.maximum(sizes - 1, 0)
-    expected = spare * part_scatters.sum(axis=0) / np.maximum(spare.sum(axis=0), 1)
-    flutter = (part_scatters - expected) / yardsticks / np.sqrt(2 * np.maximum(spare, 1))
-    memory, unrest = (np.square([wander, flutter]) * shares / np.maximum(freedom, 1)).sum(axis=(1, 2))
-
-    # A missed step moves one part against the next; slow noise moves them all. So the median caps the mean.
-    paired = sizes[1:] * sizes[:-1] / np.maximum(sizes[1:] + sizes[:-1], 1)
-    moves = paired * np.diff(levels, axis=0) ** 2 / yardsticks
-    memory = np.minimum(memory, 2 * _weighted_median(moves, shares) / CHI_SQUARE_MEDIAN)
-    # Memory that fills a whole part surely reaches beyond it.
-    part_length = np.maximum((shares * counts).sum(axis=0) / PARTS, 1)
-    memory *= 1 + 2 * np.clip((memory - 1) / part_length, 0, 1)
-    memory = np.maximum(memory, 1) * _echoes(wander, freedom.max(axis=1).sum())
-    return np.array([usual, memory, np.minimum(unrest, MOST_UNREST)])
-
-
-def _crowded(edges: np.ndarray, memory: np.ndarray) -> bool:
-    """Whether the split traces slow noise, in segments too brief to measure that noise on."""
-    brief = len(edges) > CROWD and np.quantile(np.diff(edges), 0.2) <= 2 * PARTS
-    return bool(len(edges) > MAX_CLUSTERS + 1 or (brief and memory.max() > 1.5))
-
-
 def weigh(cells: Cells, noise: np.ndarray, shortest: int) -> Weighing:
     """Split as if the noise were white, measure what is left over, and repeat until that settles."""
     whole = pool(cells, cells.edges[[0, -1]])[0]
-    freedom = 2 * max(np.count_nonzero(whole[SCATTER]), 1)
+    freedom = 2 * max(int(np.count_nonzero(whole[SCATTER])), 1)
     # A chi-squared tail bound (Laurent and Massart), for the best of all places.
     places = np.log(cells.edges[-1] - cells.edges[0]) + 1
     penalty = float(freedom + 2 * np.sqrt(freedom * places) + 2 * places)
     leftover = np.ones((3, len(noise)))
-    leftover[0] = np.maximum(noise, SPIKE * LEAST_NOISE) ** 2
+    leftover[0] = np.maximum(noise**2, LEAST_VARIANCE)
     leftover[2] = LEAST_UNREST
     keen = np.ones(len(noise))
-    for _ in range(30):
+    steps = np.empty(0, np.int64)
+    for _ in range(MOST_ROUNDS):
         variance, memory, unrest = leftover
         weights, floors = unrest / memory, (unrest - 1) * variance
         inner, savings = rank_edges(cells, weights, floors, shortest)
-        edges = _with_ends(cells, inner[: np.argmax(np.r_[0, (savings - penalty).cumsum()])])
+        edges = np.union1d(cells.edges[[0, -1]], inner[: np.argmax(np.r_[0, (savings - penalty).cumsum()])])
         keen = weights if len(edges) > 2 else keen
-        measured = _leftover(cells, edges, variance)
-        if _crowded(edges, measured[1]):
+        # An abrupt step is not noise, even once it is dropped. Else each loss would bring on the next.
+        steps = np.union1d(steps, abrupt_steps(cells, edges, noise))
+        measured = measure_leftover(cells, np.union1d(edges, steps), variance)
+        if is_crowded(edges, measured[1]):
             measured[1] = np.maximum(measured[1], 2 * memory)
         if (measured < 1.1 * leftover).all():
             break

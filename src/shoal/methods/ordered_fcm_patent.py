@@ -81,7 +81,7 @@ def _offer(
     least_gain: float,
     work: np.ndarray,
 ) -> tuple[float, float]:
-    """Offer a sample to phases `pair` and `pair + 1`. Gives its new share and the change in J, 0 if refused."""
+    """Offer a sample to phases `pair` and `pair + 1`. Gives its share and the change in J, 0 if refused."""
     distances, changes = work[0], work[1]
     phases = range(min(pair, lower), min(max(pair, lower) + 2, len(weights)))
     for phase in phases:

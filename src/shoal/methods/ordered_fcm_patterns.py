@@ -47,7 +47,7 @@ def _running(counts: np.ndarray) -> np.ndarray:
 
 
 def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, kinship: np.ndarray, seed: int) -> Links:
-    """Count the links between the bins that `edges` bound. `kinship` (bins, bins) weighs them, from 0 to 1."""
+    """Count the links between the bins that `edges` bound, weighed from 0 to 1 by `kinship`."""
     length, bins = edges[-1] - edges[0], len(edges) - 1
     rows = spread_rows(edges, CANDIDATES, seed)
     windows, known = look(read, rows, edges, lens)

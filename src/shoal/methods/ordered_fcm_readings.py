@@ -1,4 +1,4 @@
-"""Turns raw samples into readings: free of their units, of spikes, and of sensors stuck at their last value."""
+"""Turns raw samples into readings: free of units, of spikes, and of sensors stuck at their last value."""
 
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ HELD = 16  # A noisy sensor that repeats a value this often is stuck.
 CONTEXT = MARGIN + HELD
 LEAST_NOISE = 1e-5  # In units of a column's scale. It keeps clean data clear of float32 rounding.
 SPIKE = 4.0  # In units of the noise.
+LEAST_VARIANCE = (SPIKE * LEAST_NOISE) ** 2  # What is left of a spike in clean data is within this.
 LARGEST = 1e12
 STRETCHES, STRETCH_LENGTH = 256, 64
 
@@ -57,6 +58,7 @@ def pick_samples(block: Rows, rows: np.ndarray) -> np.ndarray:
 
 
 def _gauge(column: np.ndarray) -> tuple[float, float, float, float, float]:
+    """One column's entries of `Gauges`."""
     column = column[np.isfinite(column)]
     if len(column) == 0:
         return 0, 0, LEAST_NOISE, np.inf, -np.inf
@@ -93,6 +95,10 @@ def measure_reach(block: Rows, columns: np.ndarray, centres: np.ndarray) -> np.n
     return np.max(distances, axis=1, where=np.isfinite(distances), initial=0)
 
 
+def _further(reach: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.maximum(reach, other)
+
+
 def measure_columns(samples: Blocks[Rows], run: Runner) -> Gauges:
     """Gauge the columns on stretches spread evenly over the samples."""
     rows = np.arange(min(samples.n_rows, STRETCHES * STRETCH_LENGTH))
@@ -100,7 +106,7 @@ def measure_columns(samples: Blocks[Rows], run: Runner) -> Gauges:
     gauges = run(gauge_columns, run.map(pick_samples, samples, rows_by_block(samples, rows)))
     scale, flat = gauges.scale.copy(), np.flatnonzero(gauges.scale == 0)
     if len(flat):  # A brief change may lie between the stretches.
-        scale[flat] = run.fold(measure_reach, np.maximum, samples, flat, gauges.centre[flat])
+        scale[flat] = run.fold(measure_reach, _further, samples, flat, gauges.centre[flat])
     return replace(gauges, scale=np.where(scale > 0, scale, 1))
 
 

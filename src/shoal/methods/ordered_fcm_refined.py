@@ -10,6 +10,7 @@ import numpy as np
 
 from shoal.errors import InputError
 from shoal.methods import ordered_fcm_choice as choice
+from shoal.methods import ordered_fcm_exemplars as matching
 from shoal.methods import ordered_fcm_levels as levels
 from shoal.methods import ordered_fcm_phases as learning
 from shoal.methods import ordered_fcm_sweeps as sweeps
@@ -38,7 +39,7 @@ SPARE_COUNTS = 8  # Counts scored beyond the greedy split's.
 class PhaseModel:
     gauges: Gauges
     phases: learning.Phases
-    exemplars: learning.Exemplars | None  # None when phases are told by level and spread
+    exemplars: matching.Exemplars | None  # None when phases are told by level and spread
     cells: int
     fuzzifier: float
     shortest: int
@@ -158,13 +159,10 @@ def find_start(found: Survey, run: Runner, *, count: int | None, min_length: int
 
 
 def evidence(found: Survey, start: Start, count: int | None) -> tuple[list[Metric], list[str]]:
-    if found.lens is None:
-        notes = ["Phases were told apart by level and spread."]
-    else:
-        notes = [
-            f"Phases were told apart by pattern, in {len(found.lens.columns)} of {len(found.gauges.scale)} columns."
-        ]
-    return [] if count else ranked("count_score", start.scores), notes
+    means = "level and spread"
+    if found.lens is not None:
+        means = f"pattern, in {len(found.lens.columns)} of {len(found.gauges.scale)} column(s)"
+    return [] if count else ranked("count_score", start.scores), [f"Phases were told apart by {means}."]
 
 
 def fit_phases(
@@ -179,12 +177,11 @@ def fit_phases(
 ) -> PhaseFit:
     exemplars = None
     if found.lens is None:
-        examples, weighings = (
-            [items[index] for index in start.examples] for items in (found.examples, found.weighings)
-        )
+        examples = [found.examples[index] for index in start.examples]
+        weighings = [found.weighings[index] for index in start.examples]
         phases = run(learning.learn_levels, examples, weighings, start.splits, shortest=shortest)
     else:
-        phases, exemplars = run(learning.learn_patterns, found.readings, start.splits, found.lens, seed=seed)
+        phases, exemplars = run(matching.learn_patterns, found.readings, start.splits, found.lens, seed=seed)
     cells = cells_per_sequence(len(sequences.offsets) - 1)
     model = PhaseModel(found.gauges, phases, exemplars, cells, fuzzifier, shortest, may_skip=True)
     fit = _assign(model, sequences.offsets, found.readings, found.cells, run)
@@ -212,9 +209,16 @@ def _assign(
         bounds = run(learning.align_levels, priced, offsets, shortest=shortest, may_skip=model.may_skip)
         reach = 2 * (cell_widths(offsets, model.cells) - 1)
     else:
-        rules = {"count": len(phases.means), "shortest": shortest, "may_skip": model.may_skip}
-        bounds = run(learning.align_patterns, readings, offsets, model.exemplars, **rules)
-        reach = learning.pattern_reach(np.diff(offsets), model.exemplars.lens)
+        bounds = run(
+            matching.align_patterns,
+            readings,
+            offsets,
+            model.exemplars,
+            count=model.count,
+            shortest=shortest,
+            may_skip=model.may_skip,
+        )
+        reach = matching.pattern_reach(np.diff(offsets), model.exemplars.lens)
     frames, now = sweeps.frame_boundaries(bounds, reach)
     weighed = run.map(sweeps.weigh_boundaries, readings, frames, now, phases)
     bounds = run(sweeps.place_boundaries, weighed, bounds, frames, now, shortest=shortest)

@@ -15,7 +15,7 @@ from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.ordered import space_out
 from shoal.numerics.records import record
 
-PULL = 200.0  # What it costs to move a boundary between patterns across its whole frame.
+PULL = 100.0  # What it costs to move a boundary between patterns across its whole frame.
 USUAL = 2.0  # A sample within this many times its phase's mean squared distance is plainly its own.
 FAR = 100.0  # So is one this many times nearer to it, in squares, than to the other phase.
 
@@ -109,7 +109,7 @@ def frame_boundaries(bounds: np.ndarray, reach: np.ndarray) -> tuple[Runs, np.nd
 def weigh_boundaries(
     readings: Readings, frames: Runs, now: np.ndarray, phases: Phases
 ) -> tuple[int, np.ndarray]:
-    """For the frames in this block: the cost of passing all their samples, the least on the way, and its row."""
+    """For each frame in this block: the cost of passing all of it, the least on the way, and its row."""
     part, runs = frames.within(readings.start, readings.stop)
     if len(runs.start) == 0:
         return 0, np.empty((3, 0))
@@ -172,7 +172,7 @@ def halve_segments(bounds: np.ndarray) -> Runs:
 
 
 def sweep_halves(readings: Readings, halves: Runs, phases: Phases, *, fuzzifier: float) -> Sweep:
-    """Give each sample fuzzy c-means memberships of its phase and the one it faces, unless plainly its own."""
+    """Share each sample between its phase and the one it faces as fuzzy c-means does, unless refused."""
     part, runs = halves.within(readings.start, readings.stop)
     faced = np.where(runs.other < 0, runs.phase, runs.other)
     own, other = (_errors(readings, runs, phase, runs.inward, phases) for phase in (runs.phase, faced))

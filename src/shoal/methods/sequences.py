@@ -72,9 +72,7 @@ def require_samples(sequences: Sequences, count: int | None, shortest: int) -> N
     for block in sequences.samples:
         for part in slices(len(block.values), 2048):
             rows = np.where(np.isfinite(block.matrix[part]), block.matrix[part], np.inf)
-            stretches += np.count_nonzero((rows[1:] != rows[:-1]).any(axis=1)) + (
-                not np.array_equal(rows[0], last)
-            )
+            stretches += int((rows[1:] != rows[:-1]).any(axis=1).sum()) + (not np.array_equal(rows[0], last))
             last = rows[-1]
             if stretches >= (count or 1):
                 return

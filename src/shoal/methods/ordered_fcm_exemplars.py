@@ -1,0 +1,117 @@
+"""Learns patterns from split examples, and finds them in any sequence."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from shoal.methods.ordered_fcm_patterns import BINS
+from shoal.methods.ordered_fcm_phases import NEVER, Phases
+from shoal.methods.ordered_fcm_readings import LEAST_VARIANCE, MARGIN, Readings
+from shoal.methods.ordered_fcm_windows import (
+    VIEWS,
+    WIDTH,
+    Lens,
+    WindowReader,
+    describe,
+    find_alike,
+    look,
+    spread_rows,
+    window_reader,
+)
+from shoal.numerics.blocks import Blocks
+from shoal.numerics.ordered import align
+from shoal.numerics.records import record
+
+PROBES = 1024  # Windows a sequence. An example's own windows are its exemplars, so it keeps its split.
+FIT_WINDOWS = 512
+LEAST_VOTES = 3 * len(VIEWS)  # A pattern is present if it leads by three windows.
+
+
+@record
+class Exemplars:
+    lens: Lens
+    windows: np.ndarray  # float16
+    phases: np.ndarray
+    seed: int
+
+
+def pattern_reach(lengths: np.ndarray, lens: Lens) -> np.ndarray:
+    """How far from the truth windows may put a boundary."""
+    return lengths // BINS + WIDTH // 4 * lens.stride
+
+
+def _fit_memory(windows: np.ndarray) -> tuple[float, np.ndarray, float]:
+    """One column's mean, autoregression and its error variance, from (windows, lags + 1)."""
+    windows = windows[~np.isnan(windows).any(axis=1)].astype(np.float64)
+    if len(windows) == 0:
+        return 0.0, np.zeros(MARGIN), 1.0
+    mean = windows.mean()
+    both = np.r_[windows, windows[:, ::-1]] - mean  # It must predict as well backwards as forwards.
+    lags = min(MARGIN, len(windows) // 4)
+    # A constant term mends the mean, which whole cycles would give and these windows may not.
+    inputs = np.c_[both[:, 1 : lags + 1], np.ones(len(both))]
+    solution = np.linalg.lstsq(inputs.T @ inputs, inputs.T @ both[:, 0], rcond=1e-9)[0]
+    slack = 1 - solution[:-1].sum()
+    shift = solution[-1] * slack / (slack**2 + 1e-12)
+    variance = np.var(both[:, 0] - inputs @ solution) * len(windows) / (len(windows) - lags)
+    return mean + shift, np.pad(solution[:-1], (0, MARGIN - lags)), variance
+
+
+def _inner_windows(read: WindowReader, start: int, stop: int, reach: int, seed: int) -> np.ndarray:
+    margin = min(reach, (stop - start) // 4)
+    span = np.array([start + margin, stop - margin])
+    rows = spread_rows(np.array([span[0], max(span[1] - MARGIN, span[0] + 1)]), FIT_WINDOWS, seed)
+    return read(rows, np.arange(MARGIN + 1), span)
+
+
+def learn_patterns(
+    readings: Blocks[Readings], splits: list[np.ndarray], lens: Lens, *, seed: int
+) -> tuple[Phases, Exemplars]:
+    """Windows of each phase, to find it by, and its autoregression, to place its ends by."""
+    read, kept, labels, inner = window_reader(readings), [], [], []
+    for edges in splits:
+        rows = spread_rows(edges, PROBES, seed)
+        windows, known = look(read, rows, edges, lens)
+        known |= not known.any()
+        kept.append(windows[known].astype(np.float16))
+        labels.append(edges[1:-1].searchsorted(rows[known], side="right"))
+        reach = int(pattern_reach(edges[-1] - edges[0], lens))
+        inner.append([_inner_windows(read, start, stop, reach, seed) for start, stop in pairwise(edges)])
+    fits = [
+        [_fit_memory(column) for column in np.concatenate(phase).swapaxes(0, 1)]
+        for phase in zip(*inner, strict=True)
+    ]
+    means, memory, variances = (
+        np.array([[fit[part] for fit in phase] for phase in fits]) for part in range(3)
+    )
+    floors = variances.min(axis=0) / 4 + LEAST_VARIANCE
+    phases = Phases(means, memory, variances + floors, floors, np.ones(len(floors)))
+    return phases, Exemplars(lens, np.concatenate(kept), np.concatenate(labels), seed)
+
+
+def align_patterns(
+    readings: Blocks[Readings],
+    offsets: np.ndarray,
+    exemplars: Exemplars,
+    *,
+    count: int,
+    shortest: int,
+    may_skip: bool,
+) -> np.ndarray:
+    """(sequences, phases + 1) bounds. In each view, a window votes for its nearest exemplar's phase."""
+    read, bounds = window_reader(readings), np.repeat(offsets[1:, None], count + 1, axis=1)
+    known_features = [describe(exemplars.windows, view) for view in VIEWS]
+    skip_cost = -LEAST_VOTES if may_skip else NEVER
+    no_range = np.zeros((max(PROBES, len(exemplars.phases)), 2), np.int64)
+    for index in np.flatnonzero(np.diff(offsets)):
+        span = offsets[index : index + 2]
+        rows = spread_rows(span, PROBES, exemplars.seed)
+        windows, known = look(read, rows, span, exemplars.lens)
+        costs = np.zeros((len(rows), count))
+        for view, features in zip(VIEWS, known_features, strict=True):
+            nearest = find_alike(describe(windows, view), features, no_range, no_range, 1)[:, 0]
+            costs[np.arange(len(rows)), exemplars.phases[nearest]] -= known
+        bounds[index] = align(
+            costs, np.r_[span[0], rows[1:], span[1]], shortest=shortest, skip_cost=skip_cost
+        )
+    return bounds
