@@ -95,7 +95,7 @@ def fit_patent(
     graph = run.fold(build_patent_affinity, add_arrays, points, nearest, bandwidth=bandwidth, count=size)
     sample_nearest, metrics = run(search_landmarks, sample, index, neighbors=neighbors), []
     if count is None:  # The patent has no rule for the count.
-        _, scores = run(try_counts, sample)
+        scores = run(try_counts, sample).scores
         count, metrics = min(best_count(scores), size), ranked("count_score", scores)
     spectrum = run(solve_eigen, graph, rank=count + 1, precise=True)
     basis = run(embedding_basis, spectrum, count=count)

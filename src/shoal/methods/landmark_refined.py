@@ -7,7 +7,7 @@ import numpy as np
 from shoal.methods.results import Assignment, Fit, Metric, ranked
 from shoal.numerics.affinity import evidence_weights, landmark_graph, local_shares, misfits
 from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.cluster_count import best_count, score_counts
+from shoal.numerics.cluster_count import LEAST_CONTRAST, best_count, score_counts
 from shoal.numerics.graph_cuts import Grouping, group_landmarks
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.landmarks import (
@@ -17,7 +17,7 @@ from shoal.numerics.landmarks import (
     place_landmarks,
     search_landmarks,
 )
-from shoal.numerics.merging import MergeTree, merge_landmarks
+from shoal.numerics.merging import MergeTree, cut_tree, merge_landmarks
 from shoal.numerics.nearest import LandmarkIndex, Nearest
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
@@ -27,6 +27,7 @@ from shoal.numerics.spectral import embed_landmarks, solve_eigen
 LANDMARKS, NEIGHBORS = 1000, 7
 LANDMARKS_PER_CLUSTER = 6
 SAMPLE_ROWS = 50_000
+CLOSE = 0.25
 FEW_VALUES, MANY_REPEATS = 10, 3
 
 
@@ -35,6 +36,25 @@ class GraphModel:
     index: LandmarkIndex
     neighbors: int
     grouping: Grouping
+
+
+@record
+class Trial:
+    """How clearly a sample falls into 1, 2, ... clusters."""
+
+    contrasts: np.ndarray
+    scores: np.ndarray
+    largest_share: float  # Of the rows, in one cluster at the best count.
+
+    @property
+    def best_count(self) -> int:
+        return best_count(self.scores)
+
+    def contrast(self, count: int) -> float:
+        return float(self.contrasts[count - 1]) if count <= len(self.contrasts) else -1.0
+
+    def shows(self, count: int) -> bool:
+        return count == self.best_count > 1 or self.contrast(count) > LEAST_CONTRAST
 
 
 @dataclass(frozen=True)
@@ -70,12 +90,14 @@ def build_affinity(sample: Sample, nearest: Nearest, *, count: int) -> np.ndarra
     return landmark_graph(nearest.indices, local_shares(nearest), evidence_weights(sample.weights), count)
 
 
-def try_counts(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """With the default settings, a sample's mean contrast and its score with 1, 2, ... clusters."""
+def try_counts(sample: Sample) -> Trial:
+    """Weigh each count on a sample alone, with the default settings."""
     index = choose_landmarks(sample, count=usual_landmark_count(sample), choice="kmeans")
     nearest = search_landmarks(sample, index, neighbors=usual_neighbors(len(index.landmarks)))
     tree = merge_landmarks(build_affinity(sample, nearest, count=len(index.landmarks)), index)
-    return tree.mean_contrast, score_counts(tree, index)
+    scores = score_counts(tree, index)
+    sizes = np.bincount(cut_tree(tree, best_count(scores))[nearest.indices[:, 0]])
+    return Trial(tree.mean_contrast, scores, float(sizes.max() / sizes.sum()))
 
 
 @kernel
@@ -108,6 +130,11 @@ def assign_rows(nearest: Nearest, grouping: Grouping, *, unit: float) -> Assignm
     labels, confidence = np.empty(len(nearest.indices), np.int32), np.empty(len(nearest.indices), np.float32)
     clusters, purity = read_only(grouping.labels), read_only(grouping.purity)
     _vote(read_only(nearest.indices), local_shares(nearest), clusters, purity, labels, confidence)
+    if nearest.indices.shape[1] > 1:
+        # A row that sits on a landmark goes with it, or a cluster of one landmark could be voted empty.
+        close = np.flatnonzero(nearest.distances[:, 0] < CLOSE * nearest.distances[:, 1])
+        outvoted = close[labels[close] != clusters[nearest.indices[close, 0]]]
+        labels[outvoted], confidence[outvoted] = clusters[nearest.indices[outvoted, 0]], 0
     return Assignment(labels, confidence, misfits(nearest, unit))
 
 

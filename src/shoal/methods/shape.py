@@ -1,6 +1,7 @@
 """The default method for curves: describe each one, then cluster the descriptions through landmarks."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -83,20 +84,17 @@ class ShapeClustering(CurveMethod):
         timing, form = self._learn_views(sample, varied, run)
         described = run.map(describe_curves, curves, timing, form)
         linked = link_rows(described, run, count=self.count, seed=self.seed)
-        if self.count is None and varied and _is_faint_pair(linked):
+        _, scored, nearest, _ = linked.placement
+        if self.count is None and varied and form is None and _is_faint_pair(linked):
             linked = replace(linked, count=1)
-        found, (_, scored, nearest, _) = linked.count, linked.placement
+        found, continuum = linked.count, None
+        find = partial(run, find_continuum, scored, nearest, varied=varied and found == 1, seed=self.seed)
         # Without clear clusters, forms are still best cut along their graph; timings by the nearest shape.
-        if self.count is None and form is not None and found == 1:
-            forms = run(find_continuum, scored, nearest, None, varied=varied, seed=self.seed)
-            linked = with_scores(linked, forms.scores) if forms else linked
+        if self.count is None and form is not None and found == 1 and (forms := find(None)):
+            linked = with_scores(linked, forms.scores)
         grouping, metrics = cut_graph(linked, run, seed=self.seed)
-        continuum = None
-        if self.count is None and form is None:
-            continuum = run(
-                find_continuum, scored, nearest, grouping, varied=varied and found == 1, seed=self.seed
-            )
-            linked = with_scores(linked, continuum.scores, first=found) if continuum else linked
+        if self.count is None and form is None and (continuum := find(grouping)):
+            linked = with_scores(linked, continuum.scores, first=found)
         if form is not None:
             metrics.append(Metric("silhouette", run(score_silhouette, scored, nearest, grouping)))
         notes = [] if self.view != "auto" else [BY_TIMING if form is None else BY_FORM]
@@ -113,7 +111,7 @@ class ShapeClustering(CurveMethod):
         if timing is None or form is None:
             return timing, form
         by_timing, by_form = (run(try_view, sample, timing, view) for view in (None, form))
-        view = run(choose_view, by_timing, by_form, count=self.count, varied=varied)
+        view = run(choose_view, sample, by_timing, by_form, count=self.count, varied=varied)
         return timing, form if view == "form" else None
 
     def predict_steps(self, model: ShapeModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
@@ -123,11 +121,8 @@ class ShapeClustering(CurveMethod):
 
 def _is_faint_pair(linked: Linked) -> bool:
     """A continuum often has one slight neck, which says less than a handful of shapes and comes and goes."""
-    return (
-        linked.count == 2
-        and len(linked.graph) > FEW_LANDMARKS
-        and linked.tree.mean_contrast[1] < FAINT_CONTRAST
-    )
+    pair = linked.count == 2 and len(linked.graph) > FEW_LANDMARKS
+    return pair and linked.tree.mean_contrast[1] < FAINT_CONTRAST
 
 
 def _refine(

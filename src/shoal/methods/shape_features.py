@@ -38,8 +38,10 @@ class FormView:
 
     bank: FilterBank
     mean: np.ndarray  # (counts,) float32
+    scales: np.ndarray
     axes: np.ndarray  # (counts, rank) float32
-    usual_length: float
+    usual_length: float  # Of a curve's scores on the axes,
+    usual_stray: float  # and of its scaled counts.
 
 
 def shortening(channels: int, length: int) -> int:
@@ -78,19 +80,29 @@ def learn_form(sample: Sample, *, seed: int) -> FormView:
     # Counts, and then axes, are brought part of the way to equal variance: all the way would amplify noise,
     # and not at all would leave one strong trait to decide alone.
     scales = np.maximum(counts.std(axis=0), 0.5) ** -0.5
-    squares, axes = principal_axes(counts * scales, FORM_AXES, seed)
+    counts *= scales
+    squares, axes = principal_axes(counts, FORM_AXES, seed)
     rank = max(1, np.count_nonzero(squares > LEAST_SHARE * squares.sum()))
-    axes = (scales[:, None] * axes[:, :rank] / (squares[:rank] + 1e-6) ** WHITENING).astype(np.float32)
-    return FormView(bank, mean, axes, float(np.median(_lengths(counts @ axes))) or 1.0)
+    axes = (axes[:, :rank] / (squares[:rank] + 1e-6) ** WHITENING).astype(np.float32)
+    usual_length, usual_stray = np.median(_lengths(counts @ axes)), np.quantile(_lengths(counts), 0.9)
+    return FormView(bank, mean, scales, axes, float(usual_length) or 1.0, float(usual_stray) or 1.0)
 
 
 def _describe_form(curves: np.ndarray, form: FormView) -> np.ndarray:
-    def describe(part: slice) -> np.ndarray:
-        return multiply_evenly(count_passes(curves[part], form.bank) - form.mean, form.axes)
+    scores = np.empty((len(curves), form.axes.shape[1] + 1), np.float32)
 
-    scores = np.concatenate(in_threads(describe, slices(len(curves), CHUNK_ROWS)))
+    def describe(part: slice) -> None:
+        counts = count_passes(curves[part], form.bank)
+        counts -= form.mean
+        counts *= form.scales
+        scores[part, :-1], scores[part, -1] = multiply_evenly(counts, form.axes), _lengths(counts)
+
+    in_threads(describe, slices(len(curves), CHUNK_ROWS))
     # Directions tell forms apart better than distances, which count only when very short or very long.
-    return scores / np.clip(_lengths(scores), form.usual_length / 2, 2 * form.usual_length)[:, None]
+    scores[:, :-1] /= np.clip(_lengths(scores[:, :-1]), form.usual_length / 2, 2 * form.usual_length)[:, None]
+    # The last column is 0 except for a form unlike those sampled, which the axes may not see.
+    scores[:, -1] = 2 * np.maximum(scores[:, -1] / form.usual_stray - 1.5, 0)
+    return scores
 
 
 def describe_curves(curves: Rows | Sample, timing: TimingView | None, form: FormView | None) -> Rows:

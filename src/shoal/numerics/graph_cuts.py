@@ -82,15 +82,12 @@ def group_landmarks(
     clear = count <= len(tree.least_contrast) and tree.least_contrast[count - 1] > CLEAR_CONTRAST
     if clear or count == 1 or count >= len(graph):
         return from_tree
-    direct = kmeans(embedding.rows, degrees, count, seed=seed, spherical=True).labels
+    rows, fine = embedding.rows, min(PIECES * count, len(graph))
+    direct = kmeans(rows, degrees, count, seed=seed, spherical=True).labels
     # k-means splits a long cluster before it finds a small one, so also cut finer and merge the pieces.
-    pieces = kmeans(
-        embedding.rows, degrees, min(PIECES * count, len(graph)), seed=seed, restarts=1, spherical=True
-    ).labels
-    pieces = _dense(pieces)
-    merged = cut_tree(merge_nodes(_sum_rows(_sum_rows(graph, pieces).T, pieces), small_first=True), count)[
-        pieces
-    ]
+    pieces = _dense(kmeans(rows, degrees, fine, seed=seed, restarts=1, spherical=True).labels)
+    among_pieces = _sum_rows(_sum_rows(graph, pieces).T, pieces)
+    merged = cut_tree(merge_nodes(among_pieces, small_first=True), count)[pieces]
     charge = SIZE_CHARGE * embedding.rate * degrees.sum() / count
     candidates = [from_tree, polish(graph, merged), polish(graph, direct)]
     return min(candidates, key=lambda grouping: _cost(grouping, degrees, count, charge))
