@@ -37,8 +37,10 @@ def choose_view(
         return "timing"
     if count is not None:
         return "form"
-    faint = form.best_count <= 2 and form.contrast(form.best_count) < CLEAR_CONTRAST
-    if faint and (timing.best_count > form.best_count or (form.best_count == 1 and not varied)):
+    by_timing, by_form = timing.contrast(timing.best_count), form.contrast(form.best_count)
+    faint = form.best_count <= 2 and by_form < CLEAR_CONTRAST
+    finer = timing.best_count > form.best_count and by_timing > by_form - LEAD / 2
+    if faint and (finer or (form.best_count == 1 and not varied)):
         return "timing"
     # Aligned curves that form leaves mostly in one cluster are best summed up by what they look like.
     lumped = form.largest_share > DOMINANT_SHARE and timing.best_count >= form.best_count
