@@ -14,7 +14,7 @@ from shoal.numerics.threads import slices
 
 
 def shifted_patterns(count: int, length: int, clusters: int) -> tuple[np.ndarray, np.ndarray]:
-    """Synthetic curves that need the form view: each cluster's smooth pattern, shifted, stretched and noisy."""
+    """Synthetic curves that need the form view: a pattern per cluster, shifted, stretched and noisy."""
     rng = np.random.default_rng(0)
     clock = np.linspace(-0.5, 0.5, length)
     fine = np.linspace(-1, 1, 4 * length)
@@ -40,6 +40,8 @@ def accuracy(data: Path) -> Iterator[Figure]:
     for folder in ("curves", "curves_multi"):
         rows = []
         for name, curves, truth in curve_sets(data / folder):
+            if folder == "curves" and name not in listed:
+                continue
             given, auto = (ShapeClustering(count).fit(curves) for count in (len(set(truth)), "auto"))
             scores = [adjusted_rand_score(truth, model.labels_) for model in (given, auto)]
             rows.append([*scores, auto.n_clusters_ == 1, listed.get(name, np.nan)])

@@ -24,9 +24,11 @@ def _timing_shows_more(timing: Trial, form: Trial, count: int) -> bool:
     if not form.shows(count) and form.best_count == 1:
         return True
     by_timing, by_form = timing.contrast(count), max(form.contrast(count), form.contrast(form.best_count))
-    if count <= form.best_count:
-        return by_form < CLEAR_CONTRAST and by_timing > by_form + LEAD
-    return by_timing > by_form + LEAD or (by_timing > CLEAR_CONTRAST and not form.shows(count))
+    if count >= form.best_count and by_timing > max(by_form - LEAD, 2 * CLEAR_CONTRAST):
+        return True  # Both views are beyond doubt, and timing is the cheaper.
+    if by_timing > by_form + LEAD:
+        return count >= form.best_count or by_form < CLEAR_CONTRAST
+    return count > form.best_count and by_timing > CLEAR_CONTRAST and not form.shows(count)
 
 
 def choose_view(
