@@ -78,6 +78,12 @@ def test_a_clean_change_of_pattern_is_exact(seed):
     assert boundaries(values) == changes(phases)
 
 
+@pytest.mark.parametrize("sizes", [(1, 3, 1), (0, 1, 0)])
+def test_a_clean_pattern_that_returns_is_a_new_phase(sizes):
+    values = np.sin(np.arange(3000) * 2 * np.pi / 30 + 1) * np.repeat(sizes, 1000)
+    assert boundaries(values) == [1000, 2000]
+
+
 def test_a_slow_wave_changing_its_period_is_found():
     phases = np.repeat([0, 1], [21_000, 29_000])
     values = np.sin(np.cumsum(2 * np.pi / np.where(phases, 900, 500))) + 0.2 * noise(len(phases))
@@ -108,9 +114,23 @@ def test_a_pattern_is_found_in_one_column_among_noise():
         lambda seed: noise(2000, seed, memory=0.9),
         lambda seed: np.linspace(0, 5, 1000) + 0.3 * noise(1000, seed),
         lambda seed: np.random.default_rng(seed).poisson(0.5, 1000),
+        lambda seed: np.round(0.25 * noise(20_000, seed)),
+        lambda seed: lfilter([1], [1, -1.6, 0.9], noise(20_000, seed)),
         lambda seed: np.sin(np.arange(1500) * 2 * np.pi / (20 + 0.02 * seed)),
     ],
-    ids=["constant", "short", "white", "wide", "echoes", "slow", "drift", "counts", "sine"],
+    ids=[
+        "constant",
+        "short",
+        "white",
+        "wide",
+        "echoes",
+        "slow",
+        "drift",
+        "counts",
+        "coarse",
+        "resonant",
+        "sine",
+    ],
 )
 def test_a_sequence_without_a_change_is_one_segment(make, seed):
     assert boundaries(make(seed)) == []

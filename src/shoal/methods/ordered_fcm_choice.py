@@ -31,7 +31,8 @@ PULSES = 12
 PULSE_HALF_LIVES = 64  # Pulses come and go far more often than levels shift.
 CLEAR_STEP = 3.0  # In deviations of what the levels leave over.
 STRONG_SEPARATION = 0.4
-STEPPED = 0.3  # The share of a column's variance that levels explain.
+# Levels explain at least this share of a stepped column's variance, and under this of a level one.
+STEPPED, LEVEL = 0.3, 0.02
 
 
 @record
@@ -45,7 +46,11 @@ class Rhythm:
     correlation: np.ndarray  # the strongest at a short lag; 0 if it may be chance
     half_life: np.ndarray  # the lag at which correlation has halved
     swings: np.ndarray  # whether correlation turns negative, as it does in a cycle and not in slow noise
-    stepped: np.ndarray
+    explained: np.ndarray  # the share of the variance that the levels explain
+
+    @property
+    def stepped(self) -> np.ndarray:
+        return self.explained > STEPPED
 
     @property
     def patterned(self) -> np.ndarray:
@@ -82,8 +87,8 @@ def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> R
         whole[SCATTER] / counts + LEAST_VARIANCE,
     )
     levels = np.where(segments[:, COUNT] > 0, segments[:, MEAN] - whole[MEAN], 0) / np.sqrt(within)
-    stepped = within < (1 - STEPPED) * total
-    return Rhythm(edges, levels, whole[MEAN], np.sqrt(total), strongest * real, half_life, swings, stepped)
+    explained = 1 - within / total
+    return Rhythm(edges, levels, whole[MEAN], np.sqrt(total), strongest * real, half_life, swings, explained)
 
 
 def _pulsing(rhythm: Rhythm) -> bool:
@@ -147,7 +152,9 @@ def _prefers_pattern(rhythm: Rhythm, links: Links) -> bool:
         least = LEAST_SEPARATION if cycles and not others.any() else STRONG_SEPARATION
         keeps_steps = 2 * shared.any(axis=0).sum() >= shared.shape[1]
         return bool(news > least and keeps_steps)
-    return bool(news > LEAST_SEPARATION or (cycles and len(edges) >= len(rhythm.level_edges)))
+    # The spread of a cycle swells and ebbs by chance, so levels that differ in nothing else are not trusted.
+    nothing_lost = len(edges) >= len(rhythm.level_edges) or rhythm.explained.max() < LEVEL
+    return bool(news > LEAST_SEPARATION or (cycles and nothing_lost))
 
 
 def prefer_pattern(rhythms: list[Rhythm], linked: list[Links]) -> bool:

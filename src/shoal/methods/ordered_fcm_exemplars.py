@@ -13,7 +13,6 @@ from shoal.methods.ordered_fcm_windows import (
     Lens,
     WindowReader,
     describe,
-    find_alike,
     look,
     spread_rows,
     window_reader,
@@ -24,6 +23,7 @@ from shoal.numerics.records import record
 
 PROBES = 1024  # Windows a sequence. An example's own windows are its exemplars, so it keeps its split.
 FIT_WINDOWS = 512
+TIE = 1e-5  # Of a window's usual squared size: above rounding, and below any noise.
 LEAST_VOTES = 3 * len(VIEWS)  # A pattern is present if it leads by three windows.
 
 
@@ -89,6 +89,14 @@ def learn_patterns(
     return phases, Exemplars(lens, np.concatenate(kept), np.concatenate(labels), seed)
 
 
+def _votes(queries: np.ndarray, features: np.ndarray, phases: np.ndarray, count: int) -> np.ndarray:
+    """(queries, count): which phases hold the nearest exemplar. A clean pattern that returns ties for it."""
+    norms = np.einsum("ij,ij->i", features, features)
+    distances = norms[:, None] - 2 * features @ queries.T
+    nearest = np.array([distances[phases == phase].min(axis=0, initial=np.inf) for phase in range(count)])
+    return (nearest <= nearest.min(axis=0) + TIE * norms.mean()).T
+
+
 def align_patterns(
     readings: Blocks[Readings],
     offsets: np.ndarray,
@@ -98,19 +106,19 @@ def align_patterns(
     shortest: int,
     may_skip: bool,
 ) -> np.ndarray:
-    """(sequences, phases + 1) bounds. In each view, a window votes for its nearest exemplar's phase."""
+    """(sequences, phases + 1) bounds. In each view, a window votes for the phase most like it."""
     read, bounds = window_reader(readings), np.repeat(offsets[1:, None], count + 1, axis=1)
     known_features = [describe(exemplars.windows, view) for view in VIEWS]
     skip_cost = -LEAST_VOTES if may_skip else NEVER
-    no_range = np.zeros((max(PROBES, len(exemplars.phases)), 2), np.int64)
     for index in np.flatnonzero(np.diff(offsets)):
         span = offsets[index : index + 2]
         rows = spread_rows(span, PROBES, exemplars.seed)
         windows, known = look(read, rows, span, exemplars.lens)
-        costs = np.zeros((len(rows), count))
-        for view, features in zip(VIEWS, known_features, strict=True):
-            nearest = find_alike(describe(windows, view), features, no_range, no_range, 1)[:, 0]
-            costs[np.arange(len(rows)), exemplars.phases[nearest]] -= known
+        votes = [
+            _votes(describe(windows, view), features, exemplars.phases, count)
+            for view, features in zip(VIEWS, known_features, strict=True)
+        ]
+        costs = -np.sum(votes, axis=0) * known[:, None]
         bounds[index] = align(
             costs, np.r_[span[0], rows[1:], span[1]], shortest=shortest, skip_cost=skip_cost
         )

@@ -11,7 +11,8 @@ LEAST_UNREST, MOST_UNREST = 1.25, 2.0
 ABRUPT = 5.0  # In deviations of the usual move over the same width.
 ABRUPT_WIDTHS = (4, 12, 36)  # In cells.
 CROWD = 100
-CHI_SQUARE_MEDIAN, HALF_NORMAL_QUARTILE = 0.455, 1.15
+# In white Gaussian noise: the mean of the median of three squared moves, and the upper quartile of a move.
+MIDDLE_MOVE, QUARTILE_MOVE = 0.74, 1.15
 
 
 def _weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -57,7 +58,7 @@ def measure_leftover(cells: Cells, edges: np.ndarray, least: np.ndarray) -> np.n
     # A missed step moves one part against the next; slow noise moves them all. So the median caps the mean.
     paired = sizes[1:] * sizes[:-1] / np.maximum(sizes[1:] + sizes[:-1], 1)
     moves = paired * np.diff(levels, axis=0) ** 2 / yardsticks
-    memory = np.minimum(memory, 2 * _weighted_median(moves, shares) / CHI_SQUARE_MEDIAN)
+    memory = np.minimum(memory, 2 * (np.median(moves, axis=0) * shares).sum(axis=0) / MIDDLE_MOVE)
     # Memory that fills a whole part surely reaches beyond it.
     part_length = np.maximum((shares * counts).sum(axis=0) / PARTS, 1)
     memory *= 1 + np.clip((memory - 1) / part_length, 0, 1)
@@ -80,7 +81,7 @@ def abrupt_steps(cells: Cells, edges: np.ndarray, noise: np.ndarray) -> np.ndarr
             moves.append(np.abs(np.diff(sums / np.maximum(sizes, 1), axis=-2)) * known)
         anywhere, (before, across, after) = moves[0], moves[1].transpose(1, 0, 2)
         white = noise * np.sqrt(2 / (width * np.maximum(counts.mean(axis=0), 1)))
-        usual = np.maximum(np.quantile(anywhere, 0.75, axis=0) / HALF_NORMAL_QUARTILE, white)
+        usual = np.maximum(np.quantile(anywhere, 0.75, axis=0) / QUARTILE_MOVE, white)
         found |= (across > np.maximum(ABRUPT * usual, 2 * np.maximum(before, after))).any(axis=1)
     return edges[found]
 

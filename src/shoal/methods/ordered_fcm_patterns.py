@@ -24,6 +24,7 @@ CANDIDATES = 8192
 QUERIES = 2048
 NEIGHBOURS = 3
 BINS = 256
+JITTER = 0.015
 SHORTEST_BINS = 3
 MOST_FOUND = 40
 LEAST_SEPARATION = 0.1
@@ -65,6 +66,8 @@ def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, kinship: np.
 
     def link(view: tuple[int, str]) -> np.ndarray:
         features, reach = describe(windows, view), view[0] * lens.stride
+        # Clean data ties, and ties would all go to the first window.
+        features += JITTER * features.std() * np.random.default_rng(seed).random(features.shape, np.float32)
         own, near = _ranges(rows, rows[asking], reach), _ranges(rows, rows, reach // 2)
         alike = find_alike(features[asking], features, own, near, NEIGHBOURS)
         pairs = (homes[asking, None] * bins + homes[alike])[alike >= 0]

@@ -74,6 +74,9 @@ def _gauge(column: np.ndarray) -> tuple[float, float, float, float, float]:
     sizes = np.minimum(sizes[2:-2], np.max([sizes[:-4], sizes[1:-3], sizes[3:-1], sizes[4:]], axis=0))
     usual, large = np.quantile(sizes, [0.75, 0.9], method="lower")
     noise = np.sqrt(np.mean(np.minimum(sizes, 3 * usual or large) ** 2) / 2)
+    flickers = sizes[sizes > 0]
+    if len(flickers) >= HELD and np.median(flickers) < 1.01 * np.abs(steps[steps != 0]).min() and not usual:
+        noise = max(noise, np.median(flickers) / 2)  # A coarse sensor, whose last digit flips now and then.
     # Only a sensor that jitters, and seldom repeats itself by chance, can be told to be stuck.
     moving = steps != 0
     pauses = np.count_nonzero(moving[:-1] & ~moving[1:])
