@@ -1,10 +1,18 @@
 """Picks the method for `shoal points` when none is named. The `choice` benchmark suite is the evidence."""
 
+FEW_COLUMNS = 3
+FEW_ROWS = 5000  # About as many wide rows as propagation takes for landmarks. Beyond, it sees a thin sample.
+
 
 def choose_point_method(
     n_rows: int, n_columns: int, *, count_given: bool, geographic: bool
 ) -> tuple[str, str]:
     """The method's name, and the reason as a sentence."""
-    if not count_given and (geographic or n_columns <= 3):
+    # Places on the globe may take three columns, but lie on a surface.
+    if n_columns - geographic <= FEW_COLUMNS:
+        if count_given:
+            return "propagation", "In so few columns it is the most accurate when the count is given."
         return "data-field", "In so few columns it finds the number of clusters best, and marks noise."
-    return "landmark", "It is fast and accurate at this size and width."
+    if n_rows <= FEW_ROWS:
+        return "propagation", "On a table this small it links every row, and is the most accurate overall."
+    return "landmark", "On many rows of many columns it is the most accurate and the fastest."

@@ -8,7 +8,7 @@ from pydantic import Field
 from shoal.errors import InputError
 from shoal.methods import data_field_patent as patent
 from shoal.methods.base import RandomState, Variant
-from shoal.methods.data_field_refined import FieldModel, assign_to_cells, build_field_model, compute_field
+from shoal.methods.data_field_refined import LabelledCells, assign_to_cells, compute_field, grade_cells
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.numerics.blocks import Blocks, Rows
@@ -20,9 +20,11 @@ from shoal.numerics.cells import (
     merge_cells,
     plan_grid,
 )
+from shoal.numerics.dither import dither, find_rounding
 from shoal.numerics.field import find_centres
 from shoal.numerics.field_noise import mark_noise
 from shoal.numerics.field_valleys import grow_clusters
+from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, draw_sample
 
@@ -33,6 +35,12 @@ LARGE_SAMPLE = 100_000  # The grid has about one cell for every three rows sampl
 MANY_CLUSTERS = 30  # The usual grid would leave each too few cells, so a finer one is made.
 
 GridParts = Annotated[int, Field(ge=1, le=10_000)] | Literal["auto"]
+
+
+@record
+class FieldModel:
+    rounding: np.ndarray | None
+    cells: LabelledCells
 
 
 def _require_few_columns(sample: Sample) -> None:
@@ -46,13 +54,13 @@ def _require_few_columns(sample: Sample) -> None:
 
 def _label_cells(
     points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner
-) -> tuple[FieldModel, Blocks[np.ndarray]]:
+) -> tuple[LabelledCells, Blocks[np.ndarray]]:
     grid = run(plan_grid, sample, parts=parts)
     keys = run.map(locate_cells, points, grid)
     cells = run(keep_heaviest_cells, run.fold(count_cells, merge_cells, points, keys, grid), limit=MAX_CELLS)
     field = run(compute_field, cells, grid)
     clusters = run(grow_clusters, field, run(find_centres, field))
-    return run(build_field_model, grid, cells, field, run(mark_noise, field, clusters)), keys
+    return run(grade_cells, grid, cells, field, run(mark_noise, field, clusters)), keys
 
 
 class DataFieldClustering(PointMethod):
@@ -77,14 +85,18 @@ class DataFieldClustering(PointMethod):
         return steps(points, sample, None if self.grid == "auto" else int(self.grid), run)
 
     def _run_refined(self, points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner) -> Fit:
-        model, keys = _label_cells(points, sample, parts, run)
-        if parts is None and not sample.complete and len(np.unique(model.labels)) > MANY_CLUSTERS:
+        rounding = run(find_rounding, sample)
+        if rounding is not None:
+            points = dither(points, rounding, run)
+            sample = draw_sample(points, run, size=MAX_OWN_CELLS, seed=self.seed)
+        cells, keys = _label_cells(points, sample, parts, run)
+        if parts is None and not sample.complete and len(np.unique(cells.labels)) > MANY_CLUSTERS:
             del keys  # Two sets would double the peak of memory.
             sample = draw_sample(points, run, size=LARGE_SAMPLE, seed=self.seed)
-            model, keys = _label_cells(points, sample, parts, run)
-        sigma = float(np.median(model.reaches)) * model.grid.step
-        metrics = [Metric("occupied_cells", len(model.keys)), Metric("sigma", sigma)]
-        return Fit(model, run.map(assign_to_cells, points, keys, model), metrics)
+            cells, keys = _label_cells(points, sample, parts, run)
+        sigma = float(np.median(cells.reaches)) * cells.grid.step
+        metrics = [Metric("occupied_cells", len(cells.keys)), Metric("sigma", sigma)]
+        return Fit(FieldModel(rounding, cells), run.map(assign_to_cells, points, keys, cells), metrics)
 
     def _run_patent(self, points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner) -> Fit:
         box, notes = run.fold(patent.measure_box, patent.merge_boxes, points), []
@@ -103,4 +115,5 @@ class DataFieldClustering(PointMethod):
     ) -> Blocks[Assignment]:
         if isinstance(model, patent.BoxModel):
             return run.map(patent.assign_to_box_cells, points, model)
-        return run.map(assign_to_cells, points, run.map(locate_cells, points, model.grid), model)
+        points = dither(points, model.rounding, run)
+        return run.map(assign_to_cells, points, run.map(locate_cells, points, model.cells.grid), model.cells)

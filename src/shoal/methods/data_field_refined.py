@@ -15,7 +15,7 @@ FREE_REPEATS = 4  # Up to this many copies of every row are taken for an acciden
 
 
 @record
-class FieldModel:
+class LabelledCells:
     """The grid, and the verdict on each occupied cell."""
 
     grid: Grid
@@ -56,12 +56,12 @@ def compute_field(cells: CellSums, grid: Grid) -> Field:
     return fit_field(centroids, near, cells.masses, *_counts_and_sides(cells, grid, near))
 
 
-def build_field_model(grid: Grid, cells: CellSums, field: Field, labels: np.ndarray) -> FieldModel:
+def grade_cells(grid: Grid, cells: CellSums, field: Field, labels: np.ndarray) -> LabelledCells:
     reaches, confidence = field.reaches.astype(np.float32), label_support(field, labels)
-    return FieldModel(grid, cells.keys, field.centroids, reaches, labels.astype(np.int32), confidence)
+    return LabelledCells(grid, cells.keys, field.centroids, reaches, labels.astype(np.int32), confidence)
 
 
-def assign_to_cells(block: Rows, keys: np.ndarray, model: FieldModel) -> Assignment:
+def assign_to_cells(block: Rows, keys: np.ndarray, model: LabelledCells) -> Assignment:
     """A row takes its cell's label. In an empty cell it takes the nearest one's, if within its reach."""
     cells = find_cells(keys, model.keys)
     outside = np.flatnonzero(cells >= len(model.keys))

@@ -24,6 +24,7 @@ from shoal.methods.propagation_labels import (
 )
 from shoal.methods.results import Assignment, Fit, Metric, ranked
 from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.dither import dither, find_rounding
 from shoal.numerics.landmarks import place_landmarks, search_landmarks
 from shoal.numerics.nearest import index_landmarks
 from shoal.numerics.projection import Projection, find_axes, project_rows
@@ -46,6 +47,7 @@ Width = Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
 @record
 class PropagationModel:
     projection: Projection | None
+    rounding: np.ndarray | None
     landmarks: np.ndarray
     labels: LandmarkLabels
 
@@ -91,6 +93,10 @@ class PropagationSpectralClustering(PointMethod):
             points = run.map(project_rows, points, projection)
         most = min(MAX_LANDMARKS, LANDMARK_CELLS // points[0].values.shape[1])
         sample = draw_sample(points, run, size=SAMPLE_PER_LANDMARK * most, seed=self.seed)
+        rounding = run(find_rounding, sample)
+        if rounding is not None:
+            points = dither(points, rounding, run)
+            sample = draw_sample(points, run, size=SAMPLE_PER_LANDMARK * most, seed=self.seed)
         index, sample, _, nearest = place_landmarks(
             points, sample, run, count=most, neighbors=ROW_NEIGHBOURS, choice="random"
         )
@@ -109,7 +115,7 @@ class PropagationSpectralClustering(PointMethod):
             count, metrics = int(np.argmax(scores)) + 1, metrics + ranked("count_score", scores)
         clusters = run(cluster_eigenvectors, spectrum, coarse, count=count, seed=self.seed)
         labels = run(label_landmarks, clusters, coarse, affinities, field)
-        model = PropagationModel(projection, index.landmarks, labels)
+        model = PropagationModel(projection, rounding, index.landmarks, labels)
         return Fit(model, run.map(assign_to_landmarks, nearest, labels), metrics)
 
     def _run_patent(self, points: Blocks[Rows], run: Runner) -> Fit:
@@ -126,7 +132,7 @@ class PropagationSpectralClustering(PointMethod):
         affinities = run(patent.propagate_in_row_order, neighbourhood, rows)
         spectrum = run(solve_eigen, affinities, rank=count + 1, precise=True)
         labels = run(patent.cluster_rows, spectrum, rows, count=count, seed=self.seed)
-        model = PropagationModel(None, rows.values, labels)
+        model = PropagationModel(None, None, rows.values, labels)
         metrics += ranked("eigenvalue", spectrum.values)
         metrics += [Metric("sigma", neighbourhood.sigma), Metric("epsilon", neighbourhood.epsilon)]
         return Fit(model, self.predict_steps(model, points, run), metrics)
@@ -134,6 +140,6 @@ class PropagationSpectralClustering(PointMethod):
     def predict_steps(self, model: PropagationModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         if model.projection is not None:
             points = run.map(project_rows, points, model.projection)
-        index = run(index_landmarks, model.landmarks)
+        points, index = dither(points, model.rounding, run), run(index_landmarks, model.landmarks)
         nearest = run.map(search_landmarks, points, index, neighbors=ROW_NEIGHBOURS)
         return run.map(assign_to_landmarks, nearest, model.labels)

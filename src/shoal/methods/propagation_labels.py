@@ -13,6 +13,7 @@ from shoal.numerics.spectral import Spectrum
 
 SMOOTHING_ROUNDS = 3
 SWAPS = 2
+LOPSIDED_MARGIN = 2  # Chance makes small pieces cheap to cut off, so such a cut must win clearly.
 RATE_FLOOR = 0.03  # Modes slower than this are all as good as still.
 BLOB_GAP = 0.5
 FEW_DIMENSIONS, BLOB_GAP_IF_FEW = 3.5, 0.8  # In few dimensions a blob's modes lie farther apart,
@@ -44,20 +45,24 @@ def _normalised_cut(matrix: np.ndarray, degrees: np.ndarray, labels: np.ndarray,
 
 
 def cluster_eigenvectors(spectrum: Spectrum, coarse: CoarseGraph, *, count: int, seed: int) -> np.ndarray:
-    """k-means on the top eigenvectors' rows at unit length.
+    """The least normalised cut among k-means runs on the top eigenvectors' rows.
 
-    A long cluster's own slow mode can outrank the one that parts two clusters. So the last eigenvector is
-    also swapped for each of the next few, and the partition with the least normalised cut is kept.
+    Rows at unit length suit clusters of like size, and rows as they are a small one on a large one's flank.
+    A long cluster's own slow mode can outrank the one that parts two clusters, so the last eigenvector is
+    also swapped for each of the next few.
     """
     if count == 1:
         return np.zeros(len(spectrum.degrees), np.int32)
-    partitions = [
-        kmeans(
-            unit_rows(spectrum.vectors[:, np.r_[: count - 1, last]]), spectrum.degrees, count, seed=seed
-        ).labels
-        for last in range(count - 1, len(spectrum.values))[: 1 + SWAPS]
-    ]
-    return min(partitions, key=lambda labels: _normalised_cut(coarse.matrix, spectrum.degrees, labels, count))
+    lasts = range(count - 1, len(spectrum.values))[: 1 + SWAPS]
+    embeddings = [unit_rows(spectrum.vectors[:, np.r_[: count - 1, last]]) for last in lasts]
+    embeddings.append(spectrum.vectors[:, :count])
+    partitions = [kmeans(rows, spectrum.degrees, count, seed=seed).labels for rows in embeddings]
+    cuts = np.array(
+        [_normalised_cut(coarse.matrix, spectrum.degrees, labels, count) for labels in partitions]
+    )
+    excess = cuts - np.sum(1 - spectrum.values[:count])  # No partition's cut is below that sum.
+    excess[-1] *= LOPSIDED_MARGIN
+    return partitions[int(np.argmin(excess))]
 
 
 def label_landmarks(

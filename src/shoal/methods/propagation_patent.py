@@ -25,8 +25,8 @@ class Neighbourhood:
 def require_few_rows(count: int) -> None:
     if count > MAX_ROWS:
         raise InputError(
-            f"the patent variant of propagation takes at most {MAX_ROWS:,} items, and the input has {count:,}: "
-            "use the refined variant"
+            f"the patent variant of propagation takes at most {MAX_ROWS:,} items, and the input has "
+            f"{count:,}: use the refined variant"
         )
 
 
@@ -42,7 +42,7 @@ def measure_all_distances(rows: Rows) -> np.ndarray:
 
 
 def find_neighbours(distances: np.ndarray, *, sigma: float | None, epsilon: float | None) -> Neighbourhood:
-    """By default epsilon is the largest distance from a row to the nearest other value, and sigma is epsilon."""
+    """By default epsilon is the longest way from a row to its nearest other value, and so is sigma."""
     if epsilon is None:
         epsilon = float(distances.min(axis=1, where=distances > 0, initial=distances.max() or 1).max())
     sigma = sigma or epsilon
@@ -84,7 +84,7 @@ def propagate_in_row_order(neighbourhood: Neighbourhood, rows: Rows) -> np.ndarr
 
 
 def cluster_rows(spectrum: Spectrum, rows: Rows, *, count: int, seed: int) -> LandmarkLabels:
-    """k-means on the eigenvectors' rows at unit length. Confidence is the nearest centre's lead on the next."""
+    """k-means on the eigenvectors' rows at unit length. Confidence is the nearest centre's lead."""
     embedding = unit_rows(spectrum.vectors[:, :count])
     partition = kmeans(embedding, rows.weights_or_ones(), count, seed=seed, restarts=10)
     gaps = np.sort(cdist(embedding, partition.centres), axis=1)

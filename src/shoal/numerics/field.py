@@ -100,8 +100,9 @@ def find_centres(field: Field) -> np.ndarray:
 
 
 def label_support(field: Field, labels: np.ndarray) -> np.ndarray:
-    """The chance that two steps from each cell, to neighbours drawn by nearness, stay on its label."""
+    """The chance that two random steps from each cell stay on its label, less the chance that they leave."""
     around, distances = field.neighbours[:, : NEIGHBOURS // 2 + 1], field.distances[:, : NEIGHBOURS // 2 + 1]
     steps = np.exp(-((distances / (2 * field.reaches[:, None])) ** 2))
     staying = steps / steps.sum(axis=1, keepdims=True) * (labels[around] == labels[:, None])
-    return np.einsum("ij,ij->i", staying, staying.sum(axis=1)[around]).clip(0, 1).astype(np.float32)
+    chances = np.einsum("ij,ij->i", staying, staying.sum(axis=1)[around])
+    return (2 * chances - 1).clip(0, 1).astype(np.float32)
