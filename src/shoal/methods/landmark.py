@@ -13,15 +13,12 @@ from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.landmarks import LandmarkChoice
-from shoal.numerics.projection import Projection, find_axes, project_rows
+from shoal.numerics.projection import Projection, narrow_rows, project_rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
-from shoal.numerics.sampling import draw_sample
 
 MAX_LANDMARKS = 5000  # The graph and its eigen solve are dense.
 PATENT_NEIGHBORS = 5
-WIDEST, AXES = 64, 47  # Rows wider than the first are reduced to the second.
-AXES_ROWS, AXES_CELLS = 2000, 1 << 25  # The sample that the axes come from.
 
 
 @record
@@ -72,13 +69,7 @@ class LandmarkSpectralClustering(PointMethod):
                 neighbors=self.n_neighbors or PATENT_NEIGHBORS,
                 choice=self.landmarks,
             )
-        projection, width = None, points[0].values.shape[1]
-        if width > WIDEST:
-            size = min(AXES_ROWS, max(AXES, AXES_CELLS // width))
-            projection = run(
-                find_axes, draw_sample(points, run, size=size, seed=self.seed), rank=AXES, seed=self.seed
-            )
-            points = run.map(project_rows, points, projection)
+        points, projection = narrow_rows(points, run, self.seed)
         linked = link_rows(
             points,
             run,

@@ -1,8 +1,7 @@
 """The default method for curves: describe each one, then cluster the descriptions through landmarks."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -30,7 +29,7 @@ from shoal.methods.shape_features import (
 )
 from shoal.methods.shape_view import choose_view, try_view
 from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.cluster_count import FEW_LANDMARKS
+from shoal.numerics.cluster_count import FEW_LANDMARKS, LEAST_CONTRAST
 from shoal.numerics.graph_cuts import Grouping
 from shoal.numerics.nearest import Nearest
 from shoal.numerics.quality import pairwise_distances, silhouettes
@@ -41,6 +40,7 @@ from shoal.numerics.sampling import Sample, draw_sample
 TRIAL_CURVES = 2000
 SCORED_CURVES = 1000
 FAINT_CONTRAST = 0.22
+MOST_TYPICAL = 16
 
 BY_TIMING = "Curves were compared by timing, point by point; view=form ignores shifts."
 BY_FORM = "Curves were compared mainly by form; view=timing compares them point by point."
@@ -53,6 +53,14 @@ class ShapeModel:
     form: FormView | None
     graph: GraphModel
     continuum: Continuum | None
+
+
+class Outcome(NamedTuple):
+    linked: Linked
+    grouping: Grouping
+    metrics: list[Metric]
+    continuum: Continuum | None
+    typical: int  # How many typical shapes sum up a continuum, or 0.
 
 
 class ShapeClustering(CurveMethod):
@@ -84,24 +92,39 @@ class ShapeClustering(CurveMethod):
         timing, form = self._learn_views(sample, varied, run)
         described = run.map(describe_curves, curves, timing, form)
         linked = link_rows(described, run, count=self.count, seed=self.seed)
-        _, scored, nearest, _ = linked.placement
-        if self.count is None and varied and form is None and _is_faint_pair(linked):
-            linked = replace(linked, count=1)
-        found, continuum = linked.count, None
-        find = partial(run, find_continuum, scored, nearest, varied=varied and found == 1, seed=self.seed)
-        # Without clear clusters, forms are still best cut along their graph; timings by the nearest shape.
-        if self.count is None and form is not None and found == 1 and (forms := find(None)):
-            linked = with_scores(linked, forms.scores)
-        grouping, metrics = cut_graph(linked, run, seed=self.seed)
-        if self.count is None and form is None and (continuum := find(grouping)):
-            linked = with_scores(linked, continuum.scores, first=found)
-        if form is not None:
-            metrics.append(Metric("silhouette", run(score_silhouette, scored, nearest, grouping)))
+        outcome = (self._group_timings if form is None else self._group_forms)(linked, varied, run)
+        fit = finish(outcome.linked, outcome.grouping, outcome.metrics, run)
+        assignments = _refine(fit.assignments, described, outcome.continuum, run)
         notes = [] if self.view != "auto" else [BY_TIMING if form is None else BY_FORM]
-        notes += [NO_GAPS.format(linked.count)] if linked.count != found else []
-        fit = finish(linked, grouping, metrics, run)
-        assignments = _refine(fit.assignments, described, continuum, run)
-        return Fit(ShapeModel(timing, form, fit.model, continuum), assignments, fit.metrics, notes)
+        notes += [NO_GAPS.format(outcome.typical)] if outcome.typical else []
+        return Fit(ShapeModel(timing, form, fit.model, outcome.continuum), assignments, fit.metrics, notes)
+
+    def _group_forms(self, linked: Linked, varied: bool, run: Runner) -> Outcome:
+        """Even without gaps, forms are best cut along their graph."""
+        (_, sample, nearest, _), handful = linked.placement, None
+        if self.count is None and linked.count == 1:
+            handful = run(find_continuum, sample, nearest, None, count=None, varied=varied, seed=self.seed)
+            linked = with_scores(linked, handful.scores) if handful else linked
+        grouping, metrics = cut_graph(linked, run, seed=self.seed)
+        metrics.append(Metric("silhouette", run(score_silhouette, sample, nearest, grouping)))
+        return Outcome(linked, grouping, metrics, None, linked.count if handful else 0)
+
+    def _group_timings(self, linked: Linked, varied: bool, run: Runner) -> Outcome:
+        """Without gaps, each curve goes to its nearest typical shape: a graph's cuts would come and go."""
+        (_, sample, nearest, _), continuum = linked.placement, None
+        if gapless := _is_gapless(linked, self.count, varied):
+            linked = replace(linked, count=1)
+        grouping, metrics = cut_graph(linked, run, seed=self.seed)
+        if gapless or self.count is None:
+            known = varied and linked.count == 1
+            continuum = run(
+                find_continuum, sample, nearest, grouping, count=self.count, varied=known, seed=self.seed
+            )
+        if continuum and self.count is None:
+            linked = with_scores(linked, continuum.scores, first=linked.count)
+        return Outcome(
+            linked, grouping, metrics, continuum, len(continuum.shapes.landmarks) if continuum else 0
+        )
 
     def _learn_views(
         self, sample: Sample, varied: bool, run: Runner
@@ -119,10 +142,12 @@ class ShapeClustering(CurveMethod):
         return _refine(label_rows(model.graph, described, run), described, model.continuum, run)
 
 
-def _is_faint_pair(linked: Linked) -> bool:
-    """A continuum often has one slight neck, which says less than a handful of shapes and comes and goes."""
-    pair = linked.count == 2 and len(linked.graph) > FEW_LANDMARKS
-    return pair and linked.tree.mean_contrast[1] < FAINT_CONTRAST
+def _is_gapless(linked: Linked, asked: int | None, varied: bool) -> bool:
+    """On auto that includes one slight neck, which a continuum often has."""
+    if len(linked.graph) <= FEW_LANDMARKS or not 2 <= linked.count <= (MOST_TYPICAL if asked else 2):
+        return False
+    contrast = linked.tree.mean_contrast[linked.count - 1]
+    return bool(contrast < LEAST_CONTRAST if asked else varied and contrast < FAINT_CONTRAST)
 
 
 def _refine(

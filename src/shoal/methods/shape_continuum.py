@@ -69,11 +69,12 @@ def _beats_noise(points: np.ndarray, seed: int) -> bool:
 
 
 def find_continuum(
-    sample: Sample, nearest: Nearest, grouping: Grouping | None, *, varied: bool, seed: int
+    sample: Sample, nearest: Nearest, grouping: Grouping | None, *, count: int | None, varied: bool, seed: int
 ) -> Continuum | None:
     """Typical shapes for the cluster that holds most curves; None if it is one shape and noise.
 
-    `grouping` is None for a single cluster. Curves known to be `varied` are not tested for being noise.
+    `grouping` is None for a single cluster. With a `count`, or if known to be `varied`, the curves are not
+    tested for being noise.
     """
     labels = (
         np.zeros(len(sample.values), np.int32) if grouping is None else grouping.labels[nearest.indices[:, 0]]
@@ -84,18 +85,19 @@ def find_continuum(
     middle = np.median(points, axis=0)
     lengths = np.linalg.norm(points - middle, axis=1)
     points = points[lengths <= 3 * np.quantile(lengths, 0.9)] - middle  # An outlier would take a shape.
-    most = min(HANDFUL, len(points) // 4)
+    most = count or min(HANDFUL, len(points) // 4)
     if sizes[cluster] < DOMINANT_SHARE * len(labels) or most < 2 or not np.ptp(points, axis=0).any():
         return None
-    if not varied and (most < HANDFUL or not _beats_noise(points[:GAP_ROWS], seed)):
+    if not count and not varied and (most < HANDFUL or not _beats_noise(points[:GAP_ROWS], seed)):
         return None
     partitions = _grow_partitions(points, most)
     explained = 1 - np.array([partition.inertia for partition in partitions]) / partitions[0].inertia
     # Any one of n curves holds about 1/n of the variance by itself.
     scores = explained - (LEAST_GAIN + 1 / len(points)) * np.arange(most)
-    if best_count(scores) == 1:
+    count = count or best_count(scores)
+    if count == 1:
         return None
-    shapes = index_landmarks(partitions[best_count(scores) - 1].centres + middle)
+    shapes = index_landmarks(partitions[count - 1].centres + middle)
     return Continuum(shapes, scores, cluster, 1 if grouping is None else int(grouping.labels.max()) + 1)
 
 

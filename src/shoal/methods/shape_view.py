@@ -11,6 +11,7 @@ from shoal.numerics.merging import CLEAR_CONTRAST
 from shoal.numerics.sampling import Sample
 
 ALIGNED = 0.5  # The share of the curves' energy that their mean holds. Shifted curves have less.
+SHORT = 168  # Points: a week of hours.
 LEAD = 0.15  # In contrast.
 
 
@@ -26,9 +27,8 @@ def _timing_shows_more(timing: Trial, form: Trial, count: int) -> bool:
     by_timing, by_form = timing.contrast(count), max(form.contrast(count), form.contrast(form.best_count))
     if count >= form.best_count and by_timing > max(by_form - LEAD, 2 * CLEAR_CONTRAST):
         return True  # Both views are beyond doubt, and timing is the cheaper.
-    if by_timing > by_form + LEAD:
-        return count >= form.best_count or by_form < CLEAR_CONTRAST
-    return count > form.best_count and by_timing > CLEAR_CONTRAST and not form.shows(count)
+    unseen = by_timing > by_form + LEAD or (by_timing > CLEAR_CONTRAST and not form.shows(count))
+    return count > form.best_count and unseen
 
 
 def choose_view(
@@ -37,14 +37,16 @@ def choose_view(
     """Form, which holds a little timing too, unless timing alone shows clusters that it does not."""
     if _timing_shows_more(timing, form, count or timing.best_count):
         return "timing"
-    if count is not None:
-        return "form"
     by_timing, by_form = timing.contrast(timing.best_count), form.contrast(form.best_count)
     faint = form.best_count <= 2 and by_form < CLEAR_CONTRAST
+    aligned = np.sum(curves.values.mean(axis=0) ** 2) > ALIGNED
+    if count is not None:
+        # Typical shapes are steady from one fit to the next. Long curves, or two kinds, gain more from form.
+        short = curves.values.shape[2] <= SHORT
+        return "timing" if aligned and faint and short and count > 2 and form.contrast(count) < 0 else "form"
     finer = timing.best_count > form.best_count and by_timing > by_form - LEAD / 2
     if faint and (finer or (form.best_count == 1 and not varied)):
         return "timing"
     # Aligned curves that form leaves mostly in one cluster are best summed up by what they look like.
     lumped = form.largest_share > DOMINANT_SHARE and timing.best_count >= form.best_count
-    aligned = np.sum(curves.values.mean(axis=0) ** 2) > ALIGNED
     return "timing" if aligned and (faint or lumped) else "form"

@@ -3,13 +3,16 @@
 import numpy as np
 from scipy.linalg import eigh, qr
 
-from shoal.numerics.blocks import Rows
+from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.records import record
-from shoal.numerics.sampling import Sample
+from shoal.numerics.runner import Runner
+from shoal.numerics.sampling import Sample, draw_sample
 from shoal.numerics.threads import slices
 
 CHUNK_ROWS = 128
+WIDEST, AXES = 64, 47  # Rows wider than the first are reduced to the second.
+AXES_ROWS, AXES_CELLS = 2000, 1 << 25  # The sample that the axes come from.
 
 
 @record
@@ -69,3 +72,13 @@ def project_rows(block: Rows, projection: Projection) -> Rows:
     usual = projection.usual_residual + 0.01 * lengths
     scores[:, -1] = np.maximum(_residuals(lengths, scores[:, :-1]) - usual, 0)
     return Rows(scores, block.weights)
+
+
+def narrow_rows(points: Blocks[Rows], run: Runner, seed: int) -> tuple[Blocks[Rows], Projection | None]:
+    """Project wide (n, d) blocks, and leave others as they are."""
+    width = points[0].values.shape[1]
+    if width <= WIDEST:
+        return points, None
+    sample = draw_sample(points, run, size=min(AXES_ROWS, max(AXES, AXES_CELLS // width)), seed=seed)
+    projection = run(find_axes, sample, rank=AXES, seed=seed)
+    return run.map(project_rows, points, projection), projection
