@@ -102,6 +102,7 @@ def _fit_seconds(values: Any) -> float:
 def _beside_claspy(data: Path) -> Figure:
     from claspy.segmentation import BinaryClaSPSegmentation
 
+    vars(np).setdefault("trapz", np.trapezoid)  # claspy still uses the name that NumPy 2.4 dropped.
     longest = max((values[:, 0] for values, _ in _collection(data, "tssb").values()), key=len)
     BinaryClaSPSegmentation().fit_predict(longest[:1500])  # It compiles on first use.
     theirs = seconds(lambda: BinaryClaSPSegmentation().fit_predict(longest), repeats=1)

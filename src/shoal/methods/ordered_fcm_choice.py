@@ -59,36 +59,40 @@ class Rhythm:
         return (self.correlation > 0) & fast & (length >= LEAST_LENGTH)
 
 
-def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> Rhythm:
-    length, columns = edges[-1] - edges[0], cells.values.shape[2]
-    rows = spread_rows(edges, int(np.clip(PROBE_CELLS // columns, 512, 4096)), seed)
-    lags = LAGS[max(length // 4, 1) >= LAGS]
-    segments, whole = pool(cells, edges), pool(cells, edges[[0, -1]])[0]
-    homes = edges[1:-1].searchsorted(rows[:, None] + lags, side="right")
-    leftover = read(rows, lags, edges) - segments[:, MEAN].astype(np.float32)[homes].transpose(0, 2, 1)
-    known = ~np.isnan(leftover) & (rows[:, None] + lags < edges[-1])[:, None]
+def _correlate(leftover: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Per column of (rows, columns, lags): the correlation at each later lag, and the rows known."""
+    known = ~np.isnan(leftover)
     leftover = np.where(known, leftover, 0)
     # Clipped, so that a few ramps or bursts do not pass for a pattern.
     limits = 2 * np.quantile(np.abs(leftover[:, :, 0]), 0.75, axis=0)[:, None]
     leftover = np.clip(leftover, -limits, limits)
     pairs = np.maximum((known & known[:, :, :1]).sum(axis=0), 1)
     products = np.einsum("ij,ijk->jk", leftover[:, :, 0], leftover) / pairs
-    correlations = products[:, 1:] / (products[:, :1] + LEAST_VARIANCE)
+    return products[:, 1:] / (products[:, :1] + LEAST_VARIANCE), pairs[:, 0]
+
+
+def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> Rhythm:
+    length, columns = edges[-1] - edges[0], cells.values.shape[2]
+    segments, whole = pool(cells, edges), pool(cells, edges[[0, -1]])[0]
+    counts = np.maximum(whole[COUNT], 1)
+    within = segments[:, SCATTER].sum(axis=0) / counts + LEAST_VARIANCE
+    total = whole[SCATTER] / counts + LEAST_VARIANCE
+    levels = np.where(segments[:, COUNT] > 0, segments[:, MEAN] - whole[MEAN], 0) / np.sqrt(within)
+
+    rows = spread_rows(edges, int(np.clip(PROBE_CELLS // columns, 512, 4096)), seed)
+    lags = LAGS[: LAGS.searchsorted(max(length // 4, 1), side="right")]
+    homes = edges[1:].searchsorted(rows[:, None] + lags, side="right")
+    means = np.vstack([segments[:, MEAN], np.full(columns, np.nan)], dtype=np.float32)  # NaN past the end
+    correlations, known = _correlate(read(rows, lags, edges) - means[homes].transpose(0, 2, 1))
+
     strongest = np.abs(correlations[:, :8]).max(axis=1)
-    real = (strongest > np.maximum(LEAST_CORRELATION, 4 / np.sqrt(pairs[:, 0]))) & (
-        2 * pairs[:, 0] > len(rows)
-    )
+    strongest *= (strongest > np.maximum(LEAST_CORRELATION, 4 / np.sqrt(known))) & (2 * known > len(rows))
     halved = correlations < np.maximum(correlations[:, :1], LEAST_CORRELATION) / 2
     half_life = np.where(halved.any(axis=1), lags[1:][halved.argmax(axis=1)], length)
     swings = np.min(correlations, axis=1, where=lags[1:] <= 8 * half_life[:, None], initial=0) < -0.1
-    counts = np.maximum(whole[COUNT], 1)
-    within, total = (
-        segments[:, SCATTER].sum(axis=0) / counts + LEAST_VARIANCE,
-        whole[SCATTER] / counts + LEAST_VARIANCE,
+    return Rhythm(
+        edges, levels, whole[MEAN], np.sqrt(total), strongest, half_life, swings, 1 - within / total
     )
-    levels = np.where(segments[:, COUNT] > 0, segments[:, MEAN] - whole[MEAN], 0) / np.sqrt(within)
-    explained = 1 - within / total
-    return Rhythm(edges, levels, whole[MEAN], np.sqrt(total), strongest * real, half_life, swings, explained)
 
 
 def _pulsing(rhythm: Rhythm) -> bool:
@@ -120,9 +124,8 @@ def choose_lens(rhythms: list[Rhythm], *, forced: bool) -> Lens | None:
     centre, scale, correlation, half_life = np.median(
         [(rhythm.centre, rhythm.scale, rhythm.correlation, rhythm.half_life) for rhythm in rhythms], axis=0
     )
-    columns = np.flatnonzero(
-        patterned if patterned.any() else scale >= min(scale.max(), 2 * LEAST_VARIANCE**0.5)
-    )
+    varying = scale >= min(scale.max(), 2 * LEAST_VARIANCE**0.5)
+    columns = np.flatnonzero(patterned if patterned.any() else varying)
     columns = np.sort(columns[np.argsort(-correlation[columns], kind="stable")[:MOST_COLUMNS]])
     stride = int(np.median(half_life[columns]) // HALF_LIFE_IN_VALUES) if patterned.any() else 1
     return Lens(columns, centre[columns], scale[columns], max(stride, 1))
