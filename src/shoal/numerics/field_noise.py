@@ -10,7 +10,10 @@ CORE_QUANTILE = 0.8  # Of a cluster's heights: its own level, even when it has s
 CONTRAST = np.log(2.5)  # Noise lies at least this far below the level of the cluster that it surrounds.
 BINS = 6  # Of the histogram of heights, for each factor of e in the potential.
 TAIL_DECAY = 0.5  # A cluster's tail has at most this share of rows for each factor of e lower. 1/e if normal.
-SHELF = 0.9  # A background has at least this share.
+SHELF = 0.75  # A background has at least this share.
+CLIFF = 3.0  # Or the histogram falls this many times faster just above it: the clusters have sharp edges.
+EVENNESS = np.log(4)  # Nine in ten of a background's rows lie less than this far below its median.
+TAIL_SHARE = 0.05  # Of a cluster. A thin stretch that holds less is its tail.
 STRAY_RATIO = 4.0  # A stray's reach is this many times its neighbours'.
 
 
@@ -31,9 +34,13 @@ def background_ceiling(heights: np.ndarray, counts: np.ndarray) -> float:
     bins = ((heights - floor) * BINS).astype(np.int64)
     rows = np.bincount(bins, counts)
     spans, variances = (np.convolve(sums, np.ones(BINS)) for sums in (rows, np.bincount(bins, counts**2)))
-    lower, upper = spans[:-BINS], spans[BINS:]
+    lower, upper, top = spans[:-BINS], spans[BINS:], np.pad(spans[2 * BINS :], (0, BINS))[: len(spans) - BINS]
     errors = np.sqrt(variances[:-BINS] + variances[BINS:])
-    shelves = np.flatnonzero((lower > SHELF * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors))
+    flat = (lower > SHELF * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors)
+    below_cliff = (
+        (lower * top > CLIFF * upper**2) & (lower - upper / np.e > errors) & (lower > 2 * FIELD_ROWS)
+    )
+    shelves = np.flatnonzero(flat | below_cliff)
     if not len(shelves):
         return -np.inf
     above = np.convolve(rows, np.ones(3), "same")[shelves[0] :]
@@ -48,8 +55,16 @@ def _find_background(field: Field, levels: np.ndarray) -> np.ndarray:
         ceiling = background_ceiling(field.heights[counted], field.counts[counted])
         sparse = counted & (levels < ceiling)  # Clusters in their own right, which made that pile.
         if not sparse.any() or np.array_equal(sparse, counted):
-            return field.heights < np.minimum(ceiling, levels - CONTRAST)
+            break
         counted &= ~sparse
+    low = field.heights < np.minimum(ceiling, levels - CONTRAST)
+    if not low.any():
+        return low
+    # A shelf with a long slope below it is a shoulder of skewed data.
+    foot, middle = np.quantile(
+        field.heights[low], [0.1, 0.5], weights=field.counts[low], method="inverted_cdf"
+    )
+    return low & (middle - foot < EVENNESS)
 
 
 def _surrounds(field: Field, background: np.ndarray) -> bool:
@@ -69,9 +84,11 @@ def _connect(field: Field, kinds: np.ndarray, neighbours: int) -> tuple[np.ndarr
 
 def _label_stretches(field: Field, clusters: np.ndarray, low: np.ndarray) -> np.ndarray:
     """A long stretch of `low` cells is noise if it runs between clusters, and otherwise a sparse cluster."""
-    stretches, large = _connect(field, low, CLIMB_NEIGHBOURS)
-    apart = low & large
-    pieces, _ = _connect(field, np.where(apart, -1, clusters), FIELD_ROWS)
+    shares = np.bincount(clusters, field.counts * low) / np.bincount(clusters, field.counts)
+    apart = low & _connect(field, low, CLIMB_NEIGHBOURS)[1] & (shares[clusters] > TAIL_SHARE)
+    pieces, large = _connect(field, np.where(apart, -1, clusters), FIELD_ROWS)
+    apart |= ~large & np.isin(clusters, clusters[apart])  # Bumps along a stretch belong to it.
+    stretches, _ = _connect(field, apart, FIELD_ROWS)
     cells, ranks = np.nonzero(apart[:, None] & ~apart[field.neighbours])
     touched = np.unique(np.column_stack([stretches[cells], pieces[field.neighbours[cells, ranks]]]), axis=0)
     between = np.bincount(touched[:, 0], minlength=len(low))[stretches] > 1
