@@ -138,6 +138,15 @@ def test_given_widths_are_in_the_datas_units():
         assert fit_predict(points, 2, sigma=extreme, epsilon=extreme).max() == 1
 
 
+def test_tiny_groups_and_a_repeated_value_are_clusters():
+    points = np.random.default_rng(0).normal(size=(10, 2))
+    for each in (3, 5):
+        truth = np.repeat([0, 1], each)
+        assert ari(truth, fit_predict(points[: 2 * each] + 1000 * truth[:, None], 2)) == 1
+    points, truth = blobs(400, 2, 2, gap=12)
+    assert ari(np.r_[truth, [2] * 300], fit_predict(np.r_[points, np.full((300, 2), 500.0)])) == 1
+
+
 def test_borders_are_less_sure():
     points, truth = blobs(3000, 2, 2, gap=4)
     model = PropagationSpectralClustering(2).fit(points)

@@ -27,7 +27,7 @@ from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.dither import dither, find_rounding
 from shoal.numerics.landmarks import place_landmarks, search_landmarks
 from shoal.numerics.nearest import index_landmarks
-from shoal.numerics.projection import Projection, find_axes, project_rows
+from shoal.numerics.projection import Projection, narrow_rows, project_rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import draw_sample
@@ -36,10 +36,9 @@ from shoal.numerics.spectral import solve_eigen
 MAX_LANDMARKS = 16_000
 LANDMARK_CELLS = 200_000  # Wide rows get fewer landmarks: the model is stored, and every row meets them all.
 SAMPLE_PER_LANDMARK = 4
-ROW_NEIGHBOURS = 8
-WIDEST, AXES, AXES_ROWS = 64, 47, 2000
-NODES, NODES_PER_CLUSTER = 256, 4
-SPARE_EIGENVALUES = 20
+ROW_NEIGHBOURS = 8  # A small, far group gets this many landmarks: enough to show as a hill.
+NODES, NODES_PER_CLUSTER = 256, 4  # Of the merged graph, whose eigen solve is dense.
+SPARE_EIGENVALUES = 20  # On auto, the count may exceed the number of hills by this much.
 
 Width = Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
 
@@ -54,7 +53,7 @@ class PropagationModel:
 
 def _node_count(clusters: int) -> int:
     """Doubled as needed, so that most changes of the count reuse the graph."""
-    return NODES << ((NODES_PER_CLUSTER * int(clusters) - 1) // NODES).bit_length()
+    return NODES << ((NODES_PER_CLUSTER * clusters - 1) // NODES).bit_length()
 
 
 class PropagationSpectralClustering(PointMethod):
@@ -86,11 +85,7 @@ class PropagationSpectralClustering(PointMethod):
         return self._run_patent(points, run) if self.variant == "patent" else self._run_refined(points, run)
 
     def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit:
-        projection, width = None, points[0].values.shape[1]
-        if width > WIDEST:
-            sample = draw_sample(points, run, size=min(AXES_ROWS, (1 << 26) // width), seed=self.seed)
-            projection = run(find_axes, sample, rank=AXES, seed=self.seed)
-            points = run.map(project_rows, points, projection)
+        points, projection = narrow_rows(points, run, self.seed)
         most = min(MAX_LANDMARKS, LANDMARK_CELLS // points[0].values.shape[1])
         sample = draw_sample(points, run, size=SAMPLE_PER_LANDMARK * most, seed=self.seed)
         rounding = run(find_rounding, sample)

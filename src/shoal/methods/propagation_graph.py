@@ -87,7 +87,7 @@ def _gaussian_links(field: Field, sigma: float | None, epsilon: float | None) ->
     starts, ends = np.repeat(np.arange(size), known - 1), field.neighbours[:, 1:].ravel()
     _, once = np.unique(np.minimum(starts, ends) * size + np.maximum(starts, ends), return_index=True)
     starts, ends, lengths = starts[once], ends[once], field.distances[:, 1:].ravel()[once]
-    cores = field.distances[:, min(CORE_RANK, known - 1)]
+    cores = field.distances[:, min(CORE_RANK, size // 4)]
     steps = np.maximum(lengths, np.maximum(cores[starts], cores[ends]))
     reaches = np.minimum(field.reaches[starts], field.reaches[ends])
     sigmas = SIGMA * reaches if sigma is None else sigma * STEPS_PER_UNIT
@@ -108,9 +108,12 @@ def link_neighbours(field: Field, hills: Hills, *, sigma: float | None, epsilon:
     _scale_nodes(graph, np.maximum(degrees, np.median(degrees)) ** -0.5)
 
     held = field.neighbours[:, 1:3]
-    holders, heaps = np.repeat(np.arange(size), held.shape[1]), np.flatnonzero(field.heaps | (size == 1))
+    holders = np.repeat(np.arange(size), held.shape[1])
     graph += _symmetric(np.full(held.size, HOLD), holders, held.ravel(), size)
-    graph += _symmetric(np.ones(len(heaps)), heaps, heaps, size)
+    # A hill of one landmark is a value repeated many times. A loop makes it as heavy as an average hill.
+    sizes = np.bincount(hills.labels)
+    lone = np.flatnonzero(sizes[hills.labels] == 1)
+    graph += _symmetric(sizes.mean() / 2 / field.masses[lone], lone, lone, size)
     _scale_nodes(graph, np.sqrt(field.masses) * np.where(hills.noise, NOISE_WEIGHT, 1))
     return Affinities(graph.data, graph.indices, graph.indptr)
 

@@ -38,7 +38,7 @@ def gather_rows(points: Blocks[Rows]) -> Rows:
 
 
 def measure_all_distances(rows: Rows) -> np.ndarray:
-    return squareform(pdist(rows.values))
+    return squareform(np.nan_to_num(pdist(rows.values)))
 
 
 def find_neighbours(distances: np.ndarray, *, sigma: float | None, epsilon: float | None) -> Neighbourhood:

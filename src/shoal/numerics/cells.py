@@ -42,7 +42,7 @@ class CellSums:
 
 
 @kernel
-def _mix(state: np.uint64, value: int) -> np.uint64:
+def _mix(state: np.uint64, value: np.int64) -> np.uint64:
     state = (state ^ np.uint64(value)) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
     return state ^ (state >> np.uint64(29))
