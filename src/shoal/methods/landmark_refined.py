@@ -27,7 +27,8 @@ from shoal.numerics.spectral import embed_landmarks, solve_eigen
 LANDMARKS, NEIGHBORS = 1000, 7
 LANDMARKS_PER_CLUSTER = 6
 SAMPLE_ROWS = 50_000
-CLOSE = 0.25
+MAX_RANK = 250
+CLOSE = 0.25  # Of the distance to the second landmark.
 FEW_VALUES, MANY_REPEATS = 10, 3
 
 
@@ -181,7 +182,7 @@ def with_scores(linked: Linked, scores: np.ndarray, first: int = 1) -> Linked:
 def cut_graph(linked: Linked, run: Runner, *, seed: int) -> tuple[Grouping, list[Metric]]:
     """The landmarks' clusters, and the graph's eigenvalues."""
     count = linked.count
-    spectrum = run(solve_eigen, linked.graph, rank=min(3 * count, count + 50) + 10)
+    spectrum = run(solve_eigen, linked.graph, rank=min(3 * count, count + 50, MAX_RANK) + 10)
     embedding = run(embed_landmarks, spectrum, count=count)
     grouping = run(group_landmarks, linked.graph, linked.tree, embedding, count=count, seed=seed)
     return grouping, ranked("eigenvalue", spectrum.values)

@@ -79,8 +79,8 @@ def group_landmarks(
 ) -> Grouping:
     """The tree's clusters if all are clear; otherwise the best cut of those and two from the embedding."""
     from_tree, degrees = polish(graph, cut_tree(tree, count)), graph.sum(axis=1)
-    clear = count <= len(tree.least_contrast) and tree.least_contrast[count - 1] > CLEAR_CONTRAST
-    if clear or count == 1 or count >= len(graph):
+    # Hundreds of clusters have a few landmarks each: k-means would take long to match the tree.
+    if count == 1 or count >= len(tree.least_contrast) or tree.least_contrast[count - 1] > CLEAR_CONTRAST:
         return from_tree
     rows, fine = embedding.rows, min(PIECES * count, len(graph))
     direct = kmeans(rows, degrees, count, seed=seed, spherical=True).labels

@@ -32,13 +32,17 @@ class MergeTree:
 
 @kernel
 def _merge(
-    graph: np.ndarray, volumes: np.ndarray, haste: float, merges: np.ndarray, levels: np.ndarray
+    graph: np.ndarray,
+    numbers: np.ndarray,
+    nodes: np.ndarray,
+    haste: float,
+    merges: np.ndarray,
+    levels: np.ndarray,
 ) -> None:
-    size = len(graph)
-    # Of each living node: its strongest link over the two volumes, and to whom; -1 when that is unknown.
-    strengths, partners = np.zeros(size), np.full(size, -1)
-    inverses = 1 / volumes
-    inner, members, living = np.zeros(size), np.ones(size), np.arange(size)
+    """The caller makes the work arrays, which halves the time to compile this."""
+    size, volumes, inverses, members = len(graph), numbers[0], numbers[1], numbers[2]
+    # Of each living node: the cut between its halves, its strongest link, and to whom (-1 if unknown).
+    inner, strengths, partners, living = numbers[3], numbers[4], nodes[0], nodes[1]
     for count in range(size, 1, -1):
         kept = living[0]
         for place in range(count):
@@ -94,9 +98,10 @@ def merge_nodes(graph: np.ndarray, *, small_first: bool = False) -> MergeTree:
     """
     depth = min(len(graph), MAX_AUTO_COUNT)
     merges, levels = np.empty((len(graph) - 1, 2), np.int32), np.zeros((4, depth, depth))
-    _merge(
-        np.array(graph, np.float64, order="C"), graph.sum(axis=1) + 1e-9, 0.5 * small_first, merges, levels
-    )
+    degrees, ones = graph.sum(axis=1) + 1e-9, np.ones(len(graph))
+    numbers = np.array([degrees, 1 / degrees, ones, 0 * ones, 0 * ones])
+    nodes = np.array([np.full(len(graph), -1), np.arange(len(graph))])
+    _merge(np.array(graph, np.float64, order="C"), numbers, nodes, 0.5 * small_first, merges, levels)
     inner, outer, volumes, members = levels
     # A cut's noise comes from counting rows, and from where the landmarks happen to lie.
     noise = 0.3 * np.sqrt(outer * (1 + volumes / np.maximum(members, 1) / 4))
