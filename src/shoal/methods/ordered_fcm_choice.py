@@ -32,7 +32,7 @@ PULSE_HALF_LIVES = 64  # Pulses come and go far more often than levels shift.
 CLEAR_STEP = 3.0  # In deviations of what the levels leave over.
 STRONG_SEPARATION = 0.4
 # Levels explain at least this share of a stepped column's variance, and under this of a level one.
-STEPPED, LEVEL = 0.3, 0.02
+STEPPED, LEVEL = 0.3, 0.05
 
 
 @record
