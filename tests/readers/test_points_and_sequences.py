@@ -124,7 +124,7 @@ def test_gaps_in_a_sequence(read):
         25: "a value is infinite"
     }
     assert np.isnan(result.matrix).sum() == 5
-    assert "Interpolated 5 missing" in result.notes
+    assert "Passed over 5 missing" in result.notes
 
 
 def test_repeated_times_in_a_sequence(read):

@@ -82,4 +82,4 @@ def sequence_batches(survey: Survey, features: Features) -> Iterator[Batch]:
             "Many samples share a time with the one before, so they keep the order of the input."
         )
     if gaps:
-        plan.notes.append(f"Interpolated {counted(gaps, 'missing reading')}.")
+        plan.notes.append(f"Passed over {counted(gaps, 'missing reading')}.")
