@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from references import shape as reference
-from shoal.numerics.convolutions import count_passes, draw_filters
+from shoal.methods.shape.convolutions import count_passes, draw_filters
 
 
 @pytest.mark.parametrize(("channels", "length"), [(1, 2), (1, 24), (3, 97), (1, 2500), (40, 12)])

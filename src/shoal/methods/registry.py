@@ -14,12 +14,12 @@ class Entry(NamedTuple):
 
 
 METHODS = {
-    "shape": Entry("shape", "ShapeClustering", ("curves",)),
-    "inner-product": Entry("inner_product", "InnerProductClustering", ("curves",)),
-    "landmark": Entry("landmark", "LandmarkSpectralClustering", ("points", "curves")),
+    "shape": Entry("shape.estimator", "ShapeClustering", ("curves",)),
+    "inner-product": Entry("inner_product.estimator", "InnerProductClustering", ("curves",)),
+    "landmark": Entry("landmark.estimator", "LandmarkSpectralClustering", ("points", "curves")),
     "propagation": Entry("propagation", "PropagationSpectralClustering", ("points", "curves")),
     "data-field": Entry("data_field", "DataFieldClustering", ("points",)),
-    "ordered-fcm": Entry("ordered_fcm", "OrderedFuzzyCMeans", ("segment",)),
+    "ordered-fcm": Entry("ordered_fcm.estimator", "OrderedFuzzyCMeans", ("segment",)),
 }
 DEFAULT_METHODS = {
     "curves": "shape",

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from shoal.errors import InputError
 from shoal.methods.base import ClusterCount, RandomState, Variant
-from shoal.methods.landmark_patent import PatentLandmarkModel, fit_patent, predict_patent
-from shoal.methods.landmark_refined import LANDMARKS, GraphModel, cut_graph, finish, label_rows, link_rows
+from shoal.methods.landmark.patent import PatentLandmarkModel, fit_patent, predict_patent
+from shoal.methods.landmark.refined import LANDMARKS, GraphModel, cut_graph, finish, label_rows, link_rows
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit
 from shoal.numerics.blocks import Blocks, Rows

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoal.errors import InputError
-from shoal.methods.landmark_refined import SAMPLE_ROWS, try_counts
+from shoal.methods.landmark.refined import SAMPLE_ROWS, try_counts
 from shoal.methods.results import Assignment, Fit, ranked
 from shoal.numerics.affinity import gaussian_shares, landmark_graph, mean_distances, misfits
 from shoal.numerics.blocks import Blocks, Rows

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from shoal.methods.ordered_fcm_cells import COUNT, MEAN, SCATTER, Cells, pool
-from shoal.methods.ordered_fcm_levels import SHORTEST
-from shoal.methods.ordered_fcm_patterns import (
+from shoal.methods.ordered_fcm.cells import COUNT, MEAN, SCATTER, Cells, pool
+from shoal.methods.ordered_fcm.levels import SHORTEST
+from shoal.methods.ordered_fcm.patterns import (
     LEAST_SEPARATION,
     MOST_FOUND,
     Links,
@@ -14,8 +14,8 @@ from shoal.methods.ordered_fcm_patterns import (
     separations,
     split_patterns,
 )
-from shoal.methods.ordered_fcm_readings import LEAST_VARIANCE, Readings
-from shoal.methods.ordered_fcm_windows import WIDTH, Lens, WindowReader, spread_rows, window_reader
+from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
+from shoal.methods.ordered_fcm.windows import WIDTH, Lens, WindowReader, spread_rows, window_reader
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.records import record
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from shoal.methods.ordered_fcm_readings import Readings
+from shoal.methods.ordered_fcm.readings import Readings
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.jit import kernel
 from shoal.numerics.records import record

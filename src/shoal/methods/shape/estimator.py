@@ -7,7 +7,7 @@ import numpy as np
 
 from shoal.methods.base import ClusterCount, RandomState
 from shoal.methods.curves import CurveMethod, Length
-from shoal.methods.landmark_refined import (
+from shoal.methods.landmark.refined import (
     GraphModel,
     Linked,
     cut_graph,
@@ -17,8 +17,8 @@ from shoal.methods.landmark_refined import (
     with_scores,
 )
 from shoal.methods.results import Assignment, Fit, Metric
-from shoal.methods.shape_continuum import Continuum, assign_to_shapes, detect_variety, find_continuum
-from shoal.methods.shape_features import (
+from shoal.methods.shape.continuum import Continuum, assign_to_shapes, detect_variety, find_continuum
+from shoal.methods.shape.features import (
     FormView,
     TimingView,
     describe_curves,
@@ -27,7 +27,7 @@ from shoal.methods.shape_features import (
     shorten_curves,
     shortening,
 )
-from shoal.methods.shape_view import choose_view, try_view
+from shoal.methods.shape.view import choose_view, try_view
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.cluster_count import FEW_LANDMARKS, LEAST_CONTRAST
 from shoal.numerics.graph_cuts import Grouping

@@ -7,10 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from shoal.errors import InputError
-from shoal.methods import ordered_fcm_patent as patent
-from shoal.methods import ordered_fcm_refined as refined
 from shoal.methods.base import ClusterCount, RandomState, Variant
-from shoal.methods.ordered_fcm_patterns import BINS, SHORTEST_BINS
+from shoal.methods.ordered_fcm import patent, refined
+from shoal.methods.ordered_fcm.patterns import BINS, SHORTEST_BINS
 from shoal.methods.sequences import PhaseFit, SequenceMethod, Sequences, require_samples
 from shoal.numerics.runner import Runner
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from shoal.methods.ordered_fcm_cells import Cells, each_sequence, pool
-from shoal.methods.ordered_fcm_levels import Weighing
+from shoal.methods.ordered_fcm.cells import Cells, each_sequence, pool
+from shoal.methods.ordered_fcm.levels import Weighing
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.ordered import align
 from shoal.numerics.records import record

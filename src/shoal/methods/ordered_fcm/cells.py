@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shoal.methods.ordered_fcm_readings import MARGIN, Readings
+from shoal.methods.ordered_fcm.readings import MARGIN, Readings
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.records import record

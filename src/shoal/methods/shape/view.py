@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from shoal.methods.landmark_refined import Trial, try_counts
-from shoal.methods.shape_continuum import DOMINANT_SHARE
-from shoal.methods.shape_features import FormView, TimingView, describe_curves
+from shoal.methods.landmark.refined import Trial, try_counts
+from shoal.methods.shape.continuum import DOMINANT_SHARE
+from shoal.methods.shape.features import FormView, TimingView, describe_curves
 from shoal.numerics.merging import CLEAR_CONTRAST
 from shoal.numerics.sampling import Sample
 

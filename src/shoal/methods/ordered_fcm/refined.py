@@ -9,22 +9,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shoal.errors import InputError
-from shoal.methods import ordered_fcm_choice as choice
-from shoal.methods import ordered_fcm_exemplars as matching
-from shoal.methods import ordered_fcm_levels as levels
-from shoal.methods import ordered_fcm_phases as learning
-from shoal.methods import ordered_fcm_sweeps as sweeps
 from shoal.methods.base import MAX_CLUSTERS
-from shoal.methods.ordered_fcm_cells import (
+from shoal.methods.ordered_fcm import choice, levels, sweeps
+from shoal.methods.ordered_fcm import exemplars as matching
+from shoal.methods.ordered_fcm import phases as learning
+from shoal.methods.ordered_fcm.cells import (
     Cells,
     cell_widths,
     cells_per_sequence,
     each_sequence,
     summarise_cells,
 )
-from shoal.methods.ordered_fcm_patterns import MOST_FOUND, Links, split_patterns
-from shoal.methods.ordered_fcm_readings import Gauges, Readings, measure_columns, read_sequences
-from shoal.methods.ordered_fcm_windows import Lens
+from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, split_patterns
+from shoal.methods.ordered_fcm.readings import Gauges, Readings, measure_columns, read_sequences
+from shoal.methods.ordered_fcm.windows import Lens
 from shoal.methods.results import Metric, ranked
 from shoal.methods.sequences import PhaseFit, Sequences, block_starts, list_segments
 from shoal.numerics.blocks import Blocks

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from shoal.methods.shape.convolutions import FilterBank, count_passes, draw_filters
 from shoal.numerics.blocks import Rows
-from shoal.numerics.convolutions import FilterBank, count_passes, draw_filters
 from shoal.numerics.projection import (
     CHUNK_ROWS,
     Projection,

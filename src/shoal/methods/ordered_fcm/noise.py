@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoal.methods.base import MAX_CLUSTERS
-from shoal.methods.ordered_fcm_cells import COUNT, MEAN, Cells, pool
+from shoal.methods.ordered_fcm.cells import COUNT, MEAN, Cells, pool
 
 PARTS = 4  # Slow noise is measured on this many parts of each segment.
 # Evidence of a change in spread is divided by the noise's unrest, kept within these bounds.

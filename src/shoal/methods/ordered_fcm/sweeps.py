@@ -6,8 +6,8 @@ half is predicted from its own segment's side, so that no sample is judged by ne
 
 import numpy as np
 
-from shoal.methods.ordered_fcm_phases import Phases, surprise
-from shoal.methods.ordered_fcm_readings import MARGIN, Readings
+from shoal.methods.ordered_fcm.phases import Phases, surprise
+from shoal.methods.ordered_fcm.readings import MARGIN, Readings
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import LEAST_SHARE, Memberships
 from shoal.numerics.blocks import Blocks

@@ -6,7 +6,7 @@ to another pattern. The best split keeps the most links inside its segments, bey
 
 import numpy as np
 
-from shoal.methods.ordered_fcm_windows import (
+from shoal.methods.ordered_fcm.windows import (
     VIEWS,
     WIDTH,
     Lens,

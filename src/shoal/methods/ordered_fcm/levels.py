@@ -6,9 +6,9 @@ which a column counts for as many independent samples as it holds.
 
 import numpy as np
 
-from shoal.methods.ordered_fcm_cells import COUNT, MEAN, SCATTER, Cells, pool
-from shoal.methods.ordered_fcm_noise import LEAST_UNREST, abrupt_steps, is_crowded, measure_leftover
-from shoal.methods.ordered_fcm_readings import LEAST_VARIANCE
+from shoal.methods.ordered_fcm.cells import COUNT, MEAN, SCATTER, Cells, pool
+from shoal.methods.ordered_fcm.noise import LEAST_UNREST, abrupt_steps, is_crowded, measure_leftover
+from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE
 from shoal.numerics.jit import kernel
 from shoal.numerics.ordered import best_splits
 from shoal.numerics.records import record

@@ -8,7 +8,7 @@ from pydantic import Field
 from shoal.errors import InputError
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.curves import CurveMethod, Length
-from shoal.methods.inner_product_refined import (
+from shoal.methods.inner_product.refined import (
     SAMPLE_SIZE,
     Frame,
     Representatives,

@@ -1,0 +1,1 @@
+"""Curves by their inner products. Start at `estimator`."""

@@ -1,0 +1,1 @@
+"""Spectral clustering through landmarks. Start at `estimator`."""

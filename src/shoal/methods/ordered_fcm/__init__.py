@@ -1,0 +1,1 @@
+"""Sequences into ordered phases. Start at `estimator`."""

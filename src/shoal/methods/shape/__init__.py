@@ -1,0 +1,1 @@
+"""Curves by their form or their timing. Start at `estimator`."""
