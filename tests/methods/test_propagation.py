@@ -104,6 +104,13 @@ def test_many_rows_go_through_landmarks():
     np.testing.assert_array_equal(model.predict(points[:20_000]), model.labels_[:20_000])
 
 
+def test_many_touching_clusters_get_more_landmarks():
+    rng = np.random.default_rng(0)
+    cells = rng.integers(8, size=(30_000, 2))
+    model = PropagationSpectralClustering().fit(4.5 * cells + rng.normal(size=cells.shape))
+    assert ari(cells @ [8, 1], model.labels_) > 0.85 and len(model.model_.model.landmarks) > 8000
+
+
 def test_wide_rows_are_projected():
     points, truth = blobs(600, 300, 4, gap=25)
     model = PropagationSpectralClustering().fit(points)

@@ -9,6 +9,7 @@ from shoal.methods import propagation_patent as patent
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.points import PointMethod
 from shoal.methods.propagation_graph import (
+    Hills,
     find_hills,
     link_neighbours,
     measure_distances,
@@ -33,7 +34,8 @@ from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import draw_sample
 from shoal.numerics.spectral import solve_eigen
 
-MAX_LANDMARKS = 16_000
+LANDMARKS, MAX_LANDMARKS = 8000, 32_000
+MANY_CLUSTERS = 40
 LANDMARK_CELLS = 200_000  # Wide rows get fewer landmarks: the model is stored, and every row meets them all.
 SAMPLE_PER_LANDMARK = 4
 ROW_NEIGHBOURS = 8  # A small, far group gets this many landmarks: enough to show as a hill.
@@ -54,6 +56,12 @@ class PropagationModel:
 def _node_count(clusters: int) -> int:
     """Doubled as needed, so that most changes of the count reuse the graph."""
     return NODES << ((NODES_PER_CLUSTER * clusters - 1) // NODES).bit_length()
+
+
+def _needs_more_landmarks(hills: Hills, count: int | None) -> bool:
+    """Many clusters need them. So does counting several that touch, whose valleys a thin sample hides."""
+    found = int(hills.labels.max()) + 1
+    return max(found, count or 0) > MANY_CLUSTERS or (count is None and found > 2 and hills.touching)
 
 
 class PropagationSpectralClustering(PointMethod):
@@ -86,17 +94,21 @@ class PropagationSpectralClustering(PointMethod):
 
     def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit:
         points, projection = narrow_rows(points, run, self.seed)
-        most = min(MAX_LANDMARKS, LANDMARK_CELLS // points[0].values.shape[1])
-        sample = draw_sample(points, run, size=SAMPLE_PER_LANDMARK * most, seed=self.seed)
+        width = points[0].values.shape[1]
+        usual, most = (min(limit, LANDMARK_CELLS // width) for limit in (LANDMARKS, MAX_LANDMARKS))
+        sample = draw_sample(points, run, size=SAMPLE_PER_LANDMARK * usual, seed=self.seed)
         rounding = run(find_rounding, sample)
-        if rounding is not None:
-            points = dither(points, rounding, run)
-            sample = draw_sample(points, run, size=SAMPLE_PER_LANDMARK * most, seed=self.seed)
-        index, sample, _, nearest = place_landmarks(
-            points, sample, run, count=most, neighbors=ROW_NEIGHBOURS, choice="random"
-        )
-        field = run(scale_neighbourhoods, run(measure_distances, index), index, sample)
-        hills = run(find_hills, field)
+        points = dither(points, rounding, run)
+        for landmarks in sorted({usual, most}):
+            if rounding is not None or landmarks > usual:
+                sample = draw_sample(points, run, size=SAMPLE_PER_LANDMARK * landmarks, seed=self.seed)
+            index, sample, _, nearest = place_landmarks(
+                points, sample, run, count=landmarks, neighbors=ROW_NEIGHBOURS, choice="random"
+            )
+            field = run(scale_neighbourhoods, run(measure_distances, index), index, sample)
+            hills = run(find_hills, field)
+            if len(sample.values) <= landmarks or not _needs_more_landmarks(hills, self.count):
+                break
         unit = index.unit * (projection.unit if projection else 1)
         sigma, epsilon = (given and given / unit for given in (self.sigma, self.epsilon))
         affinities = run(link_neighbours, field, hills, sigma=sigma, epsilon=epsilon)

@@ -43,6 +43,7 @@ class Hills:
 
     labels: np.ndarray  # (p,) counted from 0
     noise: np.ndarray  # (p,) bool
+    touching: bool  # Whether more than a few landmarks lie on borders.
 
 
 @record
@@ -70,7 +71,8 @@ def find_hills(field: Field) -> Hills:
     hills = grow_clusters(field, find_centres(field))
     marked = mark_noise(field, hills)
     labels = np.unique(np.where(marked < 0, hills, marked), return_inverse=True)[1]
-    return Hills(labels, marked < 0)
+    on_border = (labels[field.neighbours] != labels[:, None]).any(axis=1) & (marked >= 0)
+    return Hills(labels, marked < 0, bool(on_border.mean() > 0.02))
 
 
 def _symmetric(weights: np.ndarray, starts: np.ndarray, ends: np.ndarray, size: int) -> csr_array:
@@ -87,7 +89,7 @@ def _gaussian_links(field: Field, sigma: float | None, epsilon: float | None) ->
     starts, ends = np.repeat(np.arange(size), known - 1), field.neighbours[:, 1:].ravel()
     _, once = np.unique(np.minimum(starts, ends) * size + np.maximum(starts, ends), return_index=True)
     starts, ends, lengths = starts[once], ends[once], field.distances[:, 1:].ravel()[once]
-    cores = field.distances[:, min(CORE_RANK, size // 4)]
+    cores = field.distances[:, min(CORE_RANK, size // 3)]
     steps = np.maximum(lengths, np.maximum(cores[starts], cores[ends]))
     reaches = np.minimum(field.reaches[starts], field.reaches[ends])
     sigmas = SIGMA * reaches if sigma is None else sigma * STEPS_PER_UNIT
@@ -107,12 +109,11 @@ def link_neighbours(field: Field, hills: Hills, *, sigma: float | None, epsilon:
     degrees = graph.sum(axis=1) + 1e-300
     _scale_nodes(graph, np.maximum(degrees, np.median(degrees)) ** -0.5)
 
-    held = field.neighbours[:, 1:3]
-    holders = np.repeat(np.arange(size), held.shape[1])
-    graph += _symmetric(np.full(held.size, HOLD), holders, held.ravel(), size)
-    # A hill of one landmark is a value repeated many times. A loop makes it as heavy as an average hill.
     sizes = np.bincount(hills.labels)
-    lone = np.flatnonzero(sizes[hills.labels] == 1)
+    lone, holders = np.flatnonzero(sizes[hills.labels] == 1), np.flatnonzero(sizes[hills.labels] > 1)
+    for held in field.neighbours[holders, 1:3].T:
+        graph += _symmetric(np.full(len(held), HOLD), holders, held, size)
+    # A hill of one landmark is a value repeated many times. A loop makes it as heavy as an average hill.
     graph += _symmetric(sizes.mean() / 2 / field.masses[lone], lone, lone, size)
     _scale_nodes(graph, np.sqrt(field.masses) * np.where(hills.noise, NOISE_WEIGHT, 1))
     return Affinities(graph.data, graph.indices, graph.indptr)
