@@ -56,5 +56,5 @@ def test_only_the_heaviest_cells_are_kept_and_unknown_keys_are_told_apart():
     kept = grids.keep_heaviest_cells(cells, limit=10)
     assert sorted(kept.masses) == sorted(cells.masses)[-10:]
     places = grids.find_cells(cells.keys, kept.keys)
-    np.testing.assert_array_equal(places < 10, np.isin(cells.keys, kept.keys))
-    np.testing.assert_array_equal(kept.keys[places[places < 10]], cells.keys[places < 10])
+    np.testing.assert_array_equal(places >= 0, np.isin(cells.keys, kept.keys))
+    np.testing.assert_array_equal(kept.keys[places[places >= 0]], cells.keys[places >= 0])

@@ -64,7 +64,7 @@ def grade_cells(grid: Grid, cells: CellSums, field: Field, labels: np.ndarray) -
 def assign_to_cells(block: Rows, keys: np.ndarray, model: LabelledCells) -> Assignment:
     """A row takes its cell's label. In an empty cell it takes the nearest one's, if within its reach."""
     cells = find_cells(keys, model.keys)
-    outside = np.flatnonzero(cells >= len(model.keys))
+    outside = np.flatnonzero(cells < 0)
     distances = np.empty(0)
     if len(outside):
         tree = KDTree(model.centroids, balanced_tree=False)

@@ -59,27 +59,29 @@ def _slot(table: np.ndarray, key: np.uint64) -> np.uint64:
 
 
 @kernel
-def _number(keys: np.ndarray, table: np.ndarray, numbers: np.ndarray, found: np.ndarray) -> None:
+def _number(keys: np.ndarray, table: np.ndarray, numbers: np.ndarray, add: bool, found: np.ndarray) -> None:
     count = 0
     for row in range(len(keys)):
         slot = _slot(table, keys[row])
-        if table[slot] == 0:
+        if add and table[slot] == 0:
             table[slot], numbers[slot] = keys[row], count
             count += 1
-        found[row] = numbers[slot]
+        found[row] = numbers[slot] if table[slot] else -1
 
 
-def _tabulate(keys: np.ndarray, room: int = 2) -> tuple[np.ndarray, np.ndarray]:
-    """A hash table of the keys, and each key's number in order of first appearance."""
-    size = 1 << (room * len(keys)).bit_length()
-    table, found = np.zeros(size, np.uint64), np.empty(len(keys), np.int32)
-    _number(read_only(keys), table, np.empty(size, np.int32), found)
-    return table, found
+def _tabulate(keys: np.ndarray, room: float = 1.5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A hash table of the keys, its slots' numbers, and each key's number in order of first appearance."""
+    size = 1 << int(room * len(keys)).bit_length()
+    table, numbers, found = np.zeros(size, np.uint64), np.empty(size, np.int32), np.empty(len(keys), np.int32)
+    _number(read_only(keys), table, numbers, True, found)
+    return table, numbers, found
 
 
 def find_cells(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Each key's place among the distinct keys `known`, or `len(known)` and up if it is not there."""
-    return _tabulate(np.concatenate([known, keys]), room=1 + (len(keys) < len(known)))[1][len(known) :]
+    """Each key's place among the distinct keys `known`, or -1."""
+    (table, numbers, _), found = _tabulate(known, room=8), np.empty(len(keys), np.int32)
+    _number(read_only(keys), table, numbers, False, found)
+    return found
 
 
 @kernel
@@ -139,7 +141,7 @@ def plan_grid(sample: Sample, *, parts: int | None) -> Grid:
     shifts, split = _level_shifts(extents), no_keys
     for _ in shifts[1:]:
         keys = locate_cells(Rows(values), Grid(origin, step, shifts, split))
-        numbers = _tabulate(keys)[1]
+        numbers = _tabulate(keys)[2]
         crowded = np.bincount(numbers)[numbers] > SAMPLE_ROWS_PER_CELL
         if not crowded.any():
             break
@@ -181,7 +183,7 @@ def _accumulate(
 
 
 def _distinct_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    numbers = _tabulate(keys, room=1)[1]
+    numbers = _tabulate(keys)[2]
     distinct = np.empty(numbers.max(initial=-1) + 1, np.uint64)
     distinct[numbers] = keys
     return distinct, numbers

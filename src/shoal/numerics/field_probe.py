@@ -40,8 +40,10 @@ def _potential(
     _measure_squares(centroids, place, shares)
     total = 0.0
     for cell in range(len(shares)):
-        square = shares[cell] / widths[cell]
-        shares[cell] = masses[cell] * np.exp(-square) if square < CUT_OFF else 0.0
+        # exp(-x) as the 64th power of a short series: within 0.1%, and done in vector instructions.
+        part = min(shares[cell] / widths[cell], CUT_OFF) / 64
+        root = 1 - part + part * part / 2
+        shares[cell] = masses[cell] * root**64 * (part < CUT_OFF / 64)
         total += shares[cell]
     return total
 
@@ -69,6 +71,7 @@ def _compare(
     centroids: np.ndarray,
     masses: np.ndarray,
     counts: np.ndarray,
+    sizes: np.ndarray,
     spreads: np.ndarray,
     dimension: float,
     places: np.ndarray,
@@ -79,10 +82,12 @@ def _compare(
 ) -> None:
     cells = len(masses)
     widths, spread_masses, shares = np.empty(cells), np.empty(cells), np.empty((len(places) + 1, cells))
+    thinning = np.empty(len(spreads))
+    for size in range(len(spreads)):
+        thinning[size] = (1 + spreads[size] / (sigma * sigma)) ** (-dimension / 2)
     for cell in range(cells):
-        widths[cell], spread_masses[cell] = sigma * sigma + spreads[cell], masses[cell]
-        if spreads[cell] > 0:
-            spread_masses[cell] *= (sigma * sigma / widths[cell]) ** (dimension / 2)
+        widths[cell] = sigma * sigma + spreads[sizes[cell]]
+        spread_masses[cell] = masses[cell] * thinning[sizes[cell]]
     peak, saddle, high, low = 0, peaks, 0.0, 0.0
     for place in range(len(places)):
         total = _potential(centroids, places[place], spread_masses, widths, shares[place])
@@ -107,7 +112,7 @@ class Probe:
     def __init__(self, field: Field) -> None:
         self.field = field
         self.centroids = np.array(field.centroids.T, order="C")
-        self.spreads = (CELL_SPREAD * field.sides) ** 2
+        self.spreads, self.sizes = np.unique((CELL_SPREAD * field.sides) ** 2, return_inverse=True)
         self.squares = np.empty(len(field.masses))
 
     def compare(
@@ -120,7 +125,13 @@ class Probe:
         near = np.flatnonzero(self.squares < (extent + math.sqrt(CUT_OFF) * (widest + finest)) ** 2)
         # Level what is denser than the peak, or a dense neighbour's skirt would fill the valley.
         masses = field.masses[near] * np.exp(np.clip(field.heights[peaks[0]] - field.heights[near], -100, 0))
-        cells = (self.centroids.take(near, axis=1), masses, field.counts[near], self.spreads[near])
+        cells = (
+            self.centroids.take(near, axis=1),
+            masses,
+            field.counts[near],
+            self.sizes[near],
+            self.spreads,
+        )
         reading, sigma = np.empty(3), widest
         while sigma >= max(finest, widest / MAX_ZOOM, 1):
             _compare(*cells, field.dimension, places, len(peaks), sigma, finest > 0, reading)
