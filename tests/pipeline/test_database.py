@@ -1,4 +1,6 @@
+import gc
 import shutil
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -167,3 +169,15 @@ def test_values_survive_the_codec_and_hash_by_content():
     )
     with pytest.raises(TypeError):
         encode(np.array([object()]))
+
+
+def test_a_stored_block_is_freed_at_once():
+    block = np.zeros(10)
+    alive = weakref.ref(block)
+    gc.disable()
+    try:
+        encode(Rows(block)).write(Path("value"))
+        del block
+        assert alive() is None
+    finally:
+        gc.enable()

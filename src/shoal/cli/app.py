@@ -1,6 +1,5 @@
 """The `shoal` command: its subcommands, and how errors become one line and an exit status."""
 
-import gc
 import logging
 import os
 import signal
@@ -72,7 +71,6 @@ def _exit_tidily(number: int, frame: object) -> NoReturn:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(200_000)  # Imports make many objects and no garbage; collecting them slows start-up.
     signal.signal(signal.SIGTERM, _exit_tidily)
     status = invoke(sys.argv[1:])
     with suppress(BrokenPipeError):

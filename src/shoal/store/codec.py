@@ -41,38 +41,40 @@ class Encoded(NamedTuple):
             file.writelines(self.pieces())
 
 
+def _place(buffer: Any, buffers: list[memoryview]) -> int:
+    buffers.append(memoryview(buffer).cast("B"))
+    return len(buffers) - 1
+
+
+def _flatten(node: Any, buffers: list[memoryview]) -> Any:
+    """Not a closure: a recursive one is a reference cycle, and would hold each block until a collection."""
+    if isinstance(node, np.ndarray):
+        position = _place(np.ascontiguousarray(node).reshape(-1).view(np.uint8), buffers)
+        return {"array": position, "dtype": node.dtype.str, "shape": node.shape}
+    if isinstance(node, np.generic):
+        return node.item()
+    if node is None or isinstance(node, str | int | float):
+        return node
+    if isinstance(node, list):
+        return [_flatten(item, buffers) for item in node]
+    if type(node) is tuple:
+        return {"tuple": [_flatten(item, buffers) for item in node]}
+    if isinstance(node, dict) and all(isinstance(name, str) for name in node):
+        return {"dict": {name: _flatten(item, buffers) for name, item in node.items()}}
+    if isinstance(node, pa.Table):
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, node.schema) as writer:
+            writer.write_table(node.combine_chunks())
+        return {"table": _place(sink.getvalue(), buffers)}
+    if is_dataclass(node) and RECORD_TYPES.get(type(node).__name__) is type(node):
+        members = {field.name: _flatten(getattr(node, field.name), buffers) for field in fields(node)}
+        return {"record": type(node).__name__, "fields": members}
+    raise TypeError(f"a {type(node).__name__} cannot be stored: use a record, an array or a plain value")
+
+
 def encode(value: Any) -> Encoded:
     buffers: list[memoryview] = []
-
-    def place(buffer: Any) -> int:
-        buffers.append(memoryview(buffer).cast("B"))
-        return len(buffers) - 1
-
-    def visit(node: Any) -> Any:
-        if isinstance(node, np.ndarray):
-            position = place(np.ascontiguousarray(node).reshape(-1).view(np.uint8))
-            return {"array": position, "dtype": node.dtype.str, "shape": node.shape}
-        if isinstance(node, np.generic):
-            return visit(node.item())
-        if node is None or isinstance(node, str | int | float):
-            return node
-        if isinstance(node, list):
-            return [visit(item) for item in node]
-        if type(node) is tuple:
-            return {"tuple": [visit(item) for item in node]}
-        if isinstance(node, dict) and all(isinstance(name, str) for name in node):
-            return {"dict": {name: visit(item) for name, item in node.items()}}
-        if isinstance(node, pa.Table):
-            sink = pa.BufferOutputStream()
-            with pa.ipc.new_stream(sink, node.schema) as writer:
-                writer.write_table(node.combine_chunks())
-            return {"table": place(sink.getvalue())}
-        if is_dataclass(node) and RECORD_TYPES.get(type(node).__name__) is type(node):
-            members = {field.name: visit(getattr(node, field.name)) for field in fields(node)}
-            return {"record": type(node).__name__, "fields": members}
-        raise TypeError(f"a {type(node).__name__} cannot be stored: use a record, an array or a plain value")
-
-    return Encoded(json.dumps(visit(value)), buffers)
+    return Encoded(json.dumps(_flatten(value, buffers)), buffers)
 
 
 def decode(node: Any, buffers: Sequence[Any]) -> Any:
