@@ -12,7 +12,7 @@ from benchmarks.point_scores import growth, hard_sets, mean_beside, score
 from shoal import DataFieldClustering
 from shoal.datasets.points import moons
 
-DBSCAN_RADIUS, DBSCAN_ROWS = 0.02, 100  # About its fastest setting that finds the two moons.
+DBSCAN_RADIUS, DBSCAN_ROWS = 0.02, 100  # A fast setting that finds the two moons.
 
 
 def _hdbscan(points: np.ndarray) -> np.ndarray:
