@@ -37,9 +37,7 @@ def mean_beside(what: str, ours: list[float], peer: str, theirs: list[float]) ->
 def growth(model: Any, points: np.ndarray, fit_seconds: float) -> Iterator[Figure]:
     """`predict` on the 1M `points` that `model` was fitted to, and a fit on ten times as many."""
     predicting = seconds(lambda: model.predict(points))
-    yield Figure(
-        "predict there", f"{predicting:.3g} s", ratio=f"{predicting / fit_seconds:.2f}x the fit's time"
-    )
+    yield Figure("predict there", f"{predicting:.3g} s", ratio=f"{predicting / fit_seconds:.2f}x the fit's time")
     larger, truth = moons(10 * len(points))
     taken = seconds(lambda: model.fit(larger))
     found = f"{taken:.3g} s, ARI {adjusted_rand_score(truth[::10], model.labels_[::10]):.3f}"

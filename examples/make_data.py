@@ -48,9 +48,7 @@ def batches() -> pd.DataFrame:
     levels = np.array([[20, 1.0], [80, 1.2], [85, 3.0], [40, 1.1]])
     for batch in range(12):
         values = np.repeat(levels, rng.integers(30, 70, size=4), axis=0)
-        table = pd.DataFrame(
-            (values + rng.normal(0, [1.0, 0.05], values.shape)).round(2), columns=["celsius", "bar"]
-        )
+        table = pd.DataFrame((values + rng.normal(0, [1.0, 0.05], values.shape)).round(2), columns=["celsius", "bar"])
         times = pd.date_range(f"2026-03-{batch + 1:02} 08:00", periods=len(table), freq="min")
         tables.append(table.assign(batch=f"B{batch + 1:02}", time=times))
     return pd.concat(tables)[["batch", "time", "celsius", "bar"]]

@@ -30,9 +30,7 @@ def _failed(group: Group, error: Exception) -> GroupResult:
     reason = describe_failure(error)
     tables = [
         from_columns(
-            "rejects",
-            group.index,
-            item_columns(items.table) | {"reason": pa.repeat(reason, len(items.table))},
+            "rejects", group.index, item_columns(items.table) | {"reason": pa.repeat(reason, len(items.table))}
         )
         for items in group.items
     ]
@@ -49,17 +47,13 @@ def _rejects_table(dataset: Dataset) -> pa.Table:
 def _each_group(steps: GroupSteps, dataset: Dataset, by: str | None, run: JobRunner) -> list[GroupResult]:
     def work(group: Group, runner: Runner) -> GroupResult:
         if group.data.n_rows == 0:
-            raise InputError(
-                f"these items have no {by}" if by and group.key is None else "every item was rejected"
-            )
+            raise InputError(f"these items have no {by}" if by and group.key is None else "every item was rejected")
         return steps(group, dataset.reading, runner)
 
     if by is None:
         return [work(dataset.groups[0], run)]
     outcomes = list(zip(dataset.groups, run.each_group(work, dataset.groups), strict=True))
-    results = [
-        _failed(group, outcome) if isinstance(outcome, Exception) else outcome for group, outcome in outcomes
-    ]
+    results = [_failed(group, outcome) if isinstance(outcome, Exception) else outcome for group, outcome in outcomes]
     if all(result.error for result in results):
         raise InputError(f"every group of {by} failed; for {results[0].group.key!r}: {results[0].error}")
     return results

@@ -6,9 +6,9 @@ from pathlib import Path
 from uuid import UUID
 
 from prefect import get_client
+from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
-from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.deployments.runner import RunnerDeployment
 from prefect.schedules import Cron, Interval, Schedule
 from prefect.states import Cancelled, Crashed
@@ -26,9 +26,7 @@ def _schedule(path: Path, job: Job) -> Schedule:
             return Cron(job.schedule.cron, timezone=job.schedule.timezone)
         return Interval(timedelta(seconds=job.schedule.interval or 0), timezone=job.schedule.timezone)
     except ValueError:
-        raise InputError(
-            f"{path}: {job.schedule.cron!r} is not a cron schedule such as '0 2 * * *'"
-        ) from None
+        raise InputError(f"{path}: {job.schedule.cron!r} is not a cron schedule such as '0 2 * * *'") from None
 
 
 def deployment_for(path: Path, job: Job) -> RunnerDeployment:
@@ -43,9 +41,7 @@ def deployment_for(path: Path, job: Job) -> RunnerDeployment:
         schedule=_schedule(path, job),
         parameters={"job": str(path)},
         # A run that falls due while another is under way is cancelled, not queued.
-        concurrency_limit=ConcurrencyLimitConfig(
-            limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
-        ),
+        concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
     )
 
 
@@ -55,9 +51,7 @@ async def release_stale_runs(deployment_id: UUID, *, own_server: bool) -> None:
     states = ["SCHEDULED", "PENDING", "RUNNING", "CANCELLING"] if own_server else ["SCHEDULED"]
     due = {"state": {"type": {"any_": states}}, "expected_start_time": {"before_": datetime.now(UTC)}}
     async with get_client() as client:
-        runs = await client.read_flow_runs(
-            deployment_filter=own, flow_run_filter=FlowRunFilter.model_validate(due)
-        )
+        runs = await client.read_flow_runs(deployment_filter=own, flow_run_filter=FlowRunFilter.model_validate(due))
         missed = sorted(
             (run for run in runs if run.state and run.state.is_scheduled()),
             key=lambda run: str(run.expected_start_time),
@@ -66,9 +60,7 @@ async def release_stale_runs(deployment_id: UUID, *, own_server: bool) -> None:
             if run not in missed:
                 await client.set_flow_run_state(run.id, Crashed(message="Its runner was killed."), force=True)
             elif run is not missed[-1]:
-                await client.set_flow_run_state(
-                    run.id, Cancelled(message="A later run takes its place."), force=True
-                )
+                await client.set_flow_run_state(run.id, Cancelled(message="A later run takes its place."), force=True)
         if own_server:  # Its leases were in its memory, so nothing else would ever free the slot.
             await client.update_global_concurrency_limit(
                 f"deployment:{deployment_id}", GlobalConcurrencyLimitUpdate(active_slots=0)

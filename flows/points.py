@@ -25,16 +25,12 @@ def cluster_points(job: FitJob, run: JobRunner) -> Summary:
         method, notes = job.method, []
         if method is None:
             columns, count_given = points[0].values.shape[1], "n_clusters" in job.params()
-            method, reason = choose_point_method(
-                points.n_rows, columns, count_given=count_given, geographic=geographic
-            )
+            method, reason = choose_point_method(points.n_rows, columns, count_given=count_given, geographic=geographic)
             notes = [f"Chose --method {method}. {reason}"]
         try:
             estimator = build_estimator("points", method, job.params())
         except InputError as error:  # A named method's parameters were checked before the run.
-            raise InputError(
-                f"{error}. Shoal chose {method} for this input: name another with --method"
-            ) from None
+            raise InputError(f"{error}. Shoal chose {method} for this input: name another with --method") from None
         found = estimator.fit_blocks(points, run)
         found = replace(found, notes=notes + found.notes)
         return fitted_result(job, method, group, group.data, found, reading, run, scaling)

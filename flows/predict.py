@@ -47,24 +47,12 @@ def predict(job: PredictJob, run: JobRunner) -> Summary:
         own = stored[group.key]
         model = newest_model if own is newest else own.load()
         if model.columns != newest_model.columns:
-            raise InputError(
-                f"this group's model, of run {own.run_id}, has other columns than the job's newest fit"
-            )
-        rows = (
-            run.map(resample, group.data, length=model.fitted.model.length)
-            if model.kind == "curves"
-            else group.data
-        )
+            raise InputError(f"this group's model, of run {own.run_id}, has other columns than the job's newest fit")
+        rows = run.map(resample, group.data, length=model.fitted.model.length) if model.kind == "curves" else group.data
         found = apply_model(model, rows, group.offsets, run)
-        tables, described = describe(
-            group, rows, found, reading, run, scaling=model.scaling, usual=model.usual_misfit
-        )
+        tables, described = describe(group, rows, found, reading, run, scaling=model.scaling, usual=model.usual_misfit)
         novel = sum(np.count_nonzero(table["novelty"].to_numpy() >= 1) for table in tables["assignments"])
-        notes = [
-            f"Used the model of run {own.run_id}. Items unlike any cluster (novelty 1 or more): {novel:,}."
-        ]
-        return GroupResult(
-            group, tables, described.sizes, notes, model, based_on=own.run_id, numbers=own.numbers
-        )
+        notes = [f"Used the model of run {own.run_id}. Items unlike any cluster (novelty 1 or more): {novel:,}."]
+        return GroupResult(group, tables, described.sizes, notes, model, based_on=own.run_id, numbers=own.numbers)
 
     return run_chain(job, options, label, run, newest_model.recipe)

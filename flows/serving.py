@@ -13,13 +13,7 @@ from filelock import Timeout
 
 from shoal.errors import InputError
 from shoal.schemas.job import Job, load_job
-from shoal.tasks.server import (
-    ChildServer,
-    configured_url,
-    serving_address_file,
-    serving_lock,
-    using_own_server,
-)
+from shoal.tasks.server import ChildServer, configured_url, serving_address_file, serving_lock, using_own_server
 
 GRACE_SECONDS = 10
 log = logging.getLogger("shoal")
@@ -83,10 +77,7 @@ async def _run_schedules(deployments: list[Any], server: ChildServer | None) -> 
     running = asyncio.create_task(runner.start())
     while not (runner.started or running.done()):
         await asyncio.sleep(0.05)
-    for number in (
-        signal.SIGINT,
-        signal.SIGTERM,
-    ):  # After the runner's own handler, which waits for runs to end.
+    for number in (signal.SIGINT, signal.SIGTERM):  # After the runner's own handler, which waits for runs to end.
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     while not (stopping.is_set() or running.done()):
         if server and server.process.poll() is not None:

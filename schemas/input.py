@@ -44,9 +44,7 @@ class InputLedger:
             if data.weights is not None:
                 line["least_weight"], line["most_weight"] = data.weights.min(), data.weights.max()
             if self._options.lat:
-                line["most_latitude"], line["most_longitude"] = (
-                    np.abs(values[:, axis]).max() for axis in (0, 1)
-                )
+                line["most_latitude"], line["most_longitude"] = (np.abs(values[:, axis]).max() for axis in (0, 1))
         self._lines.append(line)
         self._item_sum += _sum(items)
 
@@ -67,7 +65,5 @@ class InputLedger:
             "most_latitude": _within(0, 90),
             "most_longitude": _within(0, 180),
         }
-        columns = {
-            name: bounds.get(name) or _within(0, 0) for name in batches.columns
-        }  # The rest count faults.
+        columns = {name: bounds.get(name) or _within(0, 0) for name in batches.columns}  # The rest count faults.
         pandera.DataFrameSchema(columns, name="input batches").validate(batches)

@@ -7,15 +7,7 @@ import zoneinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from shoal.errors import InputError
 from shoal.methods.registry import methods_for
@@ -47,9 +39,7 @@ class Schedule(BaseModel):
         if (self.cron is None) == (self.interval is None):
             raise ValueError("[schedule] needs either cron or interval")
         if self.timezone is not None and self.timezone not in zoneinfo.available_timezones():
-            raise ValueError(
-                f"the schedule's timezone {self.timezone!r} is unknown; write it as Europe/Paris"
-            )
+            raise ValueError(f"the schedule's timezone {self.timezone!r} is unknown; write it as Europe/Paris")
         return self
 
 
@@ -133,9 +123,7 @@ class PredictJob(RunOptions):
     @model_validator(mode="before")
     @classmethod
     def _gather_reading(cls, given: dict[str, Any]) -> dict[str, Any]:
-        reading = {
-            name: given[name] for name in given.keys() & ReadOptions.model_fields.keys() - {"kind", "input"}
-        }
+        reading = {name: given[name] for name in given.keys() & ReadOptions.model_fields.keys() - {"kind", "input"}}
         rest = {name: value for name, value in given.items() if name not in reading}
         return rest | {"reading": given.get("reading", {}) | reading}
 

@@ -27,9 +27,7 @@ Names = Annotated[list[str], BeforeValidator(_split_commas)]
 
 def option(default: Any, help: str, metavar: str, *kinds: str, **rules: Any) -> Any:
     """A field that is an option of the commands in `kinds`, or of all three."""
-    return Field(
-        default, description=help, json_schema_extra={"metavar": metavar, "kinds": list(kinds)}, **rules
-    )
+    return Field(default, description=help, json_schema_extra={"metavar": metavar, "kinds": list(kinds)}, **rules)
 
 
 def flag(name: str) -> str:
@@ -75,9 +73,7 @@ class ReadOptions(BaseModel):
     header: int | None = option(
         None, "The line that holds the column names, or 0 for none. Default: found.", "LINE", ge=0
     )
-    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
-        None, "How to read a date like 03/04/05.", "dmy|mdy|ymd"
-    )
+    date_order: Literal["dmy", "mdy", "ymd"] | None = option(None, "How to read a date like 03/04/05.", "dmy|mdy|ymd")
     decimal: Literal["point", "comma"] | None = option(
         None, "The decimal mark, to read a number like 1,234.", "point|comma"
     )

@@ -18,9 +18,7 @@ class InvalidResultError(RuntimeError):
 
 def _between(low: float = -np.inf, high: float = np.inf, *, nullable: bool = False) -> pandera.Column:
     """Infinity fails whatever the bounds."""
-    bounds = pandera.Check.in_range(
-        low, high, bool(np.isfinite(low)), bool(np.isfinite(high)), n_failure_cases=3
-    )
+    bounds = pandera.Check.in_range(low, high, bool(np.isfinite(low)), bool(np.isfinite(high)), n_failure_cases=3)
     return pandera.Column(checks=bounds, nullable=nullable)
 
 
@@ -40,9 +38,7 @@ def _memberships_sum_to_one(table: pd.DataFrame) -> np.ndarray:
 
 def _memberships_are_adjacent(table: pd.DataFrame) -> bool:
     same = _follows(table, "run_id", "item")
-    return bool(
-        (np.abs(np.diff(table["cluster"].to_numpy()))[same] == 1).all() and not (same[1:] & same[:-1]).any()
-    )
+    return bool((np.abs(np.diff(table["cluster"].to_numpy()))[same] == 1).all() and not (same[1:] & same[:-1]).any())
 
 
 def _phases_are_in_order(table: pd.DataFrame) -> pd.Series:
@@ -65,9 +61,7 @@ def _schema(name: str) -> pandera.DataFrameSchema:
         | dict.fromkeys(["lat", "south", "north"], _between(-90, 90))
         | dict.fromkeys(["lon", "west", "east"], _between(-180, 180))
         | {"radius_m": counted},
-        "segments": keyed
-        | dict.fromkeys(["phase", "first_item", "last_item"], counted)
-        | {"n_items": _between(1)},
+        "segments": keyed | dict.fromkeys(["phase", "first_item", "last_item"], counted) | {"n_items": _between(1)},
         "memberships": keyed | {"item": counted, "membership": _between(1e-45, 1)},
         "rejects": {"item": counted, "reason": required},
         "metrics": {"name": required, "value": _between()},

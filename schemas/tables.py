@@ -14,9 +14,7 @@ RUN = {"run_id": ("BIGINT", "The run, as in runs.")}
 CLUSTER = {"cluster": ("INTEGER", "The cluster's number, which lasts across a job's refits.")}
 ITEM = {"item": ("BIGINT", "The item's place in the input, from 0. Rejected items are counted too.")}
 ITEM_ID = {"item_id": ("VARCHAR", "The user's key for the item or its sequence, as typed. NULL without one.")}
-OBSERVED = {
-    "observed_at": ("TIMESTAMP", "Local time: the start of the curve's period, or the sample's time.")
-}
+OBSERVED = {"observed_at": ("TIMESTAMP", "Local time: the start of the curve's period, or the sample's time.")}
 
 TABLES = {
     "shoal_format": Table("The version of this layout.", {"version": ("INTEGER", "The format version.")}),
@@ -219,10 +217,7 @@ def table_statements() -> list[str]:
     statements = []
     for name, table in TABLES.items():
         columns = ", ".join(f'"{column}" {kind}' for column, (kind, _) in table.columns.items())
-        statements += [
-            f"CREATE TABLE {name} ({columns})",
-            f"COMMENT ON TABLE {name} IS {literal(table.comment)}",
-        ]
+        statements += [f"CREATE TABLE {name} ({columns})", f"COMMENT ON TABLE {name} IS {literal(table.comment)}"]
         statements += [
             f'COMMENT ON COLUMN {name}."{column}" IS {literal(comment)}'
             for column, (_, comment) in table.columns.items()

@@ -26,14 +26,7 @@ from shoal.tasks.examples import (
     pick_examples,
 )
 from shoal.tasks.ingest import Group, Items
-from shoal.tasks.profiles import (
-    Tally,
-    clusters_table,
-    merge_tallies,
-    places_table,
-    profiles_table,
-    tally_clusters,
-)
+from shoal.tasks.profiles import Tally, clusters_table, merge_tallies, places_table, profiles_table, tally_clusters
 from shoal.tasks.scores import sample_scores, tally_scores
 from shoal.tasks.segments import sequence_probe, sequence_tables
 
@@ -132,11 +125,7 @@ def describe(
     usual: np.ndarray | None = None,
 ) -> tuple[dict[str, Blocks[pa.Table]], Description]:
     """`rows` are in the user's units. A prediction passes its model's `usual` misfit."""
-    count = (
-        max(1, *(int(block.labels.max()) + 1 for block in fit.assignments))
-        if usual is None
-        else len(usual) - 1
-    )
+    count = max(1, *(int(block.labels.max()) + 1 for block in fit.assignments)) if usual is None else len(usual) - 1
     geographic, thrift = scaling is not None and scaling.geographic, 1 if group.key is None else GROUP_THRIFT
     tally = run.fold(tally_clusters, merge_tallies, rows, fit.assignments, count=count, geographic=geographic)
     rates = _sampling_rates(tally.sizes, tally.moments.mean.shape[1], thrift)
@@ -154,9 +143,7 @@ def describe(
     )
     tables = {name: Blocks([table], [len(table)]) for name, table in described.tables.items()}
     limits = described.usual_misfit if usual is None else usual
-    tables["assignments"] = run.map(
-        tabulate_assignments, group.items, fit.assignments, limits, run_id=group.index
-    )
+    tables["assignments"] = run.map(tabulate_assignments, group.items, fit.assignments, limits, run_id=group.index)
     if isinstance(fit, PhaseFit) and group.offsets is not None:
         tables |= sequence_tables(group, group.offsets, fit, run)
     return tables, described
@@ -190,9 +177,5 @@ def fitted_result(
     )
     probe = described.probe if group.offsets is None else sequence_probe(rows, fit.assignments, group.offsets)
     found, asked = np.count_nonzero(shares), job.params().get("n_clusters", "auto")
-    notes = (
-        [f"{asked} clusters were asked for, and {found} found."]
-        if str(asked) not in ("auto", str(found))
-        else []
-    )
+    notes = [f"{asked} clusters were asked for, and {found} found."] if str(asked) not in ("auto", str(found)) else []
     return GroupResult(group, tables, described.sizes, fit.notes + notes, model, probe)

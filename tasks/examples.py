@@ -32,9 +32,7 @@ def block_starts(blocks: Blocks[Rows]) -> Blocks[int]:
 def _whole(rows: Rows, items: Items, assignment: Assignment, start: int) -> Picked:
     count = len(rows.values)
     times = np.full(count, np.nan) if items.times is None else items.times
-    return Picked(
-        rows.values, assignment.labels, assignment.misfit, start + np.arange(count), times, items.table
-    )
+    return Picked(rows.values, assignment.labels, assignment.misfit, start + np.arange(count), times, items.table)
 
 
 def pick_examples(rows: Rows, items: Items, assignment: Assignment, start: int, rates: np.ndarray) -> Picked:

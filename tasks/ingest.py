@@ -100,11 +100,7 @@ def ingest(
 def _group(index: int, key: str | None, entries: list[BlockEntry], run: JobRunner) -> Group:
     sizes = [entry.size for entry in entries]
     firsts = np.cumsum([0, *sizes])
-    starts = [
-        first + entry.starts
-        for first, entry in zip(firsts, entries, strict=False)
-        if entry.starts is not None
-    ]
+    starts = [first + entry.starts for first, entry in zip(firsts, entries, strict=False) if entry.starts is not None]
     offsets = np.concatenate([*starts, firsts[-1:]]).astype(np.int64) if starts else None
     data, items = [entry.data for entry in entries], [entry.items for entry in entries]
     return Group(index, key, run.blocks(data, sizes), run.blocks(items, sizes), offsets)
@@ -121,11 +117,7 @@ def read_dataset(options: ReadOptions, run: JobRunner, recipe: dict[str, Any] | 
             snapshot = Snapshot(input_files(options))
             # A query or a view can read other files and the clock, so its database's bytes settle nothing.
             reusable = not any(map(_is_database, snapshot.files))
-            given = {
-                "options": options.model_dump(exclude_defaults=True),
-                "recipe": recipe,
-                "snapshot": snapshot,
-            }
+            given = {"options": options.model_dump(exclude_defaults=True), "recipe": recipe, "snapshot": snapshot}
             reading, entries = run.produce(ingest, reusable=reusable, **given)
             break
         except InputChangedError:

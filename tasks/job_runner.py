@@ -102,10 +102,6 @@ class JobRunner(CallRunner):
         self._grouped = True
         try:
             # With few groups, each one's blocks fill the cores better than the groups would.
-            return (
-                in_threads(one, groups)
-                if len(groups) >= 2 * thread_count()
-                else [one(group) for group in groups]
-            )
+            return in_threads(one, groups) if len(groups) >= 2 * thread_count() else [one(group) for group in groups]
         finally:
             self._grouped = False

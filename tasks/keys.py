@@ -28,9 +28,7 @@ LIBRARIES = (
     "scipy",
     "tzdata",
 )
-IMPORT = re.compile(
-    r"^\s*(?:import shoal\.([\w.]+)|from shoal\.?([\w.]*) import (\([^)]*\)|.*))", re.MULTILINE
-)
+IMPORT = re.compile(r"^\s*(?:import shoal\.([\w.]+)|from shoal\.?([\w.]*) import (\([^)]*\)|.*))", re.MULTILINE)
 
 
 def digest_text(*parts: str) -> str:

@@ -43,9 +43,7 @@ def in_lockstep(
         by_step: dict[Any, list[int]] = {}
         for index in sorted(paused):
             by_step.setdefault(paused[index].step, []).append(index)
-        ready = min(
-            by_step.values(), key=lambda indices: (min(steps_taken[i] for i in indices), len(indices))
-        )
+        ready = min(by_step.values(), key=lambda indices: (min(steps_taken[i] for i in indices), len(indices)))
         for index, answer in zip(ready, execute([paused.pop(index) for index in ready]), strict=True):
             resume(index, answer)
     return [results[index] for index in range(len(works))]

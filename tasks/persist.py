@@ -118,6 +118,4 @@ def persist(command: Command, run: JobRunner) -> Receipt:
     except DatabaseLockedError as error:
         return Receipt(held_by=str(error))
     except duckdb.Error as error:
-        raise RuntimeError(
-            f"the run is saved beside the database, but could not be loaded yet: {error}"
-        ) from error
+        raise RuntimeError(f"the run is saved beside the database, but could not be loaded yet: {error}") from error

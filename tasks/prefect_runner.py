@@ -96,11 +96,7 @@ def _work_key(context: Any, parameters: dict[str, Any]) -> str:
 
 
 def _task(function: Callable[..., Any], name: str, **caching: Any) -> Task[..., Any]:
-    retrying = {
-        "retries": len(RETRY_DELAYS),
-        "retry_delay_seconds": RETRY_DELAYS,
-        "retry_condition_fn": _should_retry,
-    }
+    retrying = {"retries": len(RETRY_DELAYS), "retry_delay_seconds": RETRY_DELAYS, "retry_condition_fn": _should_retry}
     return Task(function, name=name, task_run_name=name, **retrying, **caching)  # type: ignore[arg-type]
 
 
@@ -124,9 +120,7 @@ class PrefectRunner(JobRunner):
         works[0].advance = self.progress.advance
         return [task(works[0], return_state=True, wait_for=self._latest)]
 
-    def _perform(
-        self, name: str, works: list[Work], *, refresh: bool = False, remote: bool = False
-    ) -> list[Any]:
+    def _perform(self, name: str, works: list[Work], *, refresh: bool = False, remote: bool = False) -> list[Any]:
         """One task per work, run again where the cache's answer is damaged. Returns each call's result."""
         started = time.perf_counter()
         states = self._start(name, works, refresh, remote)
@@ -167,9 +161,7 @@ class PrefectRunner(JobRunner):
     def act(self, step: Callable[..., R], *inputs: Any) -> R:
         results: list[R] = []  # Kept from Prefect, which would walk through them.
         self.progress.start(step.__name__)
-        task = _task(
-            lambda: results.append(step(*inputs)), step.__name__, cache_policy=NO_CACHE, persist_result=False
-        )
+        task = _task(lambda: results.append(step(*inputs)), step.__name__, cache_policy=NO_CACHE, persist_result=False)
         TASKS_RUN[self.flow_run_id] += 1
         task(wait_for=self._latest)
         return results[0]
@@ -188,8 +180,7 @@ class PrefectRunner(JobRunner):
         self._grouped = True
         try:
             batches = [
-                [partial(work, group) for group in groups[part]]
-                for part in slices(len(groups), GROUPS_PER_TASK)
+                [partial(work, group) for group in groups[part]] for part in slices(len(groups), GROUPS_PER_TASK)
             ]
             return [result for batch in batches for result in in_lockstep(batch, self._execute_together)]
         finally:

@@ -36,9 +36,7 @@ def tally_clusters(rows: Rows, assignment: Assignment, *, count: int, geographic
 
 def merge_tallies(left: Tally, right: Tally) -> Tally:
     moments = merge_moments(left.moments, right.moments)
-    return Tally(
-        moments, left.sizes + right.sizes, left.weights + right.weights, left.confidence + right.confidence
-    )
+    return Tally(moments, left.sizes + right.sizes, left.weights + right.weights, left.confidence + right.confidence)
 
 
 def clusters_table(tally: Tally, run_id: int) -> pa.Table:
@@ -87,12 +85,8 @@ def places_table(tally: Tally, run_id: int) -> pa.Table:
     least, most = moments.minimum[found], moments.maximum[found]
     # The box is drawn the short way round, which for some clusters crosses the date line.
     crosses = (most - least)[:, -PLACE_COLUMNS] < (most - least)[:, 1] - 1e-6
-    west, east = (
-        np.where(crosses, (ends[:, -PLACE_COLUMNS] + 180) % 360 - 180, ends[:, 1]) for ends in (least, most)
-    )
+    west, east = (np.where(crosses, (ends[:, -PLACE_COLUMNS] + 180) % 360 - 180, ends[:, 1]) for ends in (least, most))
     lat, lon = to_degrees(moments.mean[found, -3:]).T
     box = {"south": least[:, 0], "north": most[:, 0], "west": west, "east": east}
     radius = np.linalg.norm(moments.spread[found, -3:], axis=1)
-    return from_columns(
-        "places", run_id, {"cluster": found, "lat": lat, "lon": lon, "radius_m": radius} | box
-    )
+    return from_columns("places", run_id, {"cluster": found, "lat": lat, "lon": lon, "radius_m": radius} | box)

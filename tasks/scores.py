@@ -11,10 +11,7 @@ NEIGHBOURS = 5
 
 def tally_scores(tally: Tally) -> list[Metric]:
     total, moments = tally.sizes.sum(), tally.moments
-    scores = [
-        Metric("mean_confidence", tally.confidence / total),
-        Metric("noise_share", tally.sizes[-1] / total),
-    ]
+    scores = [Metric("mean_confidence", tally.confidence / total), Metric("noise_share", tally.sizes[-1] / total)]
     weight = np.maximum(moments.weight.sum(axis=0), 1e-300)
     centre = (moments.weight * moments.mean).sum(axis=0) / weight
     between = (moments.weight * (moments.mean - centre) ** 2).sum(axis=0)

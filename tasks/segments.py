@@ -20,9 +20,7 @@ PROBE_SAMPLES = 200_000
 PROBE_CELLS = 1 << 25
 
 
-def tabulate_memberships(
-    items: Items, assignment: Assignment, shares: Memberships, *, run_id: int
-) -> pa.Table:
+def tabulate_memberships(items: Items, assignment: Assignment, shares: Memberships, *, run_id: int) -> pa.Table:
     shared = (shares.other >= 0) & (shares.share < 1)
     rows = np.repeat(np.arange(len(shared)), 1 + shared)
     second = np.r_[False, rows[1:] == rows[:-1]]
@@ -51,41 +49,26 @@ def tabulate_segments(
         return {"item_id": items["item_id"], item: items["item"], at: items["observed_at"], time: times}
 
     columns = (
-        lookup(
-            segments.transition_first, "transition_first_item", "transition_start_at", "transition_start_time"
-        )
+        lookup(segments.transition_first, "transition_first_item", "transition_start_at", "transition_start_time")
         | lookup(segments.transition_last, "transition_last_item", "transition_end_at", "transition_end_time")
         | lookup(segments.last, "last_item", "end_at", "end_time")
         | lookup(segments.first, "first_item", "start_at", "start_time")
     )
-    phases = {
-        "cluster": segments.phase,
-        "phase": segments.phase,
-        "n_items": segments.last - segments.first + 1,
-    }
+    phases = {"cluster": segments.phase, "phase": segments.phase, "n_items": segments.last - segments.first + 1}
     trace = picked.take(np.searchsorted(picked.rows, _traced_rows(offsets)))
     places = trace.rows - offsets[np.searchsorted(offsets, trace.rows, side="right") - 1]
     trace = replace(trace, times=np.where(np.isnan(trace.times), places, trace.times))
-    return {
-        "segments": from_columns("segments", run_id, columns | phases),
-        "examples": examples_table(trace, run_id),
-    }
+    return {"segments": from_columns("segments", run_id, columns | phases), "examples": examples_table(trace, run_id)}
 
 
-def sequence_tables(
-    group: Group, offsets: np.ndarray, fit: PhaseFit, run: Runner
-) -> dict[str, Blocks[pa.Table]]:
+def sequence_tables(group: Group, offsets: np.ndarray, fit: PhaseFit, run: Runner) -> dict[str, Blocks[pa.Table]]:
     found = fit.segments
     edges = np.concatenate([found.first, found.last, found.transition_first, found.transition_last])
     wanted = np.union1d(edges[edges >= 0], _traced_rows(offsets))
     parts = run.map(pick_rows, group.data, group.items, fit.assignments, block_starts(group.data), wanted)
     small = run(tabulate_segments, parts, found, offsets, run_id=group.index)
-    memberships = run.map(
-        tabulate_memberships, group.items, fit.assignments, fit.memberships, run_id=group.index
-    )
-    return {name: Blocks([table], [len(table)]) for name, table in small.items()} | {
-        "memberships": memberships
-    }
+    memberships = run.map(tabulate_memberships, group.items, fit.assignments, fit.memberships, run_id=group.index)
+    return {name: Blocks([table], [len(table)]) for name, table in small.items()} | {"memberships": memberships}
 
 
 def sequence_probe(samples: Blocks[Rows], assignments: Blocks[Assignment], offsets: np.ndarray) -> Probe:

@@ -77,9 +77,7 @@ class ChildServer:
         import httpx
 
         try:
-            httpx.get(
-                f"{self.url}/health", timeout=START_SECONDS, trust_env=False, verify=False
-            ).raise_for_status()
+            httpx.get(f"{self.url}/health", timeout=START_SECONDS, trust_env=False, verify=False).raise_for_status()
         except httpx.HTTPError:
             raise RuntimeError(f"Prefect's server did not start: see {self.log}, or use --direct") from None
 

@@ -62,9 +62,7 @@ def main() -> None:
         os._exit(0)
     prepare_database(Path(os.environ["PREFECT_HOME"]) / "prefect.db")
     app = create_app(ephemeral=mode == "embedded", final=True)
-    server = uvicorn.Server(
-        uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2)
-    )
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2))
 
     def stop_with_parent() -> None:
         sys.stdin.read()

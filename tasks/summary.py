@@ -35,8 +35,7 @@ def sparkline(values: np.ndarray, low: float, high: float) -> str:
     if high - low <= 1e-9 * abs(high):
         return BARS[0] * len(values)
     return "".join(
-        BARS[level]
-        for level in np.clip((values - low) / (high - low) * len(BARS), 0, len(BARS) - 1).astype(int)
+        BARS[level] for level in np.clip((values - low) / (high - low) * len(BARS), 0, len(BARS) - 1).astype(int)
     )
 
 
@@ -55,9 +54,7 @@ def _sparklines(result: GroupResult, features: list[str], kind: str) -> tuple[st
     reach = by_feature["mean"].transform("std").fillna(0) + by_feature["spread"].transform("mean")
     profiles["score"] = ((profiles["mean"] - by_feature["mean"].transform("mean")) / reach).fillna(0)
     heading = ", ".join(features[:4]) + ", ..." * (len(features) > 4)
-    return heading, {
-        label: sparkline(rows["score"].to_numpy(), -1, 1) for label, rows in profiles.groupby("cluster")
-    }
+    return heading, {label: sparkline(rows["score"].to_numpy(), -1, 1) for label, rows in profiles.groupby("cluster")}
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
@@ -82,25 +79,16 @@ def _cluster_lines(command: Command, receipt: Receipt) -> list[str]:
     if "places" in result.tables:
         heading = "centre and radius"
         places = result.tables["places"][0].to_pylist()
-        sparks = {
-            row["cluster"]: f"{row['lat']:.5f}, {row['lon']:.5f}  {row['radius_m']:,.0f} m" for row in places
-        }
+        sparks = {row["cluster"]: f"{row['lat']:.5f}, {row['lon']:.5f}  {row['radius_m']:,.0f} m" for row in places}
     rows = [["cluster", "items", "share", heading]]
     for label in np.flatnonzero(result.sizes):
         name, size = "noise" if label == len(result.sizes) - 1 else str(numbers[label]), result.sizes[label]
         rows.append([name, f"{size:,}", f"{size / result.sizes.sum():.1%}", sparks.get(int(label), "")])
     lines = ["", *_aligned(rows), "", f"Quality: {_quality(result)}."]
     if any(change != "new" for _, change, _ in receipt.changes):
-        wording = {
-            "new": "{} is new",
-            "gone": "{} is gone",
-            "split": "{} split off {}",
-            "merged": "{} took in {}",
-        }
+        wording = {"new": "{} is new", "gone": "{} is gone", "split": "{} split off {}", "merged": "{} took in {}"}
         moved = [
-            wording[change].format(cluster, source)
-            for cluster, change, source in receipt.changes
-            if change != "kept"
+            wording[change].format(cluster, source) for cluster, change, source in receipt.changes if change != "kept"
         ]
         lines.append(f"Since the last fit: {', '.join(moved) or 'every cluster kept its number'}.")
     return lines
@@ -111,12 +99,7 @@ def _group_lines(command: Command) -> list[str]:
     for result in sorted(command.results, key=lambda result: result.error is None)[:MOST_ROWS]:
         verdict = f"failed: {result.error}" if result.error else _quality(result)
         rows.append(
-            [
-                result.group.key or "(none)",
-                f"{result.sizes.sum():,}",
-                str(np.count_nonzero(result.sizes[:-1])),
-                verdict,
-            ]
+            [result.group.key or "(none)", f"{result.sizes.sum():,}", str(np.count_nonzero(result.sizes[:-1])), verdict]
         )
     failed = sum(result.error is not None for result in command.results)
     return [
@@ -151,9 +134,7 @@ def summarise(command: Command, receipt: Receipt) -> Summary:
     methods = ", ".join(sorted({result.model.method for result in command.results if result.model}))
     noun, grouped = ITEM_NAMES[command.options.kind], command.options.by is not None
     count = int(np.count_nonzero(first.sizes[:-1]))
-    found = (
-        "" if grouped else f" in {count} {'phase' if noun == 'samples' else 'cluster'}{'s' * (count != 1)}"
-    )
+    found = "" if grouped else f" in {count} {'phase' if noun == 'samples' else 'cluster'}{'s' * (count != 1)}"
     lines = [
         f"{command.job.name}: {assigned:,} {noun}{found} by {methods}, {rejected:,} rejected.",
         f"Read {reading.rows:,} rows from {command.job.input}.",
@@ -162,10 +143,7 @@ def summarise(command: Command, receipt: Receipt) -> Summary:
         *(_group_lines(command) if grouped else _cluster_lines(command, receipt)),
     ]
     if receipt.held_by is None:
-        lines += [
-            f"Saved as run {receipt.run_id}{' and after' * grouped}. Try:",
-            f"  {_query_to_try(command)}",
-        ]
+        lines += [f"Saved as run {receipt.run_id}{' and after' * grouped}. Try:", f"  {_query_to_try(command)}"]
     elif command.job.kind != "predict":
         lines.append("The clusters get their lasting numbers when this run is loaded.")
     return Summary("\n".join(map(printable, lines)), receipt.held_by)

@@ -22,9 +22,7 @@ def speed(data: Path | None) -> Iterator[Figure]:
             table = pa.table({f"x{index}": column for index, column in enumerate(columns)})
             pyarrow.parquet.write_table(table, place.folder / f"part{part:02}.parquet", use_dictionary=False)
         timing = place.shoal("points", "part*.parquet")
-        [(labelled, clusters)] = place.query(
-            "SELECT count(cluster), count(DISTINCT cluster) FROM assignments"
-        )
+        [(labelled, clusters)] = place.query("SELECT count(cluster), count(DISTINCT cluster) FROM assignments")
         found = f"{labelled:,} rows labelled, {clusters} clusters of 8"
         cost = f"{timing.seconds:.0f} s, {timing.peak_bytes / 1e9:.2f} GB"
         yield Figure("50M x 16 float32 in 50 Parquet files, default flow", f"{found}; {cost}")

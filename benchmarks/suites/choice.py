@@ -71,20 +71,12 @@ def _enlarged(name: str) -> Labelled:
 
 def accuracy(data: Path) -> Iterator[Figure]:
     public = list(row_sets(data / "points"))
-    yield from _compare(
-        "public sets of 2 or 3 columns", [found for found in public if found[1].shape[1] <= 3]
-    )
-    yield from _compare(
-        "synthetic sets of 2 or 3 columns", [s for s in hard_sets()[::3] if s[1].shape[1] <= 3]
-    )
+    yield from _compare("public sets of 2 or 3 columns", [found for found in public if found[1].shape[1] <= 3])
+    yield from _compare("synthetic sets of 2 or 3 columns", [s for s in hard_sets()[::3] if s[1].shape[1] <= 3])
     fixed = ["overlapping-pair", "unequal-densities", "rings", "spirals", "stripes", "assorted-in-noise"]
-    yield from _compare(
-        "large synthetic sets of 2 columns", [_enlarged(name) for name in CLUSTERS if name in fixed]
-    )
+    yield from _compare("large synthetic sets of 2 columns", [_enlarged(name) for name in CLUSTERS if name in fixed])
     yield from _compare("table of penguins, 4 columns", _penguins(data))
-    yield from _compare(
-        "public tables of 8 to 60 columns", [found for found in public if found[1].shape[1] > 3]
-    )
+    yield from _compare("public tables of 8 to 60 columns", [found for found in public if found[1].shape[1] > 3])
     for rows, columns in ((1000, 3), (1000, 6), (1000, 15), (50_000, 3), (50_000, 6), (50_000, 15)):
         tables = [_customers(rows, columns, seed) for seed in range(4)]
         yield from _compare(f"synthetic customer tables, {rows:,} x {columns}", tables)

@@ -46,9 +46,7 @@ def speed(data: Path | None) -> Iterator[Figure]:
     points, truth = moons(1_000_000)
     model, theirs = DataFieldClustering().fit(points), DBSCAN(points, DBSCAN_RADIUS, DBSCAN_ROWS)[0]
     taken = seconds(lambda: model.fit(points), repeats=5)
-    yield speedup(
-        "1M two moons", taken, "dbscan", seconds(lambda: DBSCAN(points, DBSCAN_RADIUS, DBSCAN_ROWS))
-    )
+    yield speedup("1M two moons", taken, "dbscan", seconds(lambda: DBSCAN(points, DBSCAN_RADIUS, DBSCAN_ROWS)))
     ours, peers = ([adjusted_rand_score(truth, labels)] for labels in (model.labels_, theirs))
     yield mean_beside("ARI there", ours, "dbscan", peers)
     yield from growth(model, points, taken)

@@ -21,9 +21,7 @@ from shoal.numerics.resample import resample
 def unit_curves(curves: list[np.ndarray]) -> np.ndarray:
     """Resampled and normalised as Shoal does it."""
     values, offsets = end_to_end(curves, "curve")
-    return normalise(
-        resample(Curves(values, offsets), length=max(map(len, curves))), mode="center-unit"
-    ).matrix
+    return normalise(resample(Curves(values, offsets), length=max(map(len, curves))), mode="center-unit").matrix
 
 
 def accuracy(data: Path) -> Iterator[Figure]:
@@ -42,18 +40,12 @@ def accuracy(data: Path) -> Iterator[Figure]:
     peer = table.pop("KMeans").mean()
     for label, mean in table.mean().items():
         yield Figure(
-            f"Mean ARI on {len(table)} curve sets, {label}",
-            f"{mean:.3f}",
-            f"KMeans {peer:.3f}",
-            f"{mean / peer:.2f}x",
+            f"Mean ARI on {len(table)} curve sets, {label}", f"{mean:.3f}", f"KMeans {peer:.3f}", f"{mean / peer:.2f}x"
         )
     both = table.index.intersection(list(listed))
     mean, peer = table.loc[both, "refined"].mean(), np.mean([listed[name] for name in both])
     yield Figure(
-        f"The {len(both)} with published scores, refined",
-        f"{mean:.3f}",
-        f"k-means {peer:.3f}",
-        f"{mean / peer:.2f}x",
+        f"The {len(both)} with published scores, refined", f"{mean:.3f}", f"k-means {peer:.3f}", f"{mean / peer:.2f}x"
     )
 
 
@@ -61,9 +53,7 @@ def speed(data: Path | None) -> Iterator[Figure]:
     curves, truth = peaks(1_000_000, hours=(3, 6, 9, 12, 14, 16, 19, 22), noise=0.2)
     warm = InnerProductClustering().fit(curves[:20_000])
     grown = extra_memory(lambda: warm.fit(curves))  # First, before the allocator holds freed memory to reuse.
-    yield Figure(
-        "1M x 96 curves: peak memory, the input's included", f"{1 + grown / curves.nbytes:.2f}x the input"
-    )
+    yield Figure("1M x 96 curves: peak memory, the input's included", f"{1 + grown / curves.nbytes:.2f}x the input")
     unit = curves - curves.mean(axis=1, keepdims=True)
     unit /= np.linalg.norm(unit, axis=1, keepdims=True)
     peer = KMeans(8, random_state=0)

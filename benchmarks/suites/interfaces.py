@@ -20,9 +20,7 @@ def curves(count: int, length: int, clusters: int, ragged: bool = False) -> tupl
     walks = rng.normal(size=(clusters, length)).cumsum(axis=1) / np.sqrt(length)
     found = list(from_templates(walks, count)[0])
     if ragged:
-        found = [
-            curve[np.sort(rng.permutation(length)[: rng.integers(length // 2, length)])] for curve in found
-        ]
+        found = [curve[np.sort(rng.permutation(length)[: rng.integers(length // 2, length)])] for curve in found]
     lengths = [len(curve) for curve in found]
     times = np.concatenate([np.arange(size) for size in lengths])
     table = pa.table({"id": np.repeat(np.arange(count), lengths), "t": times, "value": np.concatenate(found)})
@@ -84,9 +82,7 @@ def speed(data: Path | None) -> Iterator[Figure]:
                 model = build_estimator(kind, method, {}).fit(values)
                 times = {
                     "estimator": seconds(lambda model=model, values=values: model.fit(values), repeats=1),
-                    "its predict": seconds(
-                        lambda model=model, values=values: model.predict(values), repeats=1
-                    ),
+                    "its predict": seconds(lambda model=model, values=values: model.predict(values), repeats=1),
                 }
                 place.forget()
                 times["`--direct`"] = place.shoal(*command, "--direct").seconds
@@ -98,6 +94,4 @@ def speed(data: Path | None) -> Iterator[Figure]:
                 times["`sql`"] = place.shoal(
                     "sql", "SELECT cluster, count(*) FROM latest_assignments GROUP BY 1"
                 ).seconds
-                yield Figure(
-                    f"{method}, {name}", ", ".join(f"{what} {taken:.2g}" for what, taken in times.items())
-                )
+                yield Figure(f"{method}, {name}", ", ".join(f"{what} {taken:.2g}" for what, taken in times.items()))

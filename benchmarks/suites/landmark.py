@@ -22,16 +22,12 @@ def accuracy(data: Path) -> Iterator[Figure]:
         for variant in ("refined", "patent"):
             make = partial(LandmarkSpectralClustering, len(set(truth)), variant=variant)
             found = [make(random_state=seed).fit_predict(points) for seed in range(SEEDS)]
-            mean = np.mean(
-                [normalized_mutual_info_score(truth, labels, average_method="max") for labels in found]
-            )
+            mean = np.mean([normalized_mutual_info_score(truth, labels, average_method="max") for labels in found])
             yield Figure(f"NMI on {name}, {variant}, mean of {SEEDS} seeds", f"{mean:.3f}", peers)
     scores = []
     for _, points, truth in row_sets(data / "points"):
         kept = truth != "noise"
-        found = [
-            LandmarkSpectralClustering(count).fit_predict(points) for count in (len(set(truth[kept])), "auto")
-        ]
+        found = [LandmarkSpectralClustering(count).fit_predict(points) for count in (len(set(truth[kept])), "auto")]
         scores.append([adjusted_rand_score(truth[kept], labels[kept]) for labels in found])
     given, auto = np.mean(scores, axis=0)
     yield Figure(f"Mean ARI on {len(scores)} point sets, count given", f"{given:.3f}")

@@ -67,10 +67,7 @@ def _beside(what: str, ours: float, peer: str, theirs: float) -> Figure:
 
 def accuracy(data: Path) -> Iterator[Figure]:
     tssb = _collection(data, "tssb")
-    for given, count, measure in (
-        (False, "unknown", "covering_unknown_k"),
-        (True, "given", "covering_known_k"),
-    ):
+    for given, count, measure in ((False, "unknown", "covering_unknown_k"), (True, "given", "covering_known_k")):
         listed = baselines(data, "sequences", "ClaSP", measure)
         clasp = float(np.mean([listed[name] for name in tssb]))
         what = f"Covering, {len(tssb)} TSSB series, count {count}"
@@ -120,9 +117,7 @@ def speed(data: Path | None) -> Iterator[Figure]:
     model, truth = OrderedFuzzyCMeans().fit(values), _changes(phases)
     theirs = covering(truth, MovingWindow().fit_predict(values), len(values))
     yield Figure(
-        f"{what}: Covering",
-        f"{covering(truth, model.boundaries_, len(values)):.5f}",
-        f"MovingWindow {theirs:.5f}",
+        f"{what}: Covering", f"{covering(truth, model.boundaries_, len(values)):.5f}", f"MovingWindow {theirs:.5f}"
     )
     yield speedup(what, ours, "MovingWindow", seconds(lambda: MovingWindow().fit_predict(values)))
     yield speedup("The same, `predict`", seconds(partial(model.predict, values)), "its own fit", ours)
@@ -132,8 +127,6 @@ def speed(data: Path | None) -> Iterator[Figure]:
     for size in (len(large) // 2, len(large)):
         grown = extra_memory(partial(OrderedFuzzyCMeans().fit, large[:size]))
         yield Figure(
-            f"{size // 10**6}M x 4: extra memory",
-            f"{grown / 1e6:.0f} MB",
-            f"input {large[:size].nbytes / 1e6:.0f} MB",
+            f"{size // 10**6}M x 4: extra memory", f"{grown / 1e6:.0f} MB", f"input {large[:size].nbytes / 1e6:.0f} MB"
         )
     yield Figure("5,000 batches of about 120 x 3", f"{_fit_seconds(batches(5000)[0]):.3g} s")

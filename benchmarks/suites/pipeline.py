@@ -50,9 +50,7 @@ def start_up(place: Workplace) -> Iterator[Figure]:
     place.shoal("curves", "few.csv")
     ours = typical(lambda: place.shoal("curves", "few.csv"), place.forget)
     theirs = typical(lambda: place.python("-c", EMPTY_FLOW, **stock))
-    yield share(
-        "200 curves, no server running", ours, "seven empty tasks on Prefect's temporary server", theirs
-    )
+    yield share("200 curves, no server running", ours, "seven empty tasks on Prefect's temporary server", theirs)
     yield Figure("`shoal --help`", f"{typical(lambda: place.shoal('--help')):.2f} s")
     yield Figure("`shoal sql`, small result", f"{typical(lambda: place.shoal('sql', 'FROM clusters')):.2f} s")
 
@@ -62,18 +60,14 @@ def long_csv(place: Workplace) -> Iterator[Figure]:
     place.shoal("curves", "days.csv", "--direct")
     direct = typical(lambda: place.shoal("curves", "days.csv", "--direct"), place.forget)
     glued = typical(lambda: place.python("-c", HAND_GLUED))
-    yield speedup(
-        "200,000 x 96 long CSV to DuckDB, `--direct`", direct, "read_csv, pivot, KMeans, write", glued
-    )
+    yield speedup("200,000 x 96 long CSV to DuckDB, `--direct`", direct, "read_csv, pivot, KMeans, write", glued)
     with place.server():
         fixed = typical(lambda: place.python("-c", EMPTY_FLOW))
         cold = typical(lambda: place.shoal("curves", "days.csv"), place.forget)
         cached = typical(lambda: place.shoal("curves", "days.csv"))
     yield Figure("Prefect's fixed start-up: seven empty tasks on a running server", f"{fixed:.3g} s")
     yield share("The same CSV as a flow, less that start-up", cold - fixed, "`--direct`", direct)
-    yield share(
-        "A cached rerun, less that start-up", cached - fixed, "the cold flow, likewise,", cold - fixed
-    )
+    yield share("A cached rerun, less that start-up", cached - fixed, "the cold flow, likewise,", cold - fixed)
 
 
 def many_groups(place: Workplace) -> Iterator[Figure]:
@@ -89,20 +83,14 @@ def many_groups(place: Workplace) -> Iterator[Figure]:
     summed = seconds(lambda: [model.fit(points) for points in groups], repeats=1)
     place.forget()
     direct = place.shoal("points", "sites.csv", *options, "--direct").seconds
-    yield share(
-        "1,000 groups of 1,000 points, `--direct`, less start-up", direct - fixed, "the estimators", summed
-    )
+    yield share("1,000 groups of 1,000 points, `--direct`, less start-up", direct - fixed, "the estimators", summed)
     place.forget()
     with place.server():
-        yield share(
-            "The same as a flow", place.shoal("points", "sites.csv", *options).seconds, "`--direct`", direct
-        )
+        yield share("The same as a flow", place.shoal("points", "sites.csv", *options).seconds, "`--direct`", direct)
 
 
 def views(place: Workplace) -> Iterator[Figure]:
-    table = pa.table(
-        dict(zip("ab", blobs(100_000)[0].T, strict=True)) | {"id": [f"C{row}" for row in range(100_000)]}
-    )
+    table = pa.table(dict(zip("ab", blobs(100_000)[0].T, strict=True)) | {"id": [f"C{row}" for row in range(100_000)]})
     pyarrow.csv.write_csv(table, place.folder / "rows.csv")
     place.shoal("points", "rows.csv", "--id", "id", "--direct")
     path = place.folder / "shoal.duckdb"

@@ -11,7 +11,7 @@ from benchmarks.harness import Figure, baselines, seconds, speedup
 from benchmarks.point_scores import Labelled, growth, hard_sets, mean_beside, score, true_count
 from shoal import PropagationSpectralClustering
 from shoal.datasets.points import moons
-from shoal.methods.propagation_patent import MAX_ROWS
+from shoal.methods.propagation.patent import MAX_ROWS
 
 
 def _scores(sets: list[Labelled], make: Any) -> list[float]:

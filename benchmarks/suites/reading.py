@@ -30,9 +30,7 @@ def _save(table: pa.Table, path: Path) -> Path:
 
 
 def _long_table(series: int, times: np.ndarray) -> pa.Table:
-    ids = pa.array([f"m{number:06}" for number in range(series)]).take(
-        np.repeat(np.arange(series), len(times))
-    )
+    ids = pa.array([f"m{number:06}" for number in range(series)]).take(np.repeat(np.arange(series), len(times)))
     values = np.random.default_rng(0).normal(size=len(ids)).round(4)
     return pa.table({"id": ids, "t": np.tile(times, series), "value": values})
 
@@ -44,9 +42,7 @@ def _pivot(path: Path) -> None:
 def _pivot_days(path: Path) -> None:
     table = pd.read_csv(path, parse_dates=["t"])
     day = table["t"].dt.normalize()
-    table.assign(day=day, t=table["t"] - day).pivot(
-        index=["id", "day"], columns="t", values="value"
-    ).to_numpy()
+    table.assign(day=day, t=table["t"] - day).pivot(index=["id", "day"], columns="t", values="value").to_numpy()
 
 
 def _beside_pandas(what: str, ours: Any, theirs: Any) -> Figure:
@@ -74,9 +70,7 @@ def parquet_files(folder: Path) -> Iterator[Figure]:
         (folder / f"part-{part}.parquet").hardlink_to(first)
     times: list[float] = []
     grown = extra_memory(lambda: times.append(seconds(partial(_read, folder / "*.parquet", "points"), 1)))
-    yield Figure(
-        "50M x 16 float32 points in 50 Parquet files", f"{times[0]:.3g} s, {grown / 1e9:.2f} GB more"
-    )
+    yield Figure("50M x 16 float32 points in 50 Parquet files", f"{times[0]:.3g} s, {grown / 1e9:.2f} GB more")
 
 
 def speed(data: Path | None) -> Iterator[Figure]:

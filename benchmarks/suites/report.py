@@ -63,11 +63,7 @@ def _measure(tables: Iterator[pa.Table], command: list[str]) -> tuple[float, flo
         source, db, page = (Path(name) / file for file in ("input.parquet", "shoal.duckdb", "page.html"))
         pq.write_table(pa.concat_tables(tables), source)
         running = _time_command(command[0], source, *command[1:], "--direct", "--db", db)
-        return (
-            running,
-            _time_command("report", "input", "-o", page, "--db", db, repeats=3),
-            page.stat().st_size,
-        )
+        return (running, _time_command("report", "input", "-o", page, "--db", db, repeats=3), page.stat().st_size)
 
 
 def speed(data: Path | None, items: int = ITEMS) -> Iterator[Figure]:
@@ -76,7 +72,5 @@ def speed(data: Path | None, items: int = ITEMS) -> Iterator[Figure]:
         _measure(make(WARM_UP_ITEMS), command)
         running, reporting, size = _measure(make(items), command)
         share = f"{reporting / running:.1%} of the run"
-        yield Figure(
-            f"Report on {items:,} synthetic {noun}", f"{reporting:.3g} s", f"the run {running:.3g} s", share
-        )
+        yield Figure(f"Report on {items:,} synthetic {noun}", f"{reporting:.3g} s", f"the run {running:.3g} s", share)
         yield Figure("Its size", f"{size / 1e6:.2f} MB")

@@ -18,9 +18,7 @@ def shifted_patterns(count: int, length: int, clusters: int) -> tuple[np.ndarray
     rng = np.random.default_rng(0)
     clock = np.linspace(-0.5, 0.5, length)
     fine = np.linspace(-1, 1, 4 * length)
-    waves = np.cos(
-        np.arange(1, 13)[:, None] * 2 * np.pi * fine + rng.uniform(0, 2 * np.pi, (clusters, 12, 1))
-    )
+    waves = np.cos(np.arange(1, 13)[:, None] * 2 * np.pi * fine + rng.uniform(0, 2 * np.pi, (clusters, 12, 1)))
     patterns = np.sum(rng.normal(size=(clusters, 12, 1)) * waves, axis=1) * np.exp(-((fine / 0.25) ** 2))
     truth, curves = rng.integers(clusters, size=count), np.empty((count, length))
     for part in slices(count, 1 << 14):

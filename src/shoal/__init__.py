@@ -6,11 +6,11 @@ from shoal.errors import InputError
 from shoal.methods.registry import METHODS
 
 if TYPE_CHECKING:
-    from shoal.methods.data_field import DataFieldClustering
+    from shoal.methods.data_field.estimator import DataFieldClustering
     from shoal.methods.inner_product.estimator import InnerProductClustering
     from shoal.methods.landmark.estimator import LandmarkSpectralClustering
     from shoal.methods.ordered_fcm.estimator import OrderedFuzzyCMeans
-    from shoal.methods.propagation import PropagationSpectralClustering
+    from shoal.methods.propagation.estimator import PropagationSpectralClustering
     from shoal.methods.shape.estimator import ShapeClustering
 
 __version__ = "0.1.0"

@@ -51,9 +51,7 @@ def assert_finds(case, items, truth, rows=slice(None)):
 
 @every_method
 def test_order_threads_and_repetition_change_nothing_even_on_unclear_data(case, monkeypatch):
-    items = (
-        blobs(5000, 2, 4, gap=3.5)[0] if case.kind == "points" else peaks(5000, (9, 10, 11), 24, noise=0.3)[0]
-    )
+    items = blobs(5000, 2, 4, gap=3.5)[0] if case.kind == "points" else peaks(5000, (9, 10, 11), 24, noise=0.3)[0]
     first = case.make(3).fit_predict(items)
     monkeypatch.setenv("SHOAL_THREADS", "3")
     np.testing.assert_array_equal(first, case.make(3).fit_predict(items))
@@ -93,9 +91,7 @@ def test_far_apart_groups_are_found(case):
 def test_no_structure_is_one_cluster(case, count):
     assert case.make().fit(case.clear(count, 1)[0]).n_clusters_ == 1
     assert (
-        case.make()
-        .fit(np.random.default_rng(0).normal(size=(count, 3 if case.kind == "points" else 32)))
-        .n_clusters_
+        case.make().fit(np.random.default_rng(0).normal(size=(count, 3 if case.kind == "points" else 32))).n_clusters_
         == 1
     )
 
@@ -163,9 +159,7 @@ def test_mirror_images_and_morning_and_evening_peaks_differ(case):
 
 @every_method
 def test_a_saved_model_repeats_the_fit_on_its_training_data(case):
-    items = (
-        blobs(3000, 2, 4, gap=4)[0] if case.kind == "points" else peaks(3000, (9, 10, 11), 24, noise=0.3)[0]
-    )
+    items = blobs(3000, 2, 4, gap=4)[0] if case.kind == "points" else peaks(3000, (9, 10, 11), 24, noise=0.3)[0]
     items.flags.writeable = False
     model = case.make().fit(items)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(items), model.labels_)
@@ -173,7 +167,7 @@ def test_a_saved_model_repeats_the_fit_on_its_training_data(case):
 
 EXCEPTIONS = {
     "points": {
-        "check_sample_weight_equivalence_on_dense_data": "it compares cluster numbers, which go by rows, not weight",
+        "check_sample_weight_equivalence_on_dense_data": "it compares cluster numbers, which go by rows, not weight"
     },
     "curves": {
         "check_clustering": "its items have two columns, and two-point curves can only rise or fall",

@@ -47,9 +47,7 @@ def test_each_normalisation_ignores_what_it_says():
 
 
 def test_one_huge_curve_takes_no_cluster_when_sizes_count():
-    curves = np.repeat(np.eye(3), 20, axis=1).repeat(100, axis=0) + np.random.default_rng(0).normal(
-        0, 0.05, (300, 60)
-    )
+    curves = np.repeat(np.eye(3), 20, axis=1).repeat(100, axis=0) + np.random.default_rng(0).normal(0, 0.05, (300, 60))
     labels = InnerProductClustering(3, normalize="none").fit_predict(np.vstack([curves, 1e6 * curves[:1]]))
     assert ari(np.arange(300) // 100, labels[:-1]) == 1
 
@@ -62,11 +60,7 @@ def test_channels_weigh_alike_whatever_their_units():
 
 @pytest.mark.parametrize(
     ("params", "message"),
-    [
-        ({"energy": 2}, "energy is 2"),
-        ({"normalize": "z"}, "normalize is 'z'"),
-        ({"n_clusters": 0}, "n_clusters is 0"),
-    ],
+    [({"energy": 2}, "energy is 2"), ({"normalize": "z"}, "normalize is 'z'"), ({"n_clusters": 0}, "n_clusters is 0")],
 )
 def test_a_bad_parameter_is_named(params, message):
     with pytest.raises(InputError, match=message):

@@ -43,9 +43,7 @@ def test_two_moons_are_found_on_auto(variant, choice):
     assert ari(truth, model.labels_) > 0.99
 
 
-@pytest.mark.parametrize(
-    ("count", "columns", "clusters"), [(18, 2, 2), (900, 1, 3), (900, 200, 6), (6000, 6, 80)]
-)
+@pytest.mark.parametrize(("count", "columns", "clusters"), [(18, 2, 2), (900, 1, 3), (900, 200, 6), (6000, 6, 80)])
 def test_auto_finds_the_count_and_gives_its_evidence(count, columns, clusters):
     points, truth = blobs(count, columns, clusters, gap=14)
     model = LandmarkSpectralClustering().fit(points)

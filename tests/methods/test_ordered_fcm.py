@@ -5,14 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 from shoal import OrderedFuzzyCMeans
-from shoal.datasets.sequences import (
-    batches,
-    level_shifts,
-    pattern_changes,
-    random_lengths,
-    sensor_log,
-    spread_changes,
-)
+from shoal.datasets.sequences import batches, level_shifts, pattern_changes, random_lengths, sensor_log, spread_changes
 
 
 def boundaries(values, *args, **params):
@@ -118,19 +111,7 @@ def test_a_pattern_is_found_in_one_column_among_noise():
         lambda seed: lfilter([1], [1, -1.6, 0.9], noise(20_000, seed)),
         lambda seed: np.sin(np.arange(1500) * 2 * np.pi / (20 + 0.02 * seed)),
     ],
-    ids=[
-        "constant",
-        "short",
-        "white",
-        "wide",
-        "echoes",
-        "slow",
-        "drift",
-        "counts",
-        "coarse",
-        "resonant",
-        "sine",
-    ],
+    ids=["constant", "short", "white", "wide", "echoes", "slow", "drift", "counts", "coarse", "resonant", "sine"],
 )
 def test_a_sequence_without_a_change_is_one_segment(make, seed):
     assert boundaries(make(seed)) == []

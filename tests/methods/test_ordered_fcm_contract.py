@@ -13,10 +13,7 @@ from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.runner import Runner
 
 VARIANTS = ["refined", "patent"]
-CLEAR = {
-    "level": level_shifts([300, 500, 400], columns=2, noise=0.1)[0],
-    "pattern": pattern_changes([700, 600])[0],
-}
+CLEAR = {"level": level_shifts([300, 500, 400], columns=2, noise=0.1)[0], "pattern": pattern_changes([700, 600])[0]}
 NOT_FOR_SEQUENCES = {
     "check_clustering": "its blobs are shuffled, and segments are consecutive",
     "check_methods_sample_order_invariance": "the order of the samples is the data",
@@ -77,9 +74,7 @@ def test_results_are_ordered_finite_and_repeated_by_predict(seed):
     assert (np.diff(segments.phase)[np.diff(segments.sequence) == 0] > 0).all()
     assert ((share > 0) & (share <= 1)).all() and ((other < 0) == (share == 1)).all()
     assert (abs(other - labels)[other >= 0] == 1).all() and other.max() <= labels.max()
-    for phase, first, last in zip(
-        segments.phase, segments.transition_first, segments.transition_last, strict=True
-    ):
+    for phase, first, last in zip(segments.phase, segments.transition_first, segments.transition_last, strict=True):
         assert first == last == -1 or (labels + other == 2 * phase - 1)[first : last + 1].all()
     assert np.isfinite([*joined(fit.assignments, "misfit"), *(metric.value for metric in fit.metrics)]).all()
     again = method.predict_blocks(fit.model, sequences, Runner())
@@ -88,9 +83,7 @@ def test_results_are_ordered_finite_and_repeated_by_predict(seed):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_scikit_learn_accepts_it(variant):
-    check_estimator(
-        OrderedFuzzyCMeans(variant=variant), expected_failed_checks=NOT_FOR_SEQUENCES, on_skip=None
-    )
+    check_estimator(OrderedFuzzyCMeans(variant=variant), expected_failed_checks=NOT_FOR_SEQUENCES, on_skip=None)
 
 
 @pytest.mark.parametrize("kind", CLEAR)

@@ -6,7 +6,7 @@ from references.propagation import propagated_affinities, spectral_clusters
 from shoal import InputError, PropagationSpectralClustering
 from shoal.datasets.points import blobs, moons
 from shoal.datasets.shapes import hard_shape
-from shoal.methods import propagation_patent as patent
+from shoal.methods.propagation import patent
 from shoal.numerics.blocks import Rows
 
 
@@ -23,12 +23,8 @@ def metric(model, name):
 def test_patent_equals_the_literal_reference(sigma, epsilon, seed):
     points, _ = blobs(70 + 25 * seed, 2, 3, gap=3 + seed, seed=seed)
     expected = propagated_affinities(points.tolist(), sigma, epsilon)
-    neighbourhood = patent.find_neighbours(
-        patent.measure_all_distances(Rows(points)), sigma=sigma, epsilon=epsilon
-    )
-    np.testing.assert_allclose(
-        patent.propagate_in_row_order(neighbourhood, Rows(points)), expected, rtol=1e-9
-    )
+    neighbourhood = patent.find_neighbours(patent.measure_all_distances(Rows(points)), sigma=sigma, epsilon=epsilon)
+    np.testing.assert_allclose(patent.propagate_in_row_order(neighbourhood, Rows(points)), expected, rtol=1e-9)
 
     labels, eigenvalues = spectral_clusters(expected, 3)
     model = PropagationSpectralClustering(3, sigma, epsilon, variant="patent").fit(points)
@@ -122,9 +118,7 @@ def test_wide_rows_are_projected():
 def test_weightless_rows_are_labelled_and_no_more(variant):
     points, _ = blobs(300, 2, 3, gap=4)
     extended = np.r_[np.random.default_rng(0).uniform(-20, 20, (300, 2)), points]
-    model = PropagationSpectralClustering(3, variant=variant).fit(
-        extended, sample_weight=np.arange(600) >= 300
-    )
+    model = PropagationSpectralClustering(3, variant=variant).fit(extended, sample_weight=np.arange(600) >= 300)
     assert ari(fit_predict(points, 3, variant=variant), model.labels_[300:]) == 1
     assert model.labels_.min() == 0
 

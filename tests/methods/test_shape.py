@@ -40,9 +40,7 @@ def test_shifted_and_warped_curves_are_grouped_by_form(count):
 
 
 @pytest.mark.parametrize("count", [3, "auto"])
-@pytest.mark.parametrize(
-    ("size", "length", "noise"), [(30, 96, 0.02), (300, 96, 0), (300, 24, 0.1), (1500, 96, 0.25)]
-)
+@pytest.mark.parametrize(("size", "length", "noise"), [(30, 96, 0.02), (300, 96, 0), (300, 24, 0.1), (1500, 96, 0.25)])
 def test_peaks_two_hours_apart_are_grouped_by_timing(size, length, noise, count):
     curves, truth = peaks(size, (10, 12, 14), length, noise=noise)
     assert ari(truth, ShapeClustering(count).fit_predict(curves)) > 0.99

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from references.propagation import bottlenecks
-from shoal.numerics.bottleneck import bottleneck_distances
+from shoal.methods.propagation.bottleneck import bottleneck_distances
 
 
 @pytest.mark.parametrize("seed", range(10))

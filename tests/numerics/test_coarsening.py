@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from shoal.numerics.coarsening import coarsen
+from shoal.methods.propagation.coarsening import coarsen
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -31,22 +31,17 @@ def cut(values, size, weights=None):
 @given(seeds, st.integers(2, 40), st.booleans())
 def test_resampling_is_linear_interpolation_over_the_readings(seed, length, timed):
     rng = np.random.default_rng(seed)
-    curves = [
-        np.where(rng.random(size) < 0.2, np.nan, rng.normal(size=size)) for size in rng.integers(1, 30, 12)
-    ]
+    curves = [np.where(rng.random(size) < 0.2, np.nan, rng.normal(size=size)) for size in rng.integers(1, 30, 12)]
     times = [np.sort(rng.random(len(curve))) if timed else np.arange(len(curve)) for curve in curves]
     offsets = np.cumsum([0, *map(len, curves)])
     found = resample(
-        Curves(np.concatenate(curves)[:, None], offsets, np.concatenate(times) if timed else None),
-        length=length,
+        Curves(np.concatenate(curves)[:, None], offsets, np.concatenate(times) if timed else None), length=length
     )
     for curve, time, row, weight in zip(curves, times, found.matrix, found.weights_or_ones(), strict=True):
         known = np.isfinite(curve)
         assert weight == (known.sum() >= 2)
         if weight:
-            axis = (
-                np.linspace(0, 1, length) if timed else np.linspace(time[known][0], time[known][-1], length)
-            )
+            axis = np.linspace(0, 1, length) if timed else np.linspace(time[known][0], time[known][-1], length)
             np.testing.assert_allclose(row, np.interp(axis, time[known], curve[known]), atol=1e-9)
 
 
@@ -128,9 +123,7 @@ def test_places_become_metres_anywhere_and_despite_a_stray(centre):
     metres = scaled(np.vstack([degrees, [0, 0]]), geographic=True)[:-1]
     assert metres.shape[1] == 2
     found = np.linalg.norm(metres[:, None] - metres, axis=2)
-    np.testing.assert_allclose(
-        found, 6_371_008.8 * haversine_distances(np.radians(degrees)), rtol=1e-4, atol=1e-3
-    )
+    np.testing.assert_allclose(found, 6_371_008.8 * haversine_distances(np.radians(degrees)), rtol=1e-4, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -140,12 +133,7 @@ def test_places_become_metres_anywhere_and_despite_a_stray(centre):
         ([[0.5, 0], [0, 0.001]], [0.5, 0.5], [4, 9], {(4, "kept", 4), (9, "new", None), (7, "gone", 7)}),
         ([[0.32, 0.28], [0.21, 0.19]], [0.6, 0.4], [4, 7], {(4, "kept", 4), (7, "kept", 7)}),
         ([[0.6, 0.4]], [1.0], [4], {(4, "kept", 4), (4, "merged", 7)}),
-        (
-            [[0.2, 0], [0.3, 0], [0, 0.5]],
-            [0.2, 0.3, 0.5],
-            [9, 4, 7],
-            {(9, "split", 4), (4, "kept", 4), (7, "kept", 7)},
-        ),
+        ([[0.2, 0], [0.3, 0], [0, 0.5]], [0.2, 0.3, 0.5], [9, 4, 7], {(9, "split", 4), (4, "kept", 4), (7, "kept", 7)}),
     ],
 )
 def test_numbers_follow_the_clusters(overlap, shares, numbers, changes):

@@ -30,9 +30,7 @@ def test_curves_reach_the_database_as_the_estimator_labels_them(shoal, days):
     ]
     assert column("SELECT n_items FROM clusters ORDER BY cluster") == sorted(np.bincount(truth), reverse=True)
     mean, spread = np.array(query("SELECT mean, spread FROM profiles WHERE cluster = 1 ORDER BY position")).T
-    np.testing.assert_allclose(
-        [mean, spread], [curves[labels() == 1].mean(axis=0), curves[labels() == 1].std(axis=0)]
-    )
+    np.testing.assert_allclose([mean, spread], [curves[labels() == 1].mean(axis=0), curves[labels() == 1].std(axis=0)])
     assert "90 curves in 3 clusters" in out and "█" in out and "silhouette 0." in out
     assert "c0" in shoal("sql", out.split('shoal sql "')[1].split('"')[0]).out
 
@@ -66,9 +64,9 @@ def test_a_job_files_paths_start_at_its_folder(shoal, days):
         'kind = "curves"\ninput = "../days.csv"\nmethod = "inner-product"\nclusters = 2\n[set]\nlength = 12'
     )
     shoal("run", "jobs/nightly.toml", "--direct")
-    assert query(
-        "SELECT count(DISTINCT cluster), count(DISTINCT position) FROM profiles", "jobs/shoal.duckdb"
-    ) == [(2, 12)]
+    assert query("SELECT count(DISTINCT cluster), count(DISTINCT position) FROM profiles", "jobs/shoal.duckdb") == [
+        (2, 12)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -103,12 +101,7 @@ def test_sql_prints_and_writes_and_keeps_text_as_text(shoal):
 
 
 def test_reading_commands_never_create_a_database(shoal):
-    for arguments in (
-        ["sql", "SELECT 1"],
-        ["runs"],
-        ["prune", "--keep", "1"],
-        ["predict", "job", "x.csv", "--direct"],
-    ):
+    for arguments in (["sql", "SELECT 1"], ["runs"], ["prune", "--keep", "1"], ["predict", "job", "x.csv", "--direct"]):
         assert "there is no database" in shoal(*arguments, expect=2).err
     assert not list(Path().iterdir())
 
@@ -131,10 +124,7 @@ def test_prune_drops_old_runs_only_when_asked_and_never_the_latest_model(shoal, 
     ("code", "unwanted"),
     [
         ("from shoal import *", {"prefect", "duckdb"}),
-        (
-            "invoke(['--help']); invoke(['curves', '--help'])",
-            {"prefect", "numba", "sklearn", "duckdb", "numpy"},
-        ),
+        ("invoke(['--help']); invoke(['curves', '--help'])", {"prefect", "numba", "sklearn", "duckdb", "numpy"}),
         ("assert invoke(['sql', 'FROM runs']) == invoke(['runs']) == 0", {"prefect", "numba", "sklearn"}),
         ("assert invoke(['curves', 'days.csv', '--direct', '--method', 'inner-product']) == 0", {"prefect"}),
     ],

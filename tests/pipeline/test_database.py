@@ -34,13 +34,8 @@ def execute(sql, db="shoal.duckdb"):
 
 
 def test_every_column_has_a_comment_and_old_clients_can_open_the_file():
-    assert (
-        query("SELECT table_name, column_name FROM duckdb_columns() WHERE NOT internal AND comment IS NULL")
-        == []
-    )
-    assert (
-        int.from_bytes(Path("shoal.duckdb").read_bytes()[12:20], "little") == 64
-    )  # The storage version of 1.0.
+    assert query("SELECT table_name, column_name FROM duckdb_columns() WHERE NOT internal AND comment IS NULL") == []
+    assert int.from_bytes(Path("shoal.duckdb").read_bytes()[12:20], "little") == 64  # The storage version of 1.0.
 
 
 def test_a_newer_format_is_refused_and_left_alone(shoal):
@@ -69,9 +64,7 @@ def test_runs_wait_out_a_lock_and_load_in_order_with_their_lasting_numbers(shoal
         else:
             assert f"PID {analyst.pid}" in shoal("predict", "days", "days.csv", "--direct", expect=75).err
     shoal("runs")
-    assert query(
-        "SELECT run_id, change, count(*) FROM cluster_changes WHERE run_id > 1 GROUP BY ALL ORDER BY ALL"
-    ) == [
+    assert query("SELECT run_id, change, count(*) FROM cluster_changes WHERE run_id > 1 GROUP BY ALL ORDER BY ALL") == [
         (2, "kept", 3),
         (2, "new", 1),
         (3, "gone", 1),
@@ -128,13 +121,7 @@ def test_a_wrong_result_is_stopped_before_the_write(shoal, monkeypatch):
         ("memberships", {"item": [0, 0, 0], "cluster": [0, 1, 2], "membership": [0.5, 0.25, 0.25]}),
         (
             "segments",
-            {
-                "cluster": [1, 0],
-                "phase": [1, 0],
-                "first_item": [0, 5],
-                "last_item": [4, 9],
-                "n_items": [5, 5],
-            },
+            {"cluster": [1, 0], "phase": [1, 0], "first_item": [0, 5], "last_item": [4, 9], "n_items": [5, 5]},
         ),
     ],
 )
@@ -162,11 +149,7 @@ def test_values_survive_the_codec_and_hash_by_content():
     assert (found["mixed"], found["table"], found["none"].shape) == (value["mixed"], value["table"], (0, 3))
     np.testing.assert_array_equal(found["rows"].values, array)
     assert file_digest(Path("value")) == encode(value).digest()
-    assert (
-        encode(np.asfortranarray(array)).digest()
-        == encode(array).digest()
-        != encode(array.reshape(3, 2)).digest()
-    )
+    assert encode(np.asfortranarray(array)).digest() == encode(array).digest() != encode(array.reshape(3, 2)).digest()
     with pytest.raises(TypeError):
         encode(np.array([object()]))
 

@@ -20,16 +20,7 @@ from shoal.tasks import cache, prefect_runner
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
-MAIN_STEPS = [
-    "ingest",
-    "resample",
-    "normalise",
-    "gram_matrix",
-    "solve_eigen",
-    "assign",
-    "validate",
-    "persist",
-]
+MAIN_STEPS = ["ingest", "resample", "normalise", "gram_matrix", "solve_eigen", "assign", "validate", "persist"]
 COMMAND = ("curves", "days.csv", *INNER)
 
 
@@ -52,11 +43,7 @@ def task_runs(prefect, flow_run_id):
 
     def finished():
         found = prefect.request("POST", "/task_runs/filter", json=wanted).json()
-        return (
-            found
-            if found and (found[-1]["name"], found[-1]["state_type"]) == ("persist", "COMPLETED")
-            else None
-        )
+        return found if found and (found[-1]["name"], found[-1]["state_type"]) == ("persist", "COMPLETED") else None
 
     return wait_for(finished)
 
@@ -96,9 +83,7 @@ def test_another_process_shares_the_cache_until_a_helpers_source_changes(shoal, 
     shutil.copytree(Path(package.__file__).parent, "copy/shoal")
     with Path("copy/shoal/numerics/quality.py").open("a") as helper:
         helper.write("CHANGED = True\n")
-    subprocess.run(
-        [*SHOAL, *COMMAND], env=os.environ | {"PYTHONPATH": "copy"}, check=True, capture_output=True
-    )
+    subprocess.run([*SHOAL, *COMMAND], env=os.environ | {"PYTHONPATH": "copy"}, check=True, capture_output=True)
     assert {"ingest", "resample", "normalise"} <= set(steps(cached=True))
     assert "refine_representatives" in steps(cached=False)
 
@@ -164,15 +149,13 @@ def test_a_passing_fault_is_retried(shoal, prefect, truth, monkeypatch):
     shoal(*COMMAND)
     assert ari(truth, labels()) == 1
     attempts = {
-        task["name"]: task["run_count"]
-        for task in task_runs(prefect, column("SELECT flow_run_id FROM runs")[0])
+        task["name"]: task["run_count"] for task in task_runs(prefect, column("SELECT flow_run_id FROM runs")[0])
     }
     assert (attempts["solve_eigen"], attempts["assign"]) == (2, 1)
 
 
 @pytest.mark.parametrize(
-    ("error", "status"),
-    [(package.InputError("bad"), 2), (ZeroDivisionError(), 1), (OSError(errno.ENOSPC, "full"), 1)],
+    ("error", "status"), [(package.InputError("bad"), 2), (ZeroDivisionError(), 1), (OSError(errno.ENOSPC, "full"), 1)]
 )
 def test_a_lasting_fault_gets_one_attempt_and_writes_nothing(shoal, truth, monkeypatch, error, status):
     calls = failing(monkeypatch, error, times=9)

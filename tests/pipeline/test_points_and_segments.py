@@ -22,8 +22,7 @@ def test_units_and_constant_columns_change_nothing_and_profiles_keep_the_units(s
     assert ari(labels(), labels(db="plain.duckdb")) == 1 and ari(truth, labels()) > 0.98
     own = 1000 * points[labels() == 0, 0]
     np.testing.assert_allclose(
-        query("SELECT mean, spread FROM profiles WHERE cluster = 0 AND feature = 'x0'"),
-        [[own.mean(), own.std()]],
+        query("SELECT mean, spread FROM profiles WHERE cluster = 0 AND feature = 'x0'"), [[own.mean(), own.std()]]
     )
 
 
@@ -51,9 +50,7 @@ def test_weights_move_the_centres(shoal):
     own = labels() == 0
     assert column("SELECT weight FROM clusters WHERE cluster = 0") == [weights[own].sum()]
     expected = np.average(points[own], axis=0, weights=weights[own])
-    np.testing.assert_allclose(
-        column("SELECT mean FROM profiles WHERE cluster = 0 ORDER BY feature"), expected
-    )
+    np.testing.assert_allclose(column("SELECT mean FROM profiles WHERE cluster = 0 ORDER BY feature"), expected)
 
 
 @pytest.mark.parametrize("method", POINT_METHODS)
@@ -62,15 +59,11 @@ def test_a_hot_spot_on_the_date_line_is_one_place(shoal, method):
     degrees = np.random.default_rng(0).normal(0, [0.001, 0.002], (600, 2)) + np.where(
         truth[:, None], [60, 180], [60, 179.9]
     )
-    table = pd.DataFrame(
-        {"lat": degrees[:, 0], "lon": (degrees[:, 1] + 180) % 360 - 180, "speed": np.arange(600) % 7}
-    )
+    table = pd.DataFrame({"lat": degrees[:, 0], "lon": (degrees[:, 1] + 180) % 360 - 180, "speed": np.arange(600) % 7})
     write_table("fixes.csv", table)
     shoal("points", "fixes.csv", "--lat", "lat", "--lon", "lon", "--method", method, "--direct")
     assert ari(truth, labels()) > 0.97
-    [(lat, lon, west, east, radius)] = query(
-        "SELECT lat, lon, west, east, radius_m FROM places WHERE cluster = 0"
-    )
+    [(lat, lon, west, east, radius)] = query("SELECT lat, lon, west, east, radius_m FROM places WHERE cluster = 0")
     assert (lat, abs(lon)) == pytest.approx((60, 180), abs=1e-3)
     assert 179.99 < west < 180 and -180 < east < -179.99
     assert radius == pytest.approx(111 * 2**0.5, rel=0.1)
@@ -81,9 +74,7 @@ def write_batches(path, lengths, levels=((20, 1), (80, 1), (80, 3)), seed=0):
     for batch, own in lengths.items():
         values = np.repeat(levels, own, axis=0) + rng.normal(0, [0.5, 0.02], (sum(own), 2))
         times = pd.date_range("2026-05-01", periods=sum(own), freq="min")
-        tables.append(
-            pd.DataFrame({"batch": batch, "time": times, "heat": values[:, 0], "bar": values[:, 1]})
-        )
+        tables.append(pd.DataFrame({"batch": batch, "time": times, "heat": values[:, 0], "bar": values[:, 1]}))
     write_table(path, pd.concat(tables))
 
 
@@ -91,7 +82,8 @@ def test_batches_share_phases_with_their_own_boundaries_in_their_own_time(shoal)
     write_batches("runs.csv", {"A": (30, 50, 40), "B": (45, 20, 60)})
     assert "3 phases" in shoal("segment", "runs.csv", "--id", "batch", "--direct").out
     found = query(
-        "SELECT item_id, cluster, first_item, last_item, strftime(start_at, '%H:%M'), strftime(end_at, '%H:%M') FROM segments"
+        "SELECT item_id, cluster, first_item, last_item, "
+        "strftime(start_at, '%H:%M'), strftime(end_at, '%H:%M') FROM segments"
     )
     assert found == [
         ("A", 0, 0, 29, "00:00", "00:29"),
@@ -101,9 +93,7 @@ def test_batches_share_phases_with_their_own_boundaries_in_their_own_time(shoal)
         ("B", 1, 165, 184, "00:45", "01:04"),
         ("B", 2, 185, 244, "01:05", "02:04"),
     ]
-    np.testing.assert_allclose(
-        column("SELECT sum(membership) FROM memberships GROUP BY item"), np.ones(245), atol=1e-6
-    )
+    np.testing.assert_allclose(column("SELECT sum(membership) FROM memberships GROUP BY item"), np.ones(245), atol=1e-6)
     np.testing.assert_allclose(
         column("SELECT mean FROM profiles WHERE feature = 'heat' ORDER BY cluster"), [20, 80, 80], atol=0.3
     )

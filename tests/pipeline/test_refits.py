@@ -24,9 +24,7 @@ def write_night(kind, sizes, seed):
         write_points("night.parquet", CENTRES[truth] + rng.normal(0.02 * seed, 1, (len(truth), 2)))
     else:
         shapes = peak_templates(np.array([3, 8, 12, 16, 21]) + 0.005 * seed, 48)[truth]
-        write_curves(
-            "night.parquet", (shapes + rng.normal(0, 0.04, shapes.shape)) * rng.uniform(1, 3, (len(truth), 1))
-        )
+        write_curves("night.parquet", (shapes + rng.normal(0, 0.04, shapes.shape)) * rng.uniform(1, 3, (len(truth), 1)))
     return truth
 
 
@@ -80,11 +78,7 @@ def test_one_shape_replacing_another_overnight_gets_a_number_never_used(shoal):
         write_night("curves", sizes, sum(sizes) % 7)
         shoal("curves", "night.parquet", "--direct")
         shoal("prune", "--keep", 1)
-    assert query("SELECT cluster, change FROM cluster_changes ORDER BY 1") == [
-        (0, "kept"),
-        (1, "gone"),
-        (3, "new"),
-    ]
+    assert query("SELECT cluster, change FROM cluster_changes ORDER BY 1") == [(0, "kept"), (1, "gone"), (3, "new")]
 
 
 def test_splits_merges_and_moved_ids_are_recorded(shoal):
@@ -96,9 +90,7 @@ def test_splits_merges_and_moved_ids_are_recorded(shoal):
             assert set(column("SELECT item_id FROM moved_items")) == {
                 f"c{row}" for row in np.flatnonzero(labels() == 2)
             }
-    changes = query(
-        "SELECT run_id, cluster, change, from_cluster FROM cluster_changes WHERE change IN ('split', 'merged') ORDER BY 1"
-    )
+    changes = query("SELECT * FROM cluster_changes WHERE change NOT IN ('kept', 'new') ORDER BY 1")
     assert changes == [(2, 2, "split", 0), (3, 0, "merged", 2)]
     assert ari(truth > 0, labels()) == 1
 

@@ -44,9 +44,7 @@ class Result:
     @property
     def positions(self):
         return [
-            np.linspace(0, 1, stop - start)
-            if (data := batch.data).positions is None
-            else data.positions[start:stop]
+            np.linspace(0, 1, stop - start) if (data := batch.data).positions is None else data.positions[start:stop]
             for batch in self.batches
             for start, stop in pairwise(batch.data.offsets)
         ]
@@ -68,9 +66,7 @@ def read(tmp_path):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         batches = []
         options = ReadOptions(kind=kind, input=str(path), **options)
-        result = Result(
-            batches, read_input(options, batches.append, scratch=folder / "scratch", recipe=recipe)
-        )
+        result = Result(batches, read_input(options, batches.append, scratch=folder / "scratch", recipe=recipe))
         numbers = result.numbers + [reject["item"] for reject in result.rejects]
         assert sorted(numbers) == list(range(len(numbers))), "an item vanished or was doubled"
         return result

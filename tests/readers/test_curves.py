@@ -44,9 +44,7 @@ def test_series_match_the_reference(read, tiny_blocks, seed):
 def test_days_match_the_reference(read, tiny_blocks, seed):
     random = np.random.default_rng(seed)
     hours = [datetime(1969, 12, 29) + timedelta(hours=hour) for hour in range(24 * 5)]
-    records = [
-        (key, time, random.integers(99) / 4) for key in "xyz" for time in hours if random.random() < 0.93
-    ]
+    records = [(key, time, random.integers(99) / 4) for key in "xyz" for time in hours if random.random() < 0.93]
     records = _shuffled_with_repeats(random, records) if seed else records
     result, expected = read("curves", _frame(records), period="day"), reference.days(records)
     assert list(zip(result.ids, result.observed, strict=True)) == list(expected)
@@ -81,9 +79,7 @@ def test_gaps_match_the_reference(read, seed):
 
 
 def test_rejects_say_why_and_where(read):
-    frame = _long(
-        {**dict.fromkeys("abcd", (1, 5, 2)), "one": [1], "inf": [1, np.inf, 2], "none": [None, None]}
-    )
+    frame = _long({**dict.fromkeys("abcd", (1, 5, 2)), "one": [1], "inf": [1, np.inf, 2], "none": [None, None]})
     result = read("curves", frame.to_csv(index=False) + ",1,2\na,soon,3\n")
     assert [(reject["item_id"], reject["reason"], reject["place"]) for reject in result.rejects] == [
         ("one", "fewer than two readings", "data.csv line 14"),
@@ -124,9 +120,7 @@ def test_one_curve_a_row(read, names):
 
 def test_rows_of_days_keep_their_dates_and_make_weeks(read):
     days = pd.date_range("2024-01-01", periods=14)
-    frame = pd.DataFrame(
-        {"meter": "m", "date": days} | {f"{hour}:00": days.day + hour / 32 for hour in range(24)}
-    )
+    frame = pd.DataFrame({"meter": "m", "date": days} | {f"{hour}:00": days.day + hour / 32 for hour in range(24)})
     assert read("curves", frame).observed == read("curves", frame, period="day").observed == list(days)
     assert read("curves", frame, period="week").curves == frame.iloc[:, 2:].to_numpy().reshape(2, -1).tolist()
 
@@ -142,9 +136,7 @@ def test_one_curve_a_column_starts_at_its_first_reading(read, tiny_blocks):
 
 
 def test_channels_and_labels(read):
-    frame = _long(dict(zip(NAMES, CURVES, strict=True))).assign(
-        other=-CURVES.ravel(), label=3, row=range(120)
-    )
+    frame = _long(dict(zip(NAMES, CURVES, strict=True))).assign(other=-CURVES.ravel(), label=3, row=range(120))
     result = read("curves", frame, "a.parquet")
     assert result.columns == ["value", "other"]
     assert "label (labels); row (row numbers)" in result.notes
@@ -182,24 +174,15 @@ def test_new_data_is_read_like_the_fit(read, refusal):
     result = read("curves", new, recipe=fitted.recipe)
     assert (result.columns, result.values[1], result.positions[0][0]) == (["a", "b"], [1.5, 2.5], 1 / 23)
     assert np.isnan(result.values[0][0])
-    assert "no column 'b', which the model needs" in refusal(
-        "curves", frame.iloc[:, :3], recipe=fitted.recipe
-    )
+    assert "no column 'b', which the model needs" in refusal("curves", frame.iloc[:, :3], recipe=fitted.recipe)
 
 
 @pytest.mark.parametrize(
     ("header", "ids"),
-    [
-        ("meter,t", ["1.1", "1.10"]),
-        ("id,t", ["NA", "null"]),
-        ("day,hour", ["3", "4"]),
-        ("LCLid,step", ["a", "b"]),
-    ],
+    [("meter,t", ["1.1", "1.10"]), ("id,t", ["NA", "null"]), ("day,hour", ["3", "4"]), ("LCLid,step", ["a", "b"])],
 )
 def test_ids_are_found_and_kept_as_typed(read, header, ids):
-    rows = [
-        f"{key},{t},{value}" for key, curve in zip(ids, CURVES, strict=False) for t, value in enumerate(curve)
-    ]
+    rows = [f"{key},{t},{value}" for key, curve in zip(ids, CURVES, strict=False) for t, value in enumerate(curve)]
     result = read("curves", "\n".join([f"{header},load", *rows]))
     assert (result.ids, result.curves) == (ids, CURVES[:2].tolist())
 

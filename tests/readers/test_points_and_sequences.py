@@ -93,32 +93,20 @@ def test_groups_match_a_plain_filter(read, tiny_blocks):
 
 
 def test_sequences_come_in_time_order_one_after_another(read, tiny_blocks):
-    frame = TABLE.assign(batch=np.repeat([3, 1, 2], 10), t=np.tile(np.arange(10) / 2, 3)).sample(
-        frac=1, random_state=0
-    )
+    frame = TABLE.assign(batch=np.repeat([3, 1, 2], 10), t=np.tile(np.arange(10) / 2, 3)).sample(frac=1, random_state=0)
     result = read("segment", frame)
     order = {key: rank for rank, key in enumerate(frame["batch"].unique())}
     expected = (
-        frame.reset_index(drop=True)
-        .assign(rank=lambda rows: rows["batch"].map(order))
-        .sort_values(["rank", "t"])
+        frame.reset_index(drop=True).assign(rank=lambda rows: rows["batch"].map(order)).sort_values(["rank", "t"])
     )
     assert (result.values, result.numbers) == (expected[["a", "b"]].values.tolist(), list(expected.index))
     assert np.concatenate([batch.times for batch in result.batches]).tolist() == list(expected["t"])
-    assert [7 * index + start for index, batch in enumerate(result.batches) for start in batch.starts] == [
-        0,
-        10,
-        20,
-    ]
+    assert [7 * index + start for index, batch in enumerate(result.batches) for start in batch.starts] == [0, 10, 20]
 
 
 def test_gaps_in_a_sequence(read):
     frame = TABLE.assign(t=range(30))
-    frame.loc[[2, 3, *range(10, 17)], ["a", "b"]], frame.loc[20, "a"], frame.loc[25, "b"] = (
-        np.nan,
-        np.nan,
-        np.inf,
-    )
+    frame.loc[[2, 3, *range(10, 17)], ["a", "b"]], frame.loc[20, "a"], frame.loc[25, "b"] = (np.nan, np.nan, np.inf)
     result = read("segment", frame)
     assert _reasons(result) == dict.fromkeys(range(10, 17), "in a long gap with no readings") | {
         25: "a value is infinite"

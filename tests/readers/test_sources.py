@@ -16,11 +16,7 @@ from shoal.schemas.reading import ReadOptions
 
 CURVES = np.random.default_rng(0).normal(size=(20, 10)).round(3)
 LONG = pd.DataFrame(
-    {
-        "id": np.repeat([f"{n:03}" for n in range(20)], 10),
-        "t": np.tile(range(10), 20),
-        "value": CURVES.ravel(),
-    }
+    {"id": np.repeat([f"{n:03}" for n in range(20)], 10), "t": np.tile(range(10), 20), "value": CURVES.ravel()}
 )
 
 
@@ -35,9 +31,7 @@ def test_formats_and_splits_give_the_same_batches(read, tmp_path, tiny_blocks):
     (tmp_path / "parts [1]").mkdir()
     for part, start in enumerate(range(0, 200, 17)):
         piece = LONG[start : start + 17] if part % 2 else LONG[start : start + 17].iloc[:, ::-1]
-        piece.rename(columns=str.upper if part else str).to_csv(
-            tmp_path / "parts [1]" / f"{part}.csv", index=False
-        )
+        piece.rename(columns=str.upper if part else str).to_csv(tmp_path / "parts [1]" / f"{part}.csv", index=False)
     results = [read("curves", LONG, name) for name in ("a.csv", "a.parquet", "a.xlsx")]
     results += [read("curves", tmp_path / path) for path in ("parts [1]/*.csv", "parts [1]")]
     results.append(read("curves", _database(tmp_path / "a.duckdb", readings=LONG)))
@@ -113,10 +107,7 @@ def test_duckdb_tables_and_queries(read, refusal, tmp_path):
     path = _database(tmp_path / "a.duckdb", plain=LONG, **{odd: LONG[:30]})
     assert "--table or --query" in refusal("curves", path)
     assert len(read("curves", path, table=odd).ids) == 3
-    assert (
-        read("curves", path, query="FROM plain WHERE id > '017' ORDER BY t DESC;").curves
-        == CURVES[18:].tolist()
-    )
+    assert read("curves", path, query="FROM plain WHERE id > '017' ORDER BY t DESC;").curves == CURVES[18:].tolist()
     assert "one SELECT" in refusal("curves", path, query="DROP TABLE plain")
     assert "nope" in refusal("curves", path, query="SELECT nope FROM plain")
     _database(path, still_writable=LONG)

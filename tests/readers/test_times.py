@@ -18,13 +18,7 @@ def _log(**columns):
     "form",
     [
         *("%Y-%m-%dT%H:%M:%S", "%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%d.%m.%Y %H.%M.%S"),
-        *(
-            "%m/%d/%y %H:%M",
-            "%d-%b-%y %H:%M",
-            "%a, %B %d, %Y %H:%M",
-            "%Y%m%d %H:%M",
-            "%Y-%m-%d %H:%M:%S.000+02:00",
-        ),
+        *("%m/%d/%y %H:%M", "%d-%b-%y %H:%M", "%a, %B %d, %Y %H:%M", "%Y%m%d %H:%M", "%Y-%m-%d %H:%M:%S.000+02:00"),
     ],
 )
 def test_spellings(read, form):
@@ -75,11 +69,7 @@ def test_days_of_23_and_25_hours(read, day, hours, written):
         "offsets": (local, "a.csv", {}),
         "utc": (local.tz_convert("UTC"), "a.csv", {"timezone": "Europe/Paris"}),
         "stored zone": (local, "a.parquet", {}),
-        "naive utc": (
-            local.tz_convert(None),
-            "a.csv",
-            {"timezone": "Europe/Paris", "source_timezone": "UTC"},
-        ),
+        "naive utc": (local.tz_convert(None), "a.csv", {"timezone": "Europe/Paris", "source_timezone": "UTC"}),
     }[written]
     load = local.hour + 0.5
     result = read("curves", pd.DataFrame({"time": times, "load": load}), name, period="day", **options)
@@ -107,9 +97,7 @@ def test_weeks_start_on_monday_and_span_the_days_with_readings(read):
 
 
 def test_hours_1_to_24_belong_to_their_day(read):
-    frame = pd.DataFrame(
-        {"date": np.repeat(["2024-01-01", "2024-01-02"], 24), "hour": [*range(1, 25)] * 2, "mw": 1.5}
-    )
+    frame = pd.DataFrame({"date": np.repeat(["2024-01-01", "2024-01-02"], 24), "hour": [*range(1, 25)] * 2, "mw": 1.5})
     assert [len(curve) for curve in read("curves", frame, period="day").curves] == [24, 24]
 
 

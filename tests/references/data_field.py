@@ -15,9 +15,7 @@ def data_field(points, parts):
     for point, home in zip(points, homes, strict=True):
         members.setdefault(home, []).append(point)
     mass = {cell: len(inside) for cell, inside in members.items()}
-    centroid = {
-        cell: [sum(p[a] for p in inside) / len(inside) for a in axes] for cell, inside in members.items()
-    }
+    centroid = {cell: [sum(p[a] for p in inside) / len(inside) for a in axes] for cell, inside in members.items()}
 
     potential, slope = {}, {}
     for cell, here in centroid.items():

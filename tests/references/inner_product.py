@@ -17,8 +17,6 @@ def inner_product(curves, normalize, energy=0.9, count=None):
     eigenvalues, vectors = np.linalg.eigh(rows @ rows.T)
     eigenvalues, vectors = eigenvalues[::-1], vectors[:, ::-1]
     if count is None:
-        count = next(
-            s for s in range(1, len(rows) + 1) if eigenvalues[:s].sum() >= energy * eigenvalues.sum()
-        )
+        count = next(s for s in range(1, len(rows) + 1) if eigenvalues[:s].sum() >= energy * eigenvalues.sum())
     representatives = [rows.T @ vectors[:, i] / np.sqrt(eigenvalues[i]) for i in range(count)]
     return np.array([np.argmax([abs(row @ v) for v in representatives]) for row in rows]), eigenvalues

@@ -29,10 +29,7 @@ def lloyd(points, centres, weights=None):
         if np.array_equal(previous, labels):
             return labels
         centres = np.array(
-            [
-                np.average(points[labels == label], 0, weights[labels == label])
-                for label in range(len(centres))
-            ]
+            [np.average(points[labels == label], 0, weights[labels == label]) for label in range(len(centres))]
         )
 
 
@@ -54,7 +51,4 @@ def average_linkage(graph, count, small_first=False):
 
 
 def normalised_cut(graph, labels):
-    return sum(
-        graph[labels == label][:, labels != label].sum() / graph[labels == label].sum()
-        for label in set(labels)
-    )
+    return sum(graph[labels == label][:, labels != label].sum() / graph[labels == label].sum() for label in set(labels))

@@ -77,8 +77,7 @@ def meter_days(meters, days, start="2024-01-01"):
 def _inputs():
     rng = np.random.default_rng(0)
     birds = pd.DataFrame(
-        rng.normal(0, 1, (300, 3)) * [20, 1, 1]
-        + np.repeat([[3000, 40, 7], [5000, 60, 7]], [200, 100], axis=0),
+        rng.normal(0, 1, (300, 3)) * [20, 1, 1] + np.repeat([[3000, 40, 7], [5000, 60, 7]], [200, 100], axis=0),
         columns=["mass_g", "bill_mm", "age"],
     ).assign(ring=[f"r{index}" for index in range(300)])
     birds.loc[[4, 9], "bill_mm"] = np.nan

@@ -33,9 +33,7 @@ def test_sizes_and_rejects(report):
 
 
 def test_rejects_that_differ_only_in_their_value_share_a_row(report):
-    assert [row[:2] for row in report("islands").rows("rejects")] == [
-        ["the latitude lat is outside -90 to 90", "2"]
-    ]
+    assert [row[:2] for row in report("islands").rows("rejects")] == [["the latitude lat is outside -90 to 90", "2"]]
 
 
 def test_least_confident_and_most_novel(report):
@@ -74,18 +72,13 @@ def test_changes_since_the_last_run(report):
             VALUES ($run, 0, 'merged', 7), ($run, 1, 'split', 0), ($run, 9, 'gone', 9);
         DELETE FROM runs WHERE run_id = (SELECT based_on FROM runs WHERE run_id = $run)"""
     page = report("meters", edit=edit)
-    assert [row[:2] for row in page.rows("changes")] == [
-        ["0", "took in 7"],
-        ["1", "split off 0"],
-        ["9", "gone"],
-    ]
+    assert [row[:2] for row in page.rows("changes")] == [["0", "took in 7"], ["1", "split off 0"], ["9", "gone"]]
     assert "pruned" in page.text("changes")
 
 
 def test_step_timings(report, fitted):
     steps = query(
-        "SELECT step, seconds FROM run_steps JOIN runs USING (run_id) WHERE job = 'log' ORDER BY position",
-        fitted,
+        "SELECT step, seconds FROM run_steps JOIN runs USING (run_id) WHERE job = 'log' ORDER BY position", fitted
     )
     expected = [[step.replace("_", " "), f"{seconds:.3f}"] for step, seconds in steps]
     assert [row[:2] for row in report("log").rows("steps")] == expected
@@ -132,9 +125,7 @@ def test_users_text_stays_text(report, markup, job):
 
 @pytest.mark.parametrize("job", ["days", "islands", "log"])
 def test_colours_follow_the_lasting_number(report, job):
-    edit = "".join(
-        f"UPDATE {table} SET cluster = 5003 - 1000 * cluster WHERE run_id = $run;" for table in NUMBERED
-    )
+    edit = "".join(f"UPDATE {table} SET cluster = 5003 - 1000 * cluster WHERE run_id = $run;" for table in NUMBERED)
     page = report(job, edit=edit)
     chips = {chip.text: chip.get("style") for chip in page.find("sizes", "span[@class='chip']")}
     assert all(style_of(number).fill in chips[str(number)] for number in (5003, 4003))
@@ -144,9 +135,7 @@ def test_colours_follow_the_lasting_number(report, job):
 
 @pytest.mark.parametrize("job", ["days", "birds", "masses", "islands"])
 def test_all_noise(report, job):
-    edit = "".join(
-        f"DELETE FROM {table} WHERE run_id = $run;" for table in ("clusters", "profiles", "places")
-    )
+    edit = "".join(f"DELETE FROM {table} WHERE run_id = $run;" for table in ("clusters", "profiles", "places"))
     edit += "UPDATE assignments SET cluster = NULL; UPDATE examples SET cluster = NULL"
     page = report(job, edit=edit)
     assert page.rows("sizes")[0][::2] == ["noise", "100.0%"]

@@ -31,9 +31,7 @@ def test_calendar_gives_each_day_its_shape(report):
     page = report("days")
     days = page.texts("calendar", DAYS)
     assert len(days) == 400
-    assert days[4:8] == [
-        f"2024-01-0{day}: cluster {cluster}" for day, cluster in zip("5678", "0110", strict=True)
-    ]
+    assert days[4:8] == [f"2024-01-0{day}: cluster {cluster}" for day, cluster in zip("5678", "0110", strict=True)]
     assert page.texts("calendar", "text[@class='heading']") == ["2024", "2025"]
     assert page.texts("shapes", "figcaption") == ["100% on weekdays", "100% at weekends"]
     squares = page.find("calendar", "rect")
@@ -48,10 +46,7 @@ def test_a_season_may_span_the_new_year(report):
 def test_calendar_of_many_ids_shows_the_commonest_shape(report):
     page = report("meters", edit="UPDATE assignments SET cluster = 1 WHERE run_id = $run AND item_id = 'm1'")
     assert "The commonest shape each day" in page.text("calendar")
-    assert page.texts("calendar", DAYS)[4:6] == [
-        "2024-01-05: cluster 0, 2 of 3",
-        "2024-01-06: cluster 1, 3 of 3",
-    ]
+    assert page.texts("calendar", DAYS)[4:6] == ["2024-01-05: cluster 0, 2 of 3", "2024-01-06: cluster 1, 3 of 3"]
 
 
 def test_a_century_of_days_shows_its_last_years(report):
@@ -142,9 +137,7 @@ def test_signal_is_cut_where_the_phases_begin(report):
     ]
     [middle] = page.find("signal", f"rect[@fill='{style_of(1).fill}'][@fill-opacity]")
     ticks, left = page.ticks("signal", "x", 1), float(middle.get("x"))
-    assert (left, left + float(middle.get("width"))) == pytest.approx(
-        (ticks["02:00"], ticks["06:00"]), abs=0.2
-    )
+    assert (left, left + float(middle.get("width"))) == pytest.approx((ticks["02:00"], ticks["06:00"]), abs=0.2)
     assert "Each phase differs clearly in level" in page.text("summary")
 
 

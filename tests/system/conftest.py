@@ -15,20 +15,9 @@ class Watched:
     def __init__(self, folder):
         self.log, self.mark = folder / "network.log", uuid.uuid4().hex
         # Without CI and the opt-outs, which would hide the calls home that Shoal itself must turn off.
-        hidden = (
-            "CI",
-            "DO_NOT_TRACK",
-            "PREFECT_SERVER_ANALYTICS",
-            "PREFECT_CLOUD",
-            "PREFECT_LOGGING",
-            "PYTEST",
-        )
+        hidden = ("CI", "DO_NOT_TRACK", "PREFECT_SERVER_ANALYTICS", "PREFECT_CLOUD", "PREFECT_LOGGING", "PYTEST")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
-        self.env |= {
-            "PYTHONPATH": str(Path(__file__).parent / "watch"),
-            "WATCH_LOG": str(self.log),
-            "MARK": self.mark,
-        }
+        self.env |= {"PYTHONPATH": str(Path(__file__).parent / "watch"), "WATCH_LOG": str(self.log), "MARK": self.mark}
         self.env["SHOAL_LOCK_WAIT"] = "20"
 
     def processes(self):

@@ -19,9 +19,7 @@ def test_two_workers_give_one_processs_result_even_if_one_is_killed(shoal, prefe
     arguments = ["points", "rows.parquet", "--method", "landmark", "--clusters", "3"]
     shoal(*arguments, "--direct", "--db", "direct.duckdb")
 
-    command = subprocess.Popen(
-        [*SHOAL, *arguments, "--dask", "local"], env=watched.env | {"SHOAL_THREADS": "2"}
-    )
+    command = subprocess.Popen([*SHOAL, *arguments, "--dask", "local"], env=watched.env | {"SHOAL_THREADS": "2"})
     while len(list(values_folder().iterdir())) < 16:  # Reading makes nine; the workers make the rest.
         assert command.poll() is None
         time.sleep(0.01)
@@ -31,7 +29,5 @@ def test_two_workers_give_one_processs_result_even_if_one_is_killed(shoal, prefe
     assert command.wait() == 0
     assert query("FROM assignments") == query("FROM assignments", "direct.duckdb")
     assert ari(truth, labels()) > 0.99
-    assert [
-        found for found in watched.processes() if "resource_tracker" not in " ".join(found.cmdline())
-    ] == []
+    assert [found for found in watched.processes() if "resource_tracker" not in " ".join(found.cmdline())] == []
     watched.assert_only_loopback()

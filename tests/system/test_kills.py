@@ -21,10 +21,7 @@ COMMAND = ["curves", "days.csv", *INNER, "--direct"]
 
 def writer(times, env, *more):
     return subprocess.Popen(
-        [sys.executable, "-c", WRITER, str(times), *COMMAND, *more],
-        env=env,
-        stdout=subprocess.PIPE,
-        text=True,
+        [sys.executable, "-c", WRITER, str(times), *COMMAND, *more], env=env, stdout=subprocess.PIPE, text=True
     )
 
 

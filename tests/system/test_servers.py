@@ -29,9 +29,7 @@ def test_an_embedded_server_records_every_task_calls_nobody_and_leaves_no_proces
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     assert watched.processes() == []
     [flow_run_id] = column("SELECT flow_run_id FROM runs")
-    recorded = history(
-        "SELECT name FROM task_run WHERE flow_run_id = ? AND state_type = 'COMPLETED'", flow_run_id
-    )
+    recorded = history("SELECT name FROM task_run WHERE flow_run_id = ? AND state_type = 'COMPLETED'", flow_run_id)
     assert sorted(recorded) == sorted(query("SELECT step FROM run_steps"))
     watched.assert_only_loopback()
 
@@ -62,9 +60,7 @@ def test_serve_runs_a_schedule_without_overlap_and_stops_everything(watched):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with Path("serve.log").open("w") as log:
-        serve = subprocess.Popen(
-            [*SHOAL, "serve", "job.toml", "--port", str(port)], env=watched.env, stderr=log
-        )
+        serve = subprocess.Popen([*SHOAL, "serve", "job.toml", "--port", str(port)], env=watched.env, stderr=log)
     wait_for(lambda: len(stored_runs()) >= 2 or serve.poll() is not None, seconds=240)
     assert serve.poll() is None, Path("serve.log").read_text()
     assert "<html" in httpx.get(f"http://127.0.0.1:{port}/", trust_env=False, follow_redirects=True).text
@@ -74,9 +70,7 @@ def test_serve_runs_a_schedule_without_overlap_and_stops_everything(watched):
         assert len([found for found in watched.processes() if "ADHOC" in found.info["environ"]]) <= 1
     [flow_run_id] = column("SELECT flow_run_id FROM runs", "adhoc.duckdb")
     assert (
-        httpx.get(f"http://127.0.0.1:{port}/api/flow_runs/{flow_run_id}", trust_env=False).json()[
-            "state_type"
-        ]
+        httpx.get(f"http://127.0.0.1:{port}/api/flow_runs/{flow_run_id}", trust_env=False).json()["state_type"]
         == "COMPLETED"
     )
 
@@ -91,8 +85,7 @@ def test_serve_runs_a_schedule_without_overlap_and_stops_everything(watched):
 
 
 @pytest.mark.parametrize(
-    ("schedule", "message"),
-    [("", "has no [schedule]"), ('[schedule]\ncron = "at two"', "not a cron schedule")],
+    ("schedule", "message"), [("", "has no [schedule]"), ('[schedule]\ncron = "at two"', "not a cron schedule")]
 )
 def test_serve_refuses_a_bad_schedule(shoal, schedule, message):
     Path("job.toml").write_text(f'kind = "curves"\ninput = "days.csv"\nmethod = "inner-product"\n{schedule}')

@@ -31,9 +31,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Find the groups in curves, tables of points and long sequences, and keep them in DuckDB.
 

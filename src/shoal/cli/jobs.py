@@ -11,10 +11,7 @@ from shoal.errors import DatabaseLockedError
 from shoal.schemas.job import Job, RunOptions, load_job, parse_job
 from shoal.schemas.reading import ReadOptions
 
-INPUT = (
-    "INPUT",
-    "A CSV, TSV, Parquet, Excel, .npy, .ts or DuckDB file, or a quoted pattern such as 'days/*.csv'.",
-)
+INPUT = ("INPUT", "A CSV, TSV, Parquet, Excel, .npy, .ts or DuckDB file, or a quoted pattern such as 'days/*.csv'.")
 FITS = {
     "curves": "Group curves by their shape, such as meters' days or batch runs.",
     "points": "Group the rows of a table, such as customers or GPS fixes.",
@@ -44,9 +41,7 @@ def _run_file(given: dict[str, Any]) -> None:
 
 
 def serve(
-    files: Annotated[
-        list[Path], typer.Argument(metavar="JOB.toml...", help="Job files, each with a schedule.")
-    ],
+    files: Annotated[list[Path], typer.Argument(metavar="JOB.toml...", help="Job files, each with a schedule.")],
     port: Annotated[
         int, typer.Option(metavar="N", min=1, max=65535, help="The port of Prefect's UI on 127.0.0.1.")
     ] = 4200,
@@ -74,8 +69,6 @@ def add_job_commands(app: typer.Typer) -> None:
         {"job": ("JOB", "The job's name."), "input": INPUT},
         reading + running,
     )
-    job_file = {
-        "file": ("JOB.toml", "Its keys are a command's options; its relative paths start at its folder.")
-    }
+    job_file = {"file": ("JOB.toml", "Its keys are a command's options; its relative paths start at its folder.")}
     app.command("run", help="Run a job file once.")(with_options(_run_file, job_file, running, "run"))
     app.command()(serve)

@@ -39,9 +39,7 @@ def _parameter(name: str, field: FieldInfo, kind: str) -> Parameter:
         rich_help_panel=panel,
         show_default=False,
     )
-    takes: Any = (
-        bool | None if field.annotation is bool else list[str] | None if _repeats(field) else str | None
-    )
+    takes: Any = bool | None if field.annotation is bool else list[str] | None if _repeats(field) else str | None
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[takes, option])
 
 
@@ -58,27 +56,18 @@ def option_names(kind: str) -> list[str]:
 
 
 def with_options(
-    action: Callable[[dict[str, Any]], None],
-    arguments: dict[str, tuple[str, str]],
-    names: Iterable[str],
-    kind: str,
+    action: Callable[[dict[str, Any]], None], arguments: dict[str, tuple[str, str]], names: Iterable[str], kind: str
 ) -> Callable[..., None]:
     """A command that passes `action` its arguments and the options that were given."""
 
     def command(**given: Any) -> None:
         chosen = {name: value for name, value in given.items() if value not in (None, [])}
-        lists = {
-            name: ",".join(value)
-            for name, value in chosen.items()
-            if isinstance(value, list) and name != "set"
-        }
+        lists = {name: ",".join(value) for name, value in chosen.items() if isinstance(value, list) and name != "set"}
         action(chosen | lists)
 
     positional = [
         Parameter(
-            name,
-            Parameter.POSITIONAL_OR_KEYWORD,
-            annotation=Annotated[str, typer.Argument(metavar=metavar, help=text)],
+            name, Parameter.POSITIONAL_OR_KEYWORD, annotation=Annotated[str, typer.Argument(metavar=metavar, help=text)]
         )
         for name, (metavar, text) in arguments.items()
     ]

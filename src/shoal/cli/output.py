@@ -36,10 +36,7 @@ def print_table(names: Sequence[str], rows: Sequence[Sequence[Any]], *, heading:
     cells.insert(1, ["-" * width for width in widths])
     for row in cells if heading else cells[2:]:
         padding = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        padded = [
-            pad + cell if right else cell + pad
-            for cell, pad, right in zip(row, padding, numeric, strict=True)
-        ]
+        padded = [pad + cell if right else cell + pad for cell, pad, right in zip(row, padding, numeric, strict=True)]
         print("  ".join(padded).rstrip())
 
 
@@ -49,9 +46,7 @@ def _print_result(result: duckdb.DuckDBPyConnection) -> None:
     print_table(names, result.fetchmany(limit))
     while rows := result.fetchmany(limit):
         if sys.stdout.isatty():
-            logging.getLogger("shoal").info(
-                "Only the first %d rows are shown: -o FILE writes them all.", limit
-            )
+            logging.getLogger("shoal").info("Only the first %d rows are shown: -o FILE writes them all.", limit)
             return
         print_table(names, rows, heading=False)
 

@@ -15,9 +15,7 @@ JobName = Annotated[str | None, typer.Option("--job", metavar="NAME", help="Only
 
 
 def sql(
-    query: Annotated[
-        str, typer.Argument(metavar="QUERY", help="DuckDB SQL. It can read, not change, the database.")
-    ],
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL. It can read, not change, the database.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write a .csv or .parquet file.")
     ] = None,
@@ -50,15 +48,10 @@ def runs(
 
 def prune(
     cache_size: Annotated[
-        str | None,
-        typer.Option(metavar="SIZE", help="Shrink the cache to this, such as 500MB. Default: empty it."),
+        str | None, typer.Option(metavar="SIZE", help="Shrink the cache to this, such as 500MB. Default: empty it.")
     ] = None,
-    keep: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Drop all but each job's newest N runs.")
-    ] = None,
-    older_than: Annotated[
-        float | None, typer.Option(metavar="DAYS", min=0, help="Drop runs older than this.")
-    ] = None,
+    keep: Annotated[int | None, typer.Option(metavar="N", min=1, help="Drop all but each job's newest N runs.")] = None,
+    older_than: Annotated[float | None, typer.Option(metavar="DAYS", min=0, help="Drop runs older than this.")] = None,
     job: JobName = None,
     db: Database = DEFAULT_DB,
 ) -> None:
@@ -86,9 +79,7 @@ def report(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE.html", help="Default: JOB.html.")
     ] = None,
-    group: Annotated[
-        str | None, typer.Option(metavar="VALUE", help="For a job with --by: the group to show.")
-    ] = None,
+    group: Annotated[str | None, typer.Option(metavar="VALUE", help="For a job with --by: the group to show.")] = None,
     db: Database = DEFAULT_DB,
 ) -> None:
     """Write one self-contained page about a job's latest fit."""

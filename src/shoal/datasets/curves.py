@@ -33,9 +33,7 @@ def peaks(
     return from_templates(peak_templates(hours, length), count, noise=noise, seed=seed)
 
 
-def ramps(
-    count: int, length: int = 48, *, noise: float = 0.05, seed: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
+def ramps(count: int, length: int = 48, *, noise: float = 0.05, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Rising and falling lines."""
     rising = np.linspace(0, 1, length)
     return from_templates(np.stack([rising, rising[::-1]]), count, noise=noise, seed=seed)

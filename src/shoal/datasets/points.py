@@ -6,13 +6,7 @@ from shoal.numerics.threads import slices
 
 
 def blobs(
-    count: int,
-    columns: int = 2,
-    clusters: int = 3,
-    *,
-    gap: float = 10.0,
-    seed: int = 0,
-    dtype: type = np.float64,
+    count: int, columns: int = 2, clusters: int = 3, *, gap: float = 10.0, seed: int = 0, dtype: type = np.float64
 ) -> tuple[np.ndarray, np.ndarray]:
     """Round Gaussian clusters of spread 1, the nearest two centres `gap` apart."""
     rng = np.random.default_rng(seed)

@@ -40,9 +40,7 @@ def sensor_log(lengths: Sequence[int], *, columns: int = 4, seed: int = 0) -> tu
     return np.column_stack([values, np.full(len(values), 7.0)]), phases
 
 
-def spread_changes(
-    lengths: Sequence[int], *, ratio: float = 3.0, seed: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
+def spread_changes(lengths: Sequence[int], *, ratio: float = 3.0, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """White noise about zero, `ratio` times as wide in every other phase."""
     phases = _phases(lengths)
     return np.random.default_rng(seed).normal(0, ratio ** (phases % 2))[:, None], phases
@@ -54,21 +52,14 @@ def pattern_changes(
     """A waveform of its own in each phase, all of the same level, spread and period."""
     rng, phases = np.random.default_rng(seed), _phases(lengths)
     angles = 2 * np.pi * np.arange(period)[:, None] / period * np.arange(1, 5)
-    waves = np.array(
-        [np.sin(angles + rng.uniform(0, 2 * np.pi, 4)) @ rng.uniform(0.2, 1, 4) for _ in lengths]
-    )
+    waves = np.array([np.sin(angles + rng.uniform(0, 2 * np.pi, 4)) @ rng.uniform(0.2, 1, 4) for _ in lengths])
     waves /= waves.std(axis=1, keepdims=True)
     values = waves[phases, np.arange(len(phases)) % period] + rng.normal(0, noise, len(phases))
     return values[:, None], phases
 
 
 def batches(
-    n_batches: int,
-    lengths: Sequence[int] = (20, 45, 25, 30),
-    *,
-    columns: int = 3,
-    noise: float = 0.2,
-    seed: int = 0,
+    n_batches: int, lengths: Sequence[int] = (20, 45, 25, 30), *, columns: int = 3, noise: float = 0.2, seed: int = 0
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Runs of one recipe: the same levels in the same order, each phase within 40% of its usual length."""
     rng = np.random.default_rng(seed)

@@ -82,8 +82,7 @@ CLUSTERS: dict[str, Callable[[Generator], Groups]] = {
         for count, centre in zip([2000, 1000, 300, 100, 50, 30], _scattered(rng, 6, 6.5), strict=True)
     ],
     "unequal-densities": lambda rng: [
-        _blob(rng, 300, [x, y], spread)
-        for x, y, spread in [(0, 0, 0.1), (0.7, 0, 0.1), (4, 0, 0.7), (2, 9, 2)]
+        _blob(rng, 300, [x, y], spread) for x, y, spread in [(0, 0, 0.1), (0.7, 0, 0.1), (4, 0, 0.7), (2, 9, 2)]
     ],
     "dense-and-sparse": lambda rng: (
         [_blob(rng, 1500, [x, 0], 0.3) for x in (0, 2, 4)]
@@ -103,10 +102,7 @@ CLUSTERS: dict[str, Callable[[Generator], Groups]] = {
         _blob(rng, 100, [-1.7, 0], 0.8),
         _blob(rng, 100, [1.7, 0], 0.8),
     ],
-    "cup-and-ball": lambda rng: [
-        _arc(rng, 200, (2.2, 2.2), (0.55, 0.95), 0.3),
-        _ball(rng, 120, [0, -0.2], 1.3),
-    ],
+    "cup-and-ball": lambda rng: [_arc(rng, 200, (2.2, 2.2), (0.55, 0.95), 0.3), _ball(rng, 120, [0, -0.2], 1.3)],
     "spirals": lambda rng: [_arc(rng, 500, (1, 6), (start, start + 1.7), 0.13) for start in (0, 0.5)],
     "stripes": lambda rng: [_blob(rng, 300, [0, y], [6, 0.3]) for y in (0, 2, 4)],
     "line-and-blob": lambda rng: [_box(rng, 200, [0, 0], [10, 0.05]), _blob(rng, 50, [5, 1.5], 0.3)],
@@ -119,8 +115,7 @@ CLUSTERS: dict[str, Callable[[Generator], Groups]] = {
     "blobs-in-noise": lambda rng: [_tilted(rng, 300, centre) for centre in _scattered(rng, 6, 9)],
     "rounded": lambda rng: [np.round(_blob(rng, 500, centre, 3)) for centre in _scattered(rng, 4, 15)],
     "five-columns": lambda rng: [
-        _tilted(rng, count, centre)
-        for count, centre in zip([400, 200, 100, 50], _scattered(rng, 4, 5, 5), strict=True)
+        _tilted(rng, count, centre) for count, centre in zip([400, 200, 100, 50], _scattered(rng, 4, 5, 5), strict=True)
     ],
     "twenty-columns": lambda rng: [_tilted(rng, 150, centre) for centre in _scattered(rng, 6, 5.5, 20)],
 }

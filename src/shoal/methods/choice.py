@@ -4,9 +4,7 @@ FEW_COLUMNS, SOME_COLUMNS = 3, 6
 FEW_ROWS = 5000  # About as many wide rows as propagation takes for landmarks. Beyond, it sees a thin sample.
 
 
-def choose_point_method(
-    n_rows: int, n_columns: int, *, count_given: bool, geographic: bool
-) -> tuple[str, str]:
+def choose_point_method(n_rows: int, n_columns: int, *, count_given: bool, geographic: bool) -> tuple[str, str]:
     """The method's name, and the reason as a sentence."""
     # Places on the globe may take three columns, but lie on a surface.
     if not count_given and n_columns - geographic <= FEW_COLUMNS:

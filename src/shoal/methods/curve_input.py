@@ -13,9 +13,7 @@ from shoal.numerics.threads import slices
 
 
 def _is_ragged(curves: Any) -> bool:
-    listed = isinstance(curves, list | tuple) or (
-        getattr(curves, "dtype", None) == np.object_ and curves.ndim == 1
-    )
+    listed = isinstance(curves, list | tuple) or (getattr(curves, "dtype", None) == np.object_ and curves.ndim == 1)
     return listed and len(curves) > 0 and len({np.shape(curve) for curve in curves}) > 1
 
 
@@ -24,9 +22,7 @@ def end_to_end(arrays: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
     parts = [np.asarray(array) for array in arrays]
     for index, part in enumerate(parts):
         if part.ndim == 0 or part.shape[1:] != parts[0].shape[1:]:
-            raise InputError(
-                f"{what} {index} has shape {part.shape}: all need a length and the same channels"
-            )
+            raise InputError(f"{what} {index} has shape {part.shape}: all need a length and the same channels")
     joined = np.concatenate(parts)
     values = check_array(joined.reshape(len(joined), -1), dtype=FLOATS, order="C", ensure_all_finite=False)
     return values, np.cumsum([0, *map(len, parts)], dtype=np.int64)
@@ -51,8 +47,7 @@ def curve_blocks(estimator: BaseEstimator, curves: Any, *, reset: bool) -> Block
     parts = slices(count, rows_per_block(values.size // count))
     blocks = [
         Curves(
-            values[offsets[part.start] : offsets[part.stop]],
-            offsets[part.start : part.stop + 1] - offsets[part.start],
+            values[offsets[part.start] : offsets[part.stop]], offsets[part.start : part.stop + 1] - offsets[part.start]
         )
         for part in parts
     ]

@@ -77,9 +77,7 @@ class CurveMethod(Method):
             return int(self.length)
         longest = max(int(np.diff(block.offsets).max()) for block in curves)
         if longest > MAX_LENGTH:
-            raise InputError(
-                f"a curve has {longest:,} points and the limit is {MAX_LENGTH:,}: set a shorter length"
-            )
+            raise InputError(f"a curve has {longest:,} points and the limit is {MAX_LENGTH:,}: set a shorter length")
         mean = sum(len(block.values) for block in curves) / curves.n_rows
         return max(2, longest if self.variant == "patent" else min(longest, int(MAX_STRETCH * mean)))
 
@@ -95,22 +93,14 @@ class CurveMethod(Method):
         distinct = count_distinct(normalised, asked or 1)
         require_items(usable, asked, distinct + (flat > 0))
         apart = asked != 1
-        notes = [f"Flat curves have no shape, so the {flat:,} found form one of the clusters."] * (
-            apart and flat > 0
-        )
+        notes = [f"Flat curves have no shape, so the {flat:,} found form one of the clusters."] * (apart and flat > 0)
         if flat and asked and apart:
             method = method.with_count(asked - 1)
         fit = method.run_steps(normalised, run) if distinct else None
-        assignments = run.map(
-            set_flat_apart, fit.assignments if fit else None, curves, normalised, apart=apart
-        )
+        assignments = run.map(set_flat_apart, fit.assignments if fit else None, curves, normalised, apart=apart)
         _, channels, length = curves[0].values.shape
         model = CurveModel(fit.model if fit else None, length, channels, apart)
-        whole = (
-            Fit(model, assignments, fit.metrics, fit.notes + notes)
-            if fit
-            else Fit(model, assignments, [], notes)
-        )
+        whole = Fit(model, assignments, fit.metrics, fit.notes + notes) if fit else Fit(model, assignments, [], notes)
         return number_by_size(whole, run)
 
     def predict_blocks(self, model: NumberedModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
@@ -128,18 +118,14 @@ class CurveMethod(Method):
         NaN at a curve's ends is padding; elsewhere it is a gap, and interpolated.
         """
         run, curves = Runner(), curve_blocks(self, X, reset=True)
-        return self._keep(
-            self.fit_blocks(run.map(resample, curves, length=self.checked().choose_length(curves)), run)
-        )
+        return self._keep(self.fit_blocks(run.map(resample, curves, length=self.checked().choose_length(curves)), run))
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each curve, or -1."""
         check_is_fitted(self)
         run, curves, fitted = Runner(), curve_blocks(self, X, reset=False), self.model_.model
         if curves[0].values.shape[1] != fitted.channels:
-            raise InputError(
-                f"the curves have {curves[0].values.shape[1]} channels, and the model {fitted.channels}"
-            )
+            raise InputError(f"the curves have {curves[0].values.shape[1]} channels, and the model {fitted.channels}")
         blocks = self.predict_blocks(self.model_, run.map(resample, curves, length=fitted.length), run)
         return np.concatenate([block.labels for block in blocks], dtype=np.int64)
 
@@ -156,9 +142,7 @@ def flatten_curves(curves: Rows) -> Rows:
 class PointsOfCurves(CurveMethod):
     """Runs a point method on normalised curves."""
 
-    def __init__(
-        self, method: Any, *, length: Length = None, normalize: Normalisation = "center-unit"
-    ) -> None:
+    def __init__(self, method: Any, *, length: Length = None, normalize: Normalisation = "center-unit") -> None:
         self.method: PointMethod = method
         self.length = length
         self.normalize = normalize

@@ -70,9 +70,7 @@ def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray |
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} rows")
     bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
     if len(bad):
-        raise InputError(
-            f"sample_weight[{bad[0]}] is {weights[bad[0]]}, but weights are finite and at least 0"
-        )
+        raise InputError(f"sample_weight[{bad[0]}] is {weights[bad[0]]}, but weights are finite and at least 0")
     return weights
 
 
@@ -101,9 +99,7 @@ class PointMethod(Method):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, (n, d). Columns are not rescaled."""
         values = validate_data(self, X, dtype=FLOATS, order="C", ensure_min_samples=2)
-        return self._keep(
-            self.fit_blocks(split_rows(values, checked_weights(sample_weight, len(values))), Runner())
-        )
+        return self._keep(self.fit_blocks(split_rows(values, checked_weights(sample_weight, len(values))), Runner()))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The cluster of each row of `X`, or -1."""

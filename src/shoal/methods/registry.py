@@ -17,14 +17,11 @@ METHODS = {
     "shape": Entry("shape.estimator", "ShapeClustering", ("curves",)),
     "inner-product": Entry("inner_product.estimator", "InnerProductClustering", ("curves",)),
     "landmark": Entry("landmark.estimator", "LandmarkSpectralClustering", ("points", "curves")),
-    "propagation": Entry("propagation", "PropagationSpectralClustering", ("points", "curves")),
-    "data-field": Entry("data_field", "DataFieldClustering", ("points",)),
+    "propagation": Entry("propagation.estimator", "PropagationSpectralClustering", ("points", "curves")),
+    "data-field": Entry("data_field.estimator", "DataFieldClustering", ("points",)),
     "ordered-fcm": Entry("ordered_fcm.estimator", "OrderedFuzzyCMeans", ("segment",)),
 }
-DEFAULT_METHODS = {
-    "curves": "shape",
-    "segment": "ordered-fcm",
-}  # For points it depends on the data: see `choice`.
+DEFAULT_METHODS = {"curves": "shape", "segment": "ordered-fcm"}  # For points it depends on the data: see `choice`.
 
 
 def methods_for(kind: str) -> list[str]:

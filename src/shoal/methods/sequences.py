@@ -76,9 +76,7 @@ def require_samples(sequences: Sequences, count: int | None, shortest: int) -> N
             last = rows[-1]
             if stretches >= (count or 1):
                 return
-    raise InputError(
-        f"{count} segments were asked for, but the input has only {stretches} distinct stretch(es)"
-    )
+    raise InputError(f"{count} segments were asked for, but the input has only {stretches} distinct stretch(es)")
 
 
 def block_starts(blocks: Blocks[Any]) -> Blocks[int]:

@@ -86,12 +86,7 @@ def find_cells(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 @kernel
 def _locate(
-    points: np.ndarray,
-    origin: np.ndarray,
-    step: float,
-    shifts: np.ndarray,
-    split: np.ndarray,
-    keys: np.ndarray,
+    points: np.ndarray, origin: np.ndarray, step: float, shifts: np.ndarray, split: np.ndarray, keys: np.ndarray
 ) -> None:
     place, factor = np.empty(len(origin), np.int64), 1 / step
     for row in range(len(points)):

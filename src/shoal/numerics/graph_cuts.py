@@ -74,9 +74,7 @@ def _cost(grouping: Grouping, degrees: np.ndarray, count: int, charge: float) ->
     return round(float(np.sum((cuts + charge + 1e-9) / volumes)), 6)
 
 
-def group_landmarks(
-    graph: np.ndarray, tree: MergeTree, embedding: Embedding, *, count: int, seed: int
-) -> Grouping:
+def group_landmarks(graph: np.ndarray, tree: MergeTree, embedding: Embedding, *, count: int, seed: int) -> Grouping:
     """The tree's clusters if all are clear; otherwise the best cut of those and two from the embedding."""
     from_tree, degrees = polish(graph, cut_tree(tree, count)), graph.sum(axis=1)
     # Hundreds of clusters have a few landmarks each: k-means would take long to match the tree.

@@ -18,9 +18,7 @@ def kernel(function: F) -> F:
 
 def summing_kernel(function: F) -> F:
     """A kernel whose sums may be reordered into vector instructions. NaN and infinity keep their meaning."""
-    return cast(
-        F, njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function)
-    )
+    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function))
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

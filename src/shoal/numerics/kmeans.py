@@ -66,12 +66,7 @@ def sum_by_label(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, co
 
 
 def lloyd(
-    points: np.ndarray,
-    weights: np.ndarray,
-    centres: np.ndarray,
-    *,
-    iterations: int = 50,
-    spherical: bool = False,
+    points: np.ndarray, weights: np.ndarray, centres: np.ndarray, *, iterations: int = 50, spherical: bool = False
 ) -> Partition:
     """Improve `centres` until the inertia settles. `spherical` keeps them at unit length."""
     points, weights = np.require(points, np.float32, ["C", "W"]), np.require(weights, np.float64, ["C", "W"])
@@ -100,9 +95,7 @@ def spread_seeds(points: np.ndarray, weights: np.ndarray, count: int, rng: np.ra
     chances, chosen = weights, []
     for _ in range(count):
         reach = np.cumsum(chances)
-        tries = np.searchsorted(reach, rng.random(2 + int(np.log(count))) * reach[-1]).clip(
-            max=len(points) - 1
-        )
+        tries = np.searchsorted(reach, rng.random(2 + int(np.log(count))) * reach[-1]).clip(max=len(points) - 1)
         distances = (norms[tries, None] - 2 * (points[tries] @ points.T) + norms).clip(0, nearest)
         best = int(np.argmin(distances @ weights))
         chosen.append(tries[best])
@@ -112,13 +105,7 @@ def spread_seeds(points: np.ndarray, weights: np.ndarray, count: int, rng: np.ra
 
 
 def kmeans(
-    points: np.ndarray,
-    weights: np.ndarray,
-    count: int,
-    *,
-    seed: int,
-    restarts: int = 4,
-    spherical: bool = False,
+    points: np.ndarray, weights: np.ndarray, count: int, *, seed: int, restarts: int = 4, spherical: bool = False
 ) -> Partition:
     """The best of several runs. `points` is (n, d) and near the origin, since the work is in float32."""
     points = np.require(points, np.float32, ["C", "W"])

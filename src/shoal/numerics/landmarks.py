@@ -7,13 +7,7 @@ import numpy as np
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.jit import summing_kernel
 from shoal.numerics.kmeans import sum_by_label
-from shoal.numerics.nearest import (
-    LandmarkIndex,
-    Nearest,
-    find_nearest,
-    index_landmarks,
-    narrow_index,
-)
+from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, narrow_index
 from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, hash_rows
@@ -115,9 +109,7 @@ def _search_all(
     sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
     if not exact and not sample.complete and points.n_rows > 2 * len(sample.values):
         index = run(narrow_index, index, sample.values, sample_nearest)
-    return Placement(
-        index, sample, sample_nearest, run.map(search_landmarks, points, index, neighbors=neighbors)
-    )
+    return Placement(index, sample, sample_nearest, run.map(search_landmarks, points, index, neighbors=neighbors))
 
 
 def place_landmarks(

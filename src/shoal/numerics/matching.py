@@ -33,9 +33,7 @@ def continue_numbering(
     known, claimed = overlap.sum(axis=1, keepdims=True), overlap.sum(axis=0)
     descends = (known >= MOSTLY * shares[:, None]) & (overlap == overlap.max(axis=1, keepdims=True))
     absorbs = (claimed >= TRACE * np.minimum(shares[:, None], old_shares)) & (overlap == overlap.max(axis=0))
-    related = (descends | absorbs | (overlap >= TRACE * np.maximum(shares[:, None], old_shares))) & (
-        overlap > 0
-    )
+    related = (descends | absorbs | (overlap >= TRACE * np.maximum(shares[:, None], old_shares))) & (overlap > 0)
     pairs = zip(*linear_sum_assignment(np.where(related, overlap, 0), maximize=True), strict=True)
     heirs = {int(new): int(old) for new, old in pairs if related[new, old]}
 
@@ -51,9 +49,7 @@ def continue_numbering(
     for old in sorted(set(range(len(old_numbers))) - set(heirs.values())):
         number = int(old_numbers[old])
         if related[:, old].any():
-            changes.append(
-                Change(int(numbers[np.argmax(overlap[:, old] * related[:, old])]), "merged", number)
-            )
+            changes.append(Change(int(numbers[np.argmax(overlap[:, old] * related[:, old])]), "merged", number))
         else:
             changes.append(Change(number, "gone", number))
     return Numbering(numbers, next_number, changes)

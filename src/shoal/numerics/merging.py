@@ -32,12 +32,7 @@ class MergeTree:
 
 @kernel
 def _merge(
-    graph: np.ndarray,
-    numbers: np.ndarray,
-    nodes: np.ndarray,
-    haste: float,
-    merges: np.ndarray,
-    levels: np.ndarray,
+    graph: np.ndarray, numbers: np.ndarray, nodes: np.ndarray, haste: float, merges: np.ndarray, levels: np.ndarray
 ) -> None:
     """The caller makes the work arrays, which halves the time to compile this."""
     size, volumes, inverses, members = len(graph), numbers[0], numbers[1], numbers[2]
@@ -51,9 +46,7 @@ def _merge(
                 strengths[node], own = -1.0, inverses[node]
                 for other_place in range(count):
                     other = living[other_place]
-                    strength = graph[node, other] * (
-                        own * inverses[other] + haste * (own - inverses[other]) ** 2
-                    )
+                    strength = graph[node, other] * (own * inverses[other] + haste * (own - inverses[other]) ** 2)
                     if strength > strengths[node] and other != node:
                         strengths[node], partners[node] = strength, other
             if strengths[node] > strengths[kept]:
@@ -108,9 +101,7 @@ def merge_nodes(graph: np.ndarray, *, small_first: bool = False) -> MergeTree:
     contrasts, weights = (inner - outer - noise) / (inner + outer + CHANCE_ROWS), np.sqrt(volumes)
     means = np.sum(contrasts * weights, axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
     substantial = np.count_nonzero(volumes >= min(STRAY_ROWS, graph.sum() / 10), axis=1)
-    return MergeTree(
-        merges, np.where(substantial > 1, means, -1), contrasts.min(axis=1, where=members > 0, initial=1)
-    )
+    return MergeTree(merges, np.where(substantial > 1, means, -1), contrasts.min(axis=1, where=members > 0, initial=1))
 
 
 def landmark_distances(index: LandmarkIndex) -> np.ndarray:

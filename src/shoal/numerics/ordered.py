@@ -67,9 +67,7 @@ def align(costs: np.ndarray, edges: np.ndarray, *, shortest: int, skip_cost: flo
     """
     bounds = np.empty(costs.shape[1] + 1, np.int64)
     shortest = int(min(shortest, edges[-1] - edges[0]))
-    _align(
-        np.array(costs, np.float64, order="C"), np.array(edges, np.int64), shortest, float(skip_cost), bounds
-    )
+    _align(np.array(costs, np.float64, order="C"), np.array(edges, np.int64), shortest, float(skip_cost), bounds)
     return bounds
 
 

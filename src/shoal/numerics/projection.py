@@ -49,9 +49,7 @@ def find_axes(sample: Sample, *, rank: int, seed: int) -> Projection:
     offsets -= mean
     axes = principal_axes(offsets, rank, seed)[1]
     residuals = _residuals(np.linalg.norm(offsets, axis=1), offsets @ axes)
-    return Projection(
-        middle + unit * mean.astype(np.float64), unit, axes, 2 * float(np.quantile(residuals, 0.9))
-    )
+    return Projection(middle + unit * mean.astype(np.float64), unit, axes, 2 * float(np.quantile(residuals, 0.9)))
 
 
 def multiply_evenly(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -48,19 +48,13 @@ def _resample(
         if len(positions):
             first, last = 0.0, 1.0
         for channel in range(channels):
-            _interpolate(
-                times[channel], readings[channel], counts[channel], first, last - first, out[curve, channel]
-            )
+            _interpolate(times[channel], readings[channel], counts[channel], first, last - first, out[curve, channel])
 
 
 def resample(curves: Curves, *, length: int) -> Rows:
     """Interpolate linearly to (n, channels, length). A curve with under two readings gets weight 0."""
     count, channels = len(curves.offsets) - 1, curves.values.shape[1]
-    if (
-        curves.positions is None
-        and (np.diff(curves.offsets) == length).all()
-        and np.isfinite(curves.values).all()
-    ):
+    if curves.positions is None and (np.diff(curves.offsets) == length).all() and np.isfinite(curves.values).all():
         return Rows(np.ascontiguousarray(curves.values.reshape(count, length, channels).transpose(0, 2, 1)))
     out, usable = np.zeros((count, channels, length), curves.values.dtype), np.ones(count)
     positions = np.empty(0) if curves.positions is None else curves.positions

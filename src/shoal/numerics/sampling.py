@@ -60,9 +60,7 @@ def sample_rows(block: Rows, *, rate: float, seed: int) -> Candidates:
         priorities = ((hashes >> np.uint64(11)) + 1.0) * 2.0**-53 / weights
     kept = np.flatnonzero(priorities < rate)
     passed_over = int(np.count_nonzero(weights)) - len(kept)
-    return _distinct(
-        [Candidates(block.values[kept], weights[kept], hashes[kept], priorities[kept], passed_over)]
-    )
+    return _distinct([Candidates(block.values[kept], weights[kept], hashes[kept], priorities[kept], passed_over)])
 
 
 def _distinct(parts: list[Candidates]) -> Candidates:

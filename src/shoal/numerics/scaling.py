@@ -26,9 +26,7 @@ class Scaling:
 
 
 def _columns(block: Rows, geographic: bool) -> np.ndarray:
-    return (
-        np.column_stack([to_space(block.values[:, :2]), block.values[:, 2:]]) if geographic else block.values
-    )
+    return np.column_stack([to_space(block.values[:, :2]), block.values[:, 2:]]) if geographic else block.values
 
 
 @kernel
@@ -63,9 +61,7 @@ def merge_extremes(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 def measure_columns(block: Rows, ends: np.ndarray, *, geographic: bool) -> Moments:
     low, high = ends[0, -1], -ends[1, -1]
     with np.errstate(invalid="ignore"):
-        fences = np.where(
-            high > low, [low - FENCE * (high - low), high + FENCE * (high - low)], [[-np.inf], [np.inf]]
-        )
+        fences = np.where(high > low, [low - FENCE * (high - low), high + FENCE * (high - low)], [[-np.inf], [np.inf]])
     values = _columns(block, geographic)
     return measure(values, block.weights_or_ones(), np.zeros(len(values), np.int32), 1, fences)
 

@@ -72,9 +72,7 @@ def _group_radius(distances: np.ndarray, gap: float) -> float | None:
     return float(near[jumps[-1]]) if len(jumps) else None
 
 
-def propose_groups(
-    stranded: Stranded, sample: Sample, index: LandmarkIndex, *, neighbors: int
-) -> Balls | None:
+def propose_groups(stranded: Stranded, sample: Sample, index: LandmarkIndex, *, neighbors: int) -> Balls | None:
     """Balls of stranded rows that look isolated beside the sample."""
     rows = stranded.values
     if len(rows) < MIN_GROUP:
@@ -107,9 +105,7 @@ def count_in_moats(block: Rows, balls: Balls) -> np.ndarray:
     ball, distances = nearest.indices[:, 0], nearest.distances[:, 0]
     counted, radii = block.weights_or_ones() > 0, 1.001 * balls.radii[ball]
     inside, in_moat = distances <= radii, (distances > radii) & (distances < MOAT * radii)
-    return np.array(
-        [np.bincount(ball[rows & counted], minlength=len(balls.radii)) for rows in (inside, in_moat)]
-    )
+    return np.array([np.bincount(ball[rows & counted], minlength=len(balls.radii)) for rows in (inside, in_moat)])
 
 
 def add_arrays(first: np.ndarray, second: np.ndarray) -> np.ndarray:

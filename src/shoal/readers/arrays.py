@@ -46,9 +46,7 @@ def open_npy(path: Path, options: ReadOptions, prefix: str) -> Source:
         raise EmptyFile(path.name)
     is_long = options.kind == "curves" and len(shape) > 2
     if (len(shape) > 1 if fields else stored.dtype.kind not in "biuf") or (is_long and len(shape) > 3):
-        raise InputError(
-            f"{path.name} holds {stored.dtype} of shape {shape}: real numbers in rows are needed"
-        )
+        raise InputError(f"{path.name} holds {stored.dtype} of shape {shape}: real numbers in rows are needed")
     width = stored.size // shape[0]
     require_width(path.name, shape[2] if is_long else width)
     numbered = (f"column_{place + 1}" for place in range(width))

@@ -106,9 +106,7 @@ class Cutter:
         """Whole series keep their own numbers; pieces are numbered as they come."""
         numbers = self.count + np.arange(len(firsts.rows)) if self.plan.is_cut else firsts.series
         self.count += len(numbers)
-        observed = (
-            as_timestamps(firsts.local if starts is None else starts) if self.plan.unit == "date" else None
-        )
+        observed = as_timestamps(firsts.local if starts is None else starts) if self.plan.unit == "date" else None
         return item_table(numbers, self.survey.ids_of(firsts.series), observed)
 
     def _by_row(self) -> Iterator[Cut]:
@@ -150,9 +148,7 @@ class Cutter:
             self.frame, tables = self._find_frame(tables)
         first, last, step = self.frame
         size = _curves_per_batch(((last - first) / step + 1) * len(self.features.sources))
-        keyed = (
-            table.append_column("period", [period_start(array_of(table, "time"), period)]) for table in tables
-        )
+        keyed = (table.append_column("period", [period_start(array_of(table, "time"), period)]) for table in tables)
         for block in regroup(keyed, ["series", "period"], size):
             readings = self._readings(block)
             periods = period_start(readings.times, period)
@@ -161,9 +157,7 @@ class Cutter:
             pieces = Pieces(readings.values, offsets, readings.times, (starts + first, starts + last), step)
             yield Cut(pieces, self._items(firsts, starts), firsts.rows, self.survey.group_of(block))
 
-    def _windows(
-        self, readings: _Readings, starts: np.ndarray, length: int, group: str | None
-    ) -> Iterator[Cut]:
+    def _windows(self, readings: _Readings, starts: np.ndarray, length: int, group: str | None) -> Iterator[Cut]:
         for part in slices(len(starts), _curves_per_batch(length * readings.values.shape[1])):
             first = starts[part]
             samples, firsts = (first[:, None] + np.arange(length)).ravel(), readings.at(first)
@@ -198,13 +192,7 @@ class Cutter:
             carried, passed = None, 0
             if block is not None and block["series"][0].as_py() == readings.series[-1]:
                 keep_from = max(ends[-1] - length + 1, offsets[-2])
-                carried, passed, finished[-1] = (
-                    readings.at(slice(keep_from, None)),
-                    keep_from - begins[-1],
-                    False,
-                )
+                carried, passed, finished[-1] = (readings.at(slice(keep_from, None)), keep_from - begins[-1], False)
             firsts, left = readings.at(covered[finished]), (ends - covered)[finished]
             reason = f"the end of a series has too few readings for a window of {length}"
-            survey.rejects.add(
-                reason, self._items(firsts), firsts.rows, group, details=left, amount=int(left.sum())
-            )
+            survey.rejects.add(reason, self._items(firsts), firsts.rows, group, details=left, amount=int(left.sum()))

@@ -59,12 +59,8 @@ def _select(connection: duckdb.DuckDBPyConnection, file: str, options: ReadOptio
     ).fetchall()
     tables = {name if schema == "main" else f"{schema}.{name}": (schema, name) for schema, name in found}
     if options.table is None and len(tables) != 1:
-        raise InputError(
-            f"give --table or --query for {file}, which holds {listed(tables, 20) or 'no tables'}"
-        )
-    table = Names(list(tables), file, "table").find(
-        (options.table or next(iter(tables))).removeprefix("main.")
-    )
+        raise InputError(f"give --table or --query for {file}, which holds {listed(tables, 20) or 'no tables'}")
+    table = Names(list(tables), file, "table").find((options.table or next(iter(tables))).removeprefix("main."))
     quoted = ".".join('"' + part.replace('"', '""') + '"' for part in tables[table])
     return f"SELECT * FROM {quoted}", f"{table} in {file}"
 
@@ -83,9 +79,7 @@ def open_database(path: Path, options: ReadOptions, scratch: Path) -> Source:
             raise InputError(f"the query on {path.name} failed: {first_line(error)}") from error
         names = distinct_names(result.columns)
         if "INTERVAL" in (types := list(map(str, result.types))):  # Parquet has no such type.
-            columns = [
-                f"epoch(#{at})" if kind == "INTERVAL" else f"#{at}" for at, kind in enumerate(types, 1)
-            ]
+            columns = [f"epoch(#{at})" if kind == "INTERVAL" else f"#{at}" for at, kind in enumerate(types, 1)]
             result = result.project(", ".join(columns))
         batches: Any = result.to_arrow_reader(chunk_rows(len(names)))
         schema = batches.schema.empty_table().rename_columns(names).schema

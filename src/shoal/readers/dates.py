@@ -59,9 +59,7 @@ def _fields(text: pa.Array, pattern: str) -> tuple[dict[str, pa.Array], np.ndarr
     """The pattern's groups in each distinct cell, and each cell's index among those."""
     encoded = pc.dictionary_encode(text.fill_null(""))
     found = pc.extract_regex(pc.utf8_lower(pc.utf8_trim_whitespace(encoded.dictionary)), pattern)
-    groups = {
-        field.name: group.fill_null("") for field, group in zip(found.type, found.flatten(), strict=True)
-    }
+    groups = {field.name: group.fill_null("") for field, group in zip(found.type, found.flatten(), strict=True)}
     return groups, encoded.indices.to_numpy()
 
 
@@ -97,9 +95,7 @@ def parse_dates(text: pa.Array, order: str | None) -> tuple[np.ndarray, np.ndarr
     midnights, which = np.array([_midnight(date, order) for date in spelt]), dates.indices.to_numpy()
     for place in np.flatnonzero(np.isnan(midnights)):
         if any(np.isfinite(_midnight(spelt[place], other)) for other in ("dmy", "mdy")):
-            problem = (
-                f"is not {ORDERS[order]} like the other dates" if order else "needs --date-order dmy or mdy"
-            )
+            problem = f"is not {ORDERS[order]} like the other dates" if order else "needs --date-order dmy or mdy"
             raise AmbiguousCell(int(np.argmax(which[index] == place)), f"{spelt[place]!r} {problem}")
     clock = _time_of_day(groups)
     wall = (midnights[which] + np.where(clock <= DAY, clock, np.nan))[index]

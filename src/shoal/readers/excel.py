@@ -73,9 +73,7 @@ def _read_sheet(path: Path, asked: str | None) -> tuple[str, list[list[Any]], li
 
 def open_excel(path: Path, options: ReadOptions) -> Source:
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(
-            f"{path.name} is over the limit of {MAX_BYTES >> 20} MB for a workbook: save it as CSV"
-        )
+        raise InputError(f"{path.name} is over the limit of {MAX_BYTES >> 20} MB for a workbook: save it as CSV")
     sheet, rows, others = _read_sheet(path, options.sheet)
     while rows and all(cell == "" for cell in rows[-1]):
         rows.pop()

@@ -22,9 +22,7 @@ class Features:
         return [
             name
             for source in self.sources
-            for name in (
-                [f"{source}={level}" for level in self.levels[source]] if source in self.levels else [source]
-            )
+            for name in ([f"{source}={level}" for level in self.levels[source]] if source in self.levels else [source])
         ]
 
     def select(self, values: np.ndarray) -> np.ndarray:
@@ -55,9 +53,7 @@ def choose_features(survey: Survey, recipe: dict[str, Any]) -> Features:
         limit = 0.5 if plan.options.kind == "points" else 1 - (1 - shares.min()) / 2
         places = [place for place in places if shares[place] <= limit and shares[place] < 1]
         for place in sorted(set(range(len(shares))).difference(places)):
-            plan.left_out[plan.values[place]] = (
-                "empty" if shares[place] == 1 else f"{shares[place]:.0%} missing"
-            )
+            plan.left_out[plan.values[place]] = "empty" if shares[place] == 1 else f"{shares[place]:.0%} missing"
     for name, (low, high) in survey.counter_spans.items():
         if low in (0, 1) and high - low + 1 == survey.rows and len(places) > 1:
             places = [place for place in places if plan.values[place] != name]
@@ -70,9 +66,7 @@ def choose_features(survey: Survey, recipe: dict[str, Any]) -> Features:
     for name, book in survey.categories.items():
         seen = book.keys.to_pylist()
         levels[name] = fitted.get(name, sorted(seen))
-        level_of_code[name] = np.array(
-            [levels[name].index(key) if key in levels[name] else -1 for key in seen] + [-1]
-        )
+        level_of_code[name] = np.array([levels[name].index(key) if key in levels[name] else -1 for key in seen] + [-1])
         if new := sorted(set(seen).difference(levels[name])):
             plan.notes.append(f"The model has not seen these values of {name}: {listed(new)}.")
         if not levels[name]:

@@ -43,9 +43,7 @@ class Pieces:
         lengths = np.add.reduceat(samples, self.offsets[:-1], dtype=np.int64)[curves]
         frames = self.frames and (self.frames[0][curves], self.frames[1][curves])
         offsets = np.concatenate([[0], np.cumsum(lengths)])
-        return replace(
-            self, values=self.values[samples], offsets=offsets, times=self.times[samples], frames=frames
-        )
+        return replace(self, values=self.values[samples], offsets=offsets, times=self.times[samples], frames=frames)
 
 
 @dataclass(frozen=True)

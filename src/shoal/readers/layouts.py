@@ -99,11 +99,7 @@ def _steps_make_rows(sample: Sample, steps: Steps, time: list[str], key: str | N
         return steps.unit == "time" or (steps.prefix in _BLANK_PREFIXES and count > 3)
     if sample.is_dated(time[0]):
         whole_days = len(time) == 1 and not has_time_of_day(sample, time[0])
-        return (
-            whole_days
-            and count in _STEPS_IN_A_DAY
-            and (steps.unit == "time" or steps.prefix in _BLANK_PREFIXES)
-        )
+        return whole_days and count in _STEPS_IN_A_DAY and (steps.unit == "time" or steps.prefix in _BLANK_PREFIXES)
     return steps.unit == "time" and count > 8 and not names.is_surely_time(time[0])
 
 
@@ -125,9 +121,7 @@ def choose_layout(
     one_row_each = key is not None and not repeats and len(values) > 1 and (sample.is_whole or not time)
     # With nothing to name its rows, a table of plain numbers that is to be cut is one series.
     one_series = is_cut and not (time or key or row_key) and steps is not None and steps.unit == "sample"
-    if one_row_each or (
-        steps and not one_series and _steps_make_rows(sample, steps, time, key if repeats else None)
-    ):
+    if one_row_each or (steps and not one_series and _steps_make_rows(sample, steps, time, key if repeats else None)):
         return "rows"
     if key is None and fitted:
         return fitted

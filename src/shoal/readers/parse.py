@@ -25,9 +25,7 @@ class Parsed:
     lines: Lines
     # One entry a row. Arrays: values, time, local and weight. Dictionary arrays: id, group and categories.
     fields: dict[str, Any] = field(default_factory=dict)
-    rows: np.ndarray | None = (
-        None  # Which of the chunk's rows each entry came from, unless it is all in order.
-    )
+    rows: np.ndarray | None = None  # Which of the chunk's rows each entry came from, unless it is all in order.
     missing: np.ndarray = field(default_factory=lambda: np.zeros(0))  # For each value column
     unreadable: dict[str, tuple[int, str]] = field(default_factory=dict)  # A count and an example, by column
     strays: list[tuple[str, np.ndarray, pa.Array | None]] = field(default_factory=list)  # Why, rows, ids
@@ -57,9 +55,7 @@ class Parser:
     def __init__(self, plan: Plan, usual_decimal: str | None, doubt_points: bool) -> None:
         options = plan.options
         self.plan = plan
-        self.parse = partial(
-            parse_numbers, given=options.decimal, usual=usual_decimal, doubt_points=doubt_points
-        )
+        self.parse = partial(parse_numbers, given=options.decimal, usual=usual_decimal, doubt_points=doubt_points)
         self.missing_words = pa.array(options.missing, pa.string())
         sentinels = parse_numbers(self.missing_words, given="point")[0]
         self.sentinels = sentinels[~np.isnan(sentinels)]
@@ -74,9 +70,7 @@ class Parser:
         if not is_text(column):
             if kind_of_type(column.type) not in (Cell.NUMBER, Cell.EMPTY):
                 raise InputError(f"{parsed.where(0)}: the column {name} holds {column.type}, not numbers")
-            return np.asarray(
-                column if column.type == pa.float32() else column.cast(pa.float64(), safe=False)
-            )
+            return np.asarray(column if column.type == pa.float32() else column.cast(pa.float64(), safe=False))
         numbers, unreadable = self.parse(column)
         if len(unreadable):
             example = column[int(unreadable[0])].as_py()[:40]
@@ -177,9 +171,9 @@ class Parser:
             if plan.clock:
                 self._times(parsed, table)
             if plan.weight:
-                parsed.fields["weight"] = self._amounts(
-                    parsed, plan.weight, plain(table[plan.weight])
-                ).astype(np.float64)
+                parsed.fields["weight"] = self._amounts(parsed, plan.weight, plain(table[plan.weight])).astype(
+                    np.float64
+                )
         except AmbiguousCell as cell:
             raise InputError(f"{parsed.where(cell.index)}: {cell.problem}") from None
         if plan.id_parts:

@@ -33,9 +33,7 @@ class Plan:
     are_named: bool = False  # Values that were asked for stay, however much of them is missing.
     categories: list[str] = field(default_factory=list)  # The values that are text.
     clock: Clock | None = None
-    maybe_counters: list[str] = field(
-        default_factory=list
-    )  # Only the whole input can tell if they number the rows.
+    maybe_counters: list[str] = field(default_factory=list)  # Only the whole input can tell if they number the rows.
     step_times: np.ndarray | None = None  # One curve a row: the time of each of the values.
     step_unit: str = "sample"
     left_out: dict[str, str] = field(default_factory=dict)  # Each column, and why.
@@ -70,9 +68,7 @@ class Plan:
 
 
 class _Planner:
-    def __init__(
-        self, dataset: Dataset, sample: Sample, options: ReadOptions, recipe: dict[str, Any]
-    ) -> None:
+    def __init__(self, dataset: Dataset, sample: Sample, options: ReadOptions, recipe: dict[str, Any]) -> None:
         self.dataset, self.sample, self.options, self.recipe = dataset, sample, options, recipe
         self.names = Names(dataset.first.columns + [FILE_COLUMN] * dataset.has_file_column, dataset.name)
         self.plan = Plan(options)
@@ -90,9 +86,7 @@ class _Planner:
     def take_id(self, name: str, wanted_by: str) -> None:
         plan = self.plan
         # New data may hold one series, or rows without names.
-        optional = self.recipe and (
-            self.options.kind != "curves" or plan.is_cut or self.recipe["layout"] != "long"
-        )
+        optional = self.recipe and (self.options.kind != "curves" or plan.is_cut or self.recipe["layout"] != "long")
         if optional and not all(map(self.names.get, self.parts(name))):
             return
         parts = [self.names.find(part, wanted_by) for part in self.parts(name)]
@@ -140,9 +134,7 @@ class _Planner:
         plan.categories = [self.names.find(name) for name in fitted["categories"]]
         width = len(self.dataset.first.columns)
         if not self.dataset.first.has_header and width != fitted["width"]:
-            raise InputError(
-                f"{self.dataset.name} has {width} unnamed columns, and the fit's had {fitted['width']}"
-            )
+            raise InputError(f"{self.dataset.name} has {width} unnamed columns, and the fit's had {fitted['width']}")
         if not plan.time and not all(map(self.names.get, fitted["time"])):
             plan.time = next(iter(time_candidates(self.sample, self.free)[0]), [])  # Spelt another way?
         plan.time = plan.time or [self.names.find(name, ", the model's time") for name in fitted["time"]]
@@ -222,9 +214,7 @@ class _Planner:
         if not plan.values:
             found = [f"{name} ({why})" for name, why in plan.left_out.items()]
             found = [*filter(None, [plan.id, *plan.time]), *found]
-            raise InputError(
-                f"{self.dataset.name} has no numbers to cluster in {listed(found)}: give --values"
-            )
+            raise InputError(f"{self.dataset.name} has no numbers to cluster in {listed(found)}: give --values")
         self.check_values()
 
     def order_steps(self, reasons: dict[str, str | None]) -> None:
@@ -247,9 +237,7 @@ class _Planner:
             if kind in (Cell.NUMBER, Cell.EMPTY) or name in plan.categories:
                 continue
             if kind != Cell.TEXT or options.kind == "curves" or name in (plan.weight, *position):
-                raise InputError(
-                    f"the column {name} of {self.dataset.name} is {_KIND_NAMES[kind]}, not numbers"
-                )
+                raise InputError(f"the column {name} of {self.dataset.name} is {_KIND_NAMES[kind]}, not numbers")
             if not self.recipe:
                 plan.categories.append(name)
 
@@ -264,9 +252,7 @@ class _Planner:
             self.choose_series()
         self.choose_values()
         if plan.time:
-            plan.clock, plan.notes = find_clock(
-                self.dataset, self.sample, plan.time, options, fitted.get("order")
-            )
+            plan.clock, plan.notes = find_clock(self.dataset, self.sample, plan.time, options, fitted.get("order"))
         if plan.options.period and plan.unit != "date":
             found = f"{listed(plan.time)} holds none" if plan.time else f"{self.dataset.name} has none"
             raise InputError(f"--period needs dates, and {found}: name them with --time, or use --window")

@@ -12,14 +12,10 @@ from shoal.readers.rejects import item_table
 from shoal.readers.spool import array_of, regroup, values_of
 from shoal.readers.survey import Survey
 
-Fault = tuple[
-    str, np.ndarray, np.ndarray | None
-]  # The reason, the rows it applies to, and each row's detail.
+Fault = tuple[str, np.ndarray, np.ndarray | None]  # The reason, the rows it applies to, and each row's detail.
 
 
-def _faults(
-    survey: Survey, names: list[str], values: np.ndarray, weights: np.ndarray | None
-) -> Iterator[Fault]:
+def _faults(survey: Survey, names: list[str], values: np.ndarray, weights: np.ndarray | None) -> Iterator[Fault]:
     finite = np.isfinite(values)
     if not finite.all():
         if len(names) > 1:
@@ -30,21 +26,13 @@ def _faults(
             yield f"{names[place]} is infinite", np.isinf(values[:, place]), None
     if weights is not None:
         yield f"the weight {survey.plan.weight} is missing", np.isnan(weights), None
-        yield (
-            f"the weight {survey.plan.weight} is negative or infinite",
-            (weights < 0) | np.isinf(weights),
-            weights,
-        )
+        yield (f"the weight {survey.plan.weight} is negative or infinite", (weights < 0) | np.isinf(weights), weights)
     if survey.plan.options.lat:
         latitude, longitude = values[:, 0], values[:, 1]
         yield f"the latitude {names[0]} is outside -90 to 90", np.abs(latitude) > 90, latitude
         yield f"the longitude {names[1]} is outside -180 to 180", np.abs(longitude) > 180, longitude
         if not survey.near_null_island:
-            yield (
-                "the position is exactly (0, 0), far from all others",
-                (latitude == 0) & (longitude == 0),
-                None,
-            )
+            yield ("the position is exactly (0, 0), far from all others", (latitude == 0) & (longitude == 0), None)
 
 
 def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
@@ -52,11 +40,7 @@ def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
     survey.reject_strays()
     kept = 0
     for block in regroup(survey.ordered(), ["row"], rows_per_block(len(features.names))):
-        values, rows, group = (
-            features.select(values_of(block)),
-            array_of(block, "row"),
-            survey.group_of(block),
-        )
+        values, rows, group = (features.select(values_of(block)), array_of(block, "row"), survey.group_of(block))
         weights = array_of(block, "weight") if plan.weight else None
         items = item_table(rows, plain(block["id"]) if plan.id else None)
         usable = np.ones(len(rows), bool)

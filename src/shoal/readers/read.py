@@ -37,18 +37,12 @@ def _check_later_columns(dataset: Dataset, plan: Plan) -> None:
     later = dataset.later_columns
     if later and plan.layout != "long" and not plan.are_named:
         name, file = next(iter(later.items()))
-        raise InputError(
-            f"{file} has a column {name} that {dataset.first.name} lacks: name the --values to read"
-        )
+        raise InputError(f"{file} has a column {name} that {dataset.first.name} lacks: name the --values to read")
     plan.left_out |= dict.fromkeys(later, f"not in {dataset.first.name}")
 
 
 def read_input(
-    options: ReadOptions,
-    keep: Callable[[Batch], None],
-    *,
-    scratch: Path,
-    recipe: dict[str, Any] | None = None,
+    options: ReadOptions, keep: Callable[[Batch], None], *, scratch: Path, recipe: dict[str, Any] | None = None
 ) -> Reading:
     """Hand the input's usable items to `keep`, batch by batch. `scratch` is a private folder to spill to.
 

@@ -11,9 +11,7 @@ from shoal.readers.batches import ITEMS, REJECTS
 from shoal.readers.source import Lines
 
 
-def item_table(
-    numbers: np.ndarray, ids: pa.Array | None = None, observed: pa.Array | None = None
-) -> pa.Table:
+def item_table(numbers: np.ndarray, ids: pa.Array | None = None, observed: pa.Array | None = None) -> pa.Table:
     columns = [pa.array(numbers, pa.int64()), ids, observed]
     filled = [
         pa.nulls(len(numbers), field.type) if column is None else column
@@ -79,6 +77,4 @@ class Rejects:
         if not self._tables:
             return REJECTS.empty_table()
         table = pa.concat_tables(self._tables).sort_by("item")
-        return pa.Table.from_arrays(
-            [*table.columns[:-1], self._places(table["row"].to_numpy())], schema=REJECTS
-        )
+        return pa.Table.from_arrays([*table.columns[:-1], self._places(table["row"].to_numpy())], schema=REJECTS)

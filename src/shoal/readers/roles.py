@@ -74,9 +74,7 @@ def _is_grid(sample: Sample, key: str, time: list[str]) -> bool:
     return counts[0] * counts[1] <= 4 * sample.rows and 2 * max(counts) <= sample.rows
 
 
-def find_series_id(
-    sample: Sample, free: list[str], time: list[str], by: str | None, needed: bool
-) -> str | None:
+def find_series_id(sample: Sample, free: list[str], time: list[str], by: str | None, needed: bool) -> str | None:
     """The column that tells the series apart. With `needed`, any text column that repeats will do."""
 
     def unique_share(name: str | None) -> float:

@@ -24,9 +24,7 @@ def _first_rows(dataset: Dataset) -> tuple[list[pa.Table], bool]:
     enough = int(np.clip(SAMPLE_CELLS // len(columns), 20, SAMPLE_ROWS))
     heads: list[pa.Table] = []
     for index, source in dataset.sources():
-        tables = (
-            part.load().table for part in dataset.parts_of(index, source, Wanted(columns), lenient=True)
-        )
+        tables = (part.load().table for part in dataset.parts_of(index, source, Wanted(columns), lenient=True))
         if head := next(filter(len, tables), None):
             heads.append(head.slice(0, enough))
         if len(heads) == SAMPLE_FILES or (len(heads) > 1 and sum(map(len, heads)) >= enough):
@@ -39,11 +37,7 @@ def _joined(pieces: list[pa.Array]) -> pa.Array:
     if len(types) > 1 and {kind_of_type(stored) for stored in types} == {Cell.NUMBER}:
         types = {pa.float64()}
     common = next(iter(types), pa.null()) if len(types) < 2 else pa.string()
-    return (
-        pieces[0]
-        if len(pieces) == 1
-        else pa.concat_arrays([part.cast(common, safe=False) for part in pieces])
-    )
+    return pieces[0] if len(pieces) == 1 else pa.concat_arrays([part.cast(common, safe=False) for part in pieces])
 
 
 class Sample:
@@ -53,9 +47,7 @@ class Sample:
             raise EmptyFile(dataset.name)
         self.rows = sum(map(len, heads))
         self.file_rows = [len(head) for head in heads]
-        self.columns = {
-            name: _joined([plain(head[name]) for head in heads]) for name in heads[0].column_names
-        }
+        self.columns = {name: _joined([plain(head[name]) for head in heads]) for name in heads[0].column_names}
         self.kinds = {name: kind_of_type(column.type) for name, column in self.columns.items()}
         self._texts = [name for name, column in self.columns.items() if is_text(column)]
         self.codes: set[str] = set()  # Columns like 00123, which are names and not amounts.

@@ -62,24 +62,16 @@ def sequence_batches(survey: Survey, features: Features) -> Iterator[Batch]:
         if not len(items):
             continue
         new_series = np.diff(series, prepend=previous) != 0
-        if (
-            times is not None
-            and not coarse
-            and (tied := (np.diff(times, prepend=np.nan) == 0) & ~new_series).any()
-        ):
+        if times is not None and not coarse and (tied := (np.diff(times, prepend=np.nan) == 0) & ~new_series).any():
             values = repeats.average(values, tied)[np.cumsum(~tied) - 1]  # Every row stays an item.
         if times is not None and plan.unit == "hour":
             times = times / HOUR
         previous, kept = series[-1], kept + len(items)
-        yield Batch(
-            Rows(values), items, group, np.flatnonzero(new_series), None if plan.unit == "date" else times
-        )
+        yield Batch(Rows(values), items, group, np.flatnonzero(new_series), None if plan.unit == "date" else times)
     repeats.stop_if_mixed()
     survey.rejects.stop_if_most(kept, "rows")
     plan.notes += repeats.notes()
     if coarse:
-        plan.notes.append(
-            "Many samples share a time with the one before, so they keep the order of the input."
-        )
+        plan.notes.append("Many samples share a time with the one before, so they keep the order of the input.")
     if gaps:
         plan.notes.append(f"Passed over {counted(gaps, 'missing reading')}.")

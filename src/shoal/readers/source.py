@@ -92,9 +92,7 @@ def open_bytes(path: Path) -> IO[bytes]:
         return cast(IO[bytes], lzma.open(path))
     if compression == "zip":
         with zipfile.ZipFile(path) as archive:
-            members = [
-                name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name
-            ]
+            members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
             if len(members) != 1:
                 raise InputError(f"{path.name} holds {len(members)} files: unpack it and name the data")
             return archive.open(members[0])

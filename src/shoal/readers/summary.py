@@ -7,22 +7,14 @@ from shoal.readers.survey import Survey
 
 
 def _taken(plan: Plan, features: Features) -> str:
-    columns = listed(
-        features.sources if plan.layout == "long" else plan.values, most=8 if plan.layout != "rows" else 3
-    )
+    columns = listed(features.sources if plan.layout == "long" else plan.values, most=8 if plan.layout != "rows" else 3)
     roles = [
         f"{plan.id} as the id" if plan.id else "",
         f"{' and '.join(plan.time)} as the time" if plan.time else "",
-        f"{columns} as "
-        + {"long": "values", "rows": "one curve a row", "columns": "one curve each"}[plan.layout],
+        f"{columns} as " + {"long": "values", "rows": "one curve a row", "columns": "one curve each"}[plan.layout],
     ]
     sentence = "Took " + "; ".join(filter(None, roles))
-    if (
-        plan.is_cut
-        and plan.layout == "long"
-        and not (plan.id or plan.are_named)
-        and len(features.sources) > 1
-    ):
+    if plan.is_cut and plan.layout == "long" and not (plan.id or plan.are_named) and len(features.sources) > 1:
         sentence += " of one series (--layout columns makes each a series)"
     return sentence + "."
 
@@ -39,7 +31,5 @@ def column_notes(survey: Survey, features: Features) -> list[str]:
     unreadable = {name: found for name, found in survey.unreadable.items() if name not in plan.left_out}
     if unreadable:
         count, example = sum(count for count, _ in unreadable.values()), next(iter(unreadable.values()))[1]
-        notes.append(
-            f"Took {counted(count, 'cell')} of {listed(unreadable)} as missing: {example} is not a number."
-        )
+        notes.append(f"Took {counted(count, 'cell')} of {listed(unreadable)} as missing: {example} is not a number.")
     return notes

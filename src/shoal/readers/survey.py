@@ -105,9 +105,7 @@ class Survey:
             coded["series"] = encode(self._ids, "id") if "id" in slab[0].fields else list(no_ids)
             if self.plan.by:
                 pairs = zip(coded["group"], coded["series"], strict=True)
-                coded["series"] = self._pairs.encode(
-                    [pa.array(g.astype(np.int64) << 32 | s) for g, s in pairs]
-                )
+                coded["series"] = self._pairs.encode([pa.array(g.astype(np.int64) << 32 | s) for g, s in pairs])
         for name, codes in coded.items():
             for parsed, code in zip(slab, codes, strict=True):
                 parsed.fields[name] = code
@@ -135,9 +133,7 @@ class Survey:
         if self.in_order:
             self._check_order(fields)
         if plan.options.period:
-            self.phases = _widened(
-                self.phases, fields["time"] - period_start(fields["time"], plan.options.period)
-            )
+            self.phases = _widened(self.phases, fields["time"] - period_start(fields["time"], plan.options.period))
         if plan.time and plan.layout == "long" and not plan.id:
             self.file_spans[place] = _widened(self.file_spans.get(place, NO_SPAN), fields["time"])
         for name, span in self.counter_spans.items():

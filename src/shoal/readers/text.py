@@ -18,15 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from shoal.errors import InputError
-from shoal.readers.header import (
-    FOOT_ROWS,
-    HEAD_CELLS,
-    HEAD_ROWS,
-    Grid,
-    find_heading,
-    footer_note,
-    footer_start,
-)
+from shoal.readers.header import FOOT_ROWS, HEAD_CELLS, HEAD_ROWS, Grid, find_heading, footer_note, footer_start
 from shoal.readers.lines import BLANK, MAX_LINE_BYTES, count_lines, find_encoding, line_blocks
 from shoal.readers.numbers import COMMON_MISSING, MARKS, AmbiguousCell
 from shoal.readers.source import Chunk, Loader, Source, Wanted
@@ -40,9 +32,7 @@ SEPARATORS = "\t;|,"  # In the order that breaks a tie: a comma may also be a de
 
 def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each row with the 0-based line it starts on."""
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
     line = 0
     try:
         for row in reader:
@@ -54,9 +44,7 @@ def _rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int
 
 def _find_separator(head: str) -> str:
     """The one that cuts the most lines into equally many cells, outside quotes."""
-    lines = [
-        line for line in re.sub(r'(?<![^\s,;|])"[^"]*"(?:"[^"]*")*', "0", head).splitlines() if line.strip()
-    ]
+    lines = [line for line in re.sub(r'(?<![^\s,;|])"[^"]*"(?:"[^"]*")*', "0", head).splitlines() if line.strip()]
     numbers_only = all(re.fullmatch(r"-?\d+(,\d+)?\s*", line) for line in lines[1:])
     if numbers_only and not set("".join(lines[:1])) & set(SEPARATORS):
         return "\t"  # One column, perhaps with decimal commas.
@@ -98,9 +86,7 @@ class _Dialect:
         types = {name: pa.float64() if name in wanted.numbers else pa.string() for name in wanted.columns}
         table = arrow_csv.read_csv(
             pa.py_buffer(block),
-            arrow_csv.ReadOptions(
-                column_names=self.names + spare, use_threads=False, block_size=len(block) + 1
-            ),
+            arrow_csv.ReadOptions(column_names=self.names + spare, use_threads=False, block_size=len(block) + 1),
             arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(
                 column_types=types | dict.fromkeys(spare, pa.null()),
@@ -134,9 +120,7 @@ class _Dialect:
                 rows.append(row + [""] * (width - len(row)))
                 lines.append(first_line + line)
         places = {name: place for place, name in enumerate(self.names)}
-        columns = {
-            name: pa.array([row[places[name]] for row in rows], pa.string()) for name in wanted.columns
-        }
+        columns = {name: pa.array([row[places[name]] for row in rows], pa.string()) for name in wanted.columns}
         return Chunk(pa.table(columns), np.array(lines, np.int64))
 
     def without_footer(self, block: bytes) -> tuple[bytes, list[str]]:
@@ -187,9 +171,7 @@ def open_text(path: Path, options: ReadOptions) -> Source:
 
     def loaders(wanted: Wanted) -> Iterator[Loader]:
         line, skip = skipped + 1, len("".join(head[:skipped]).encode())
-        for block, last in line_blocks(
-            path, encoding, max(BLOCK_BYTES, min(width * BLOCK_BYTES_PER_COLUMN, 1 << 25))
-        ):
+        for block, last in line_blocks(path, encoding, max(BLOCK_BYTES, min(width * BLOCK_BYTES_PER_COLUMN, 1 << 25))):
             block, skip = block[skip:], max(skip - len(block), 0)
             if last:
                 block, words = dialect.without_footer(block)

@@ -28,9 +28,7 @@ _NUMERIC_DATES = {
 }
 
 
-def choose_order(
-    pieces: Iterable[pa.Array], where: str, fitted: str | None = None
-) -> tuple[str | None, list[str]]:
+def choose_order(pieces: Iterable[pa.Array], where: str, fitted: str | None = None) -> tuple[str | None, list[str]]:
     """The order of day and month, from the first dates that settle it, and a note if it rests on custom."""
     dates: set[str] = set()
     orders: list[str] = []
@@ -116,9 +114,7 @@ def find_clock(
         order, notes = choose_order(_all_cells(dataset, sample, name), where, fitted_order)
     has_offset, in_utc = _offsets(sample.columns[name], form, order)
     if in_utc and options.period and not options.timezone:
-        notes.append(
-            f"The times are in UTC, and so is each {options.period} (--timezone names the local zone)."
-        )
+        notes.append(f"The times are in UTC, and so is each {options.period} (--timezone names the local zone).")
     if options.timezone and not has_offset and not options.source_timezone:
         notes.append("The times have no offset, so they are taken as local (--source-timezone UTC if not).")
     return Clock(

@@ -93,9 +93,7 @@ class Chart(Drawing):
     def line(self, x: np.ndarray, y: np.ndarray, colour: str, width: float, **more: str) -> None:
         """It breaks at missing readings. Each stretch ends in a stub, which makes a lone point show."""
         kept = _extremes(y, self.width // 3)
-        stretches = (
-            self._pixels(x[part], y[part]) for part in np.split(kept, np.flatnonzero(np.isnan(y[kept])))
-        )
+        stretches = (self._pixels(x[part], y[part]) for part in np.split(kept, np.flatnonzero(np.isnan(y[kept]))))
         if path := "".join(f"M{' '.join(points)}h0" for points in stretches if points):
             self.parts.append(element("path", d=path, fill="none", stroke=colour, stroke_width=width, **more))
 
@@ -163,17 +161,12 @@ class Chart(Drawing):
     def _titles(self) -> list[str]:
         letters, titles = int((self.right - self.left) / LETTER), []
         if self.heading:
-            titles.append(
-                element("text", shortened(self.heading, letters), x=self.left, y=13, class_="heading")
-            )
+            titles.append(element("text", shortened(self.heading, letters), x=self.left, y=13, class_="heading"))
         if self.x.title and self.x_labels:
             middle, title = (self.left + self.right) / 2, shortened(self.x.title, letters)
             titles.append(element("text", title, x=middle, y=self.height - 5, class_="title"))
         if self.y.title:
-            middle, title = (
-                (self.top + self.bottom) / 2,
-                shortened(self.y.title, int(self.height / LETTER) - 4),
-            )
+            middle, title = ((self.top + self.bottom) / 2, shortened(self.y.title, int(self.height / LETTER) - 4))
             titles.append(element("text", title, x=-middle, y=12, transform="rotate(-90)", class_="title"))
         return titles
 

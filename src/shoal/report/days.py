@@ -105,9 +105,7 @@ def _season_habit(own: np.ndarray, overall: np.ndarray) -> str:
         best = stretches[own[stretches].sum(axis=1).argmax()]
         share = own[best].sum() / own.sum()
         if share >= MOSTLY and overall[best].sum() < 0.7 * overall.sum():
-            months = (
-                f"from {MONTHS[best[0]]} to {MONTHS[best[-1]]}" if length > 1 else f"in {MONTHS[best[0]]}"
-            )
+            months = f"from {MONTHS[best[0]]} to {MONTHS[best[-1]]}" if length > 1 else f"in {MONTHS[best[0]]}"
             return f"{share:.0%} {months}"
     return ""
 

@@ -47,6 +47,5 @@ def step_timings(run: Run) -> list[Row]:
 def settings(run: Run) -> dict[str, str]:
     given = {name: value for name, value in (run.options | run.params).items() if name not in _UNLISTED}
     return {
-        name: ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        for name, value in given.items()
+        name: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for name, value in given.items()
     }

@@ -59,10 +59,7 @@ def _view(degrees: np.ndarray, focus: np.ndarray) -> View:
             f"No flat map of so wide an area is true to scale. This one is true from north to south, and "
             f"from east to west at {latitude(middle, 1)}."
         )
-    x, y = (
-        Ruler(0, 1, "longitude", partial(number_ticks, write=longitude)),
-        Ruler(0, 1, "latitude", _latitude_ticks),
-    )
+    x, y = (Ruler(0, 1, "longitude", partial(number_ticks, write=longitude)), Ruler(0, 1, "latitude", _latitude_ticks))
     points = np.column_stack([_unwrapped(degrees[:, 1]), degrees[:, 0]])
     return View(points, np.array([DEGREE * narrowing, DEGREE]), x, y, caption)
 
@@ -114,7 +111,5 @@ def draw_maps(run: Run) -> list[Figure]:
     whole, part = (float(np.linalg.norm(np.ptp(space[focus], axis=0))) for focus in (everything, busiest))
     if whole > CLOSE_UP * max(part, SMALLEST_VIEW):
         view = _view(degrees, busiest)
-        figures.append(
-            Figure(_map(run, view, busiest), f"A close-up of where most points lie. {view.caption}")
-        )
+        figures.append(Figure(_map(run, view, busiest), f"A close-up of where most points lie. {view.caption}"))
     return figures

@@ -103,8 +103,6 @@ def draw_points(run: Run) -> list[Figure]:
     if len(run.features) == 2:
         return [_scatter(run, values, run.features, "", FULL_WIDTH)]
     pair = telling_features(run, 2)
-    caption = "The two columns that differ most between clusters, in their own units." * (
-        len(run.clusters) > 1
-    )
+    caption = "The two columns that differ most between clusters, in their own units." * (len(run.clusters) > 1)
     titles = [run.features[place] for place in pair]
     return [_scatter(run, values[:, pair], titles, caption, HALF_WIDTH), _projection(run, values)]

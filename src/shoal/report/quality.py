@@ -90,8 +90,6 @@ def judge_quality(run: Run) -> Quality:
         if name in run.metrics and (name, run.kind) != ("explained_variance", "curves"):
             value = run.metrics[name][None]
             grade = GRADES[sum(round(value, 2) < floor for floor in FLOORS[name])]
-            scores[name] = Score(
-                title, value, grade, meaning.format(item=run.item_noun, cluster=run.cluster_noun)
-            )
+            scores[name] = Score(title, value, grade, meaning.format(item=run.item_noun, cluster=run.cluster_noun))
     verdict = _phase_verdict(run) if run.kind == "segment" else _cluster_verdict(scores)
     return Quality(verdict, list(scores.values()))

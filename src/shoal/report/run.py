@@ -13,13 +13,7 @@ from duckdb import DuckDBPyConnection as Connection
 from shoal.report.palette import NOISE
 
 Row = dict[str, Any]
-ITEM_NOUNS = {
-    "day": "daily curve",
-    "week": "weekly curve",
-    "curves": "curve",
-    "points": "point",
-    "segment": "sample",
-}
+ITEM_NOUNS = {"day": "daily curve", "week": "weekly curve", "curves": "curve", "points": "point", "segment": "sample"}
 
 
 def fetch_rows(connection: Connection, query: str, **values: object) -> list[Row]:

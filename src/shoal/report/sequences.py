@@ -80,9 +80,7 @@ def _first_sequences(run: Run) -> list[Sequence]:
 
 def _edges(sequence: Sequence) -> np.ndarray:
     """Each phase is drawn up to the start of the next."""
-    return np.array(
-        [*(segment["start"] for segment in sequence.segments), sequence.segments[-1]["stop"]], float
-    )
+    return np.array([*(segment["start"] for segment in sequence.segments), sequence.segments[-1]["stop"]], float)
 
 
 def _time_ruler(run: Run, sequence: Sequence) -> Ruler:
@@ -94,27 +92,21 @@ def _time_ruler(run: Run, sequence: Sequence) -> Ruler:
     return Ruler(low, high, "sample number", whole_ticks)
 
 
-def _paint_phases(
-    chart: Chart, sequence: Sequence, edges: np.ndarray, y: tuple[float, float], opacity: str
-) -> None:
+def _paint_phases(chart: Chart, sequence: Sequence, edges: np.ndarray, y: tuple[float, float], opacity: str) -> None:
     """`edges` are the sequence's own, or those shifted and scaled."""
     for index, segment in enumerate(sequence.segments):
         span = (edges[index], edges[index + 1])
         chart.box(span, y, fill=style_of(segment["cluster"]).fill, fill_opacity=opacity)
     for segment in sequence.segments:
         if segment["shared_start"] is not None:
-            start, stop = np.interp(
-                [segment["shared_start"], segment["shared_stop"]], _edges(sequence), edges
-            )
+            start, stop = np.interp([segment["shared_start"], segment["shared_stop"]], _edges(sequence), edges)
             chart.box((start, stop), y, **SHARED)
     for edge in edges[1:-1]:
         chart.line(np.array([edge, edge]), np.array(y), INK, 0.6)
 
 
 def _label_phases(chart: Chart, sequence: Sequence, edges: np.ndarray, y: float) -> None:
-    for index, (segment, room) in enumerate(
-        zip(sequence.segments, np.diff(chart.across(edges)), strict=True)
-    ):
+    for index, (segment, room) in enumerate(zip(sequence.segments, np.diff(chart.across(edges)), strict=True)):
         if room >= 8 + LETTER * len(str(segment["cluster"])):
             chart.badge((edges[index] + edges[index + 1]) / 2, y, segment["cluster"])
 
@@ -122,9 +114,7 @@ def _label_phases(chart: Chart, sequence: Sequence, edges: np.ndarray, y: float)
 def _membership_chart(run: Run, sequence: Sequence, rows: np.ndarray, shares: dict[str, np.ndarray]) -> Chart:
     y = Ruler(0, 1.05, "", lambda *_: [(0, "0%"), (1, "100%")])
     heading = "How far each sample belongs to each phase"
-    chart = Chart(
-        heading, _time_ruler(run, sequence), y, (FULL_WIDTH, 84), heading=heading, left=LEFT, x_labels=False
-    )
+    chart = Chart(heading, _time_ruler(run, sequence), y, (FULL_WIDTH, 84), heading=heading, left=LEFT, x_labels=False)
     times, items = run.examples.times[rows], run.examples.items[rows].tolist()
     for segment in sequence.segments:
         own, style = shares["cluster"] == segment["cluster"], style_of(segment["cluster"])
@@ -187,9 +177,7 @@ def draw_phases(run: Run) -> Phases:
     signals = [_signal(run, sequence, shares) for sequence in sequences[:most] if sequence.name in traced]
     lengths = {row["cluster"]: row for row in run.rows(_LENGTHS)}
     for row in lengths.values():
-        row["span"] = row["span"] is not None and (duration if sequences[0].clock == "date" else number)(
-            row["span"]
-        )
+        row["span"] = row["span"] is not None and (duration if sequences[0].clock == "date" else number)(row["span"])
     [found] = run.rows("SELECT count(DISTINCT coalesce(item_id, '')) AS n FROM segments WHERE run_id = $run")
     timeline = _timeline(run, sequences) if len(sequences) > 1 else None
     return Phases(found["n"], signals, timeline, len(sequences), lengths)

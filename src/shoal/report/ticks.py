@@ -85,9 +85,7 @@ def _month_ticks(low: float, high: float, months: float) -> Ticks:
     step = next((step for step in (1, 2, 3, 6) if step >= months), 12 * int(round_step(max(1, months / 12))))
     first, last = (EPOCH + timedelta(seconds=at) for at in (low, high))
     ticks = []
-    for index in _multiples(
-        max(step, first.year * 12 + first.month - 1), last.year * 12 + last.month - 1, step
-    ):
+    for index in _multiples(max(step, first.year * 12 + first.month - 1), last.year * 12 + last.month - 1, step):
         year, month = divmod(int(index), 12)
         label = str(year) if step >= 12 else f"{MONTHS[month]} {year}"
         ticks.append(((datetime(year, month + 1, 1) - EPOCH).total_seconds(), label))

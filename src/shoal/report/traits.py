@@ -67,9 +67,7 @@ def describe_traits(run: Run, first_feature: int = 0) -> Traits:
     mean, low, high = profiles.mean[..., 0], profiles.low[..., 0], profiles.high[..., 0]
     ranked = [feature for feature in telling_features(run, len(run.features)) if feature >= first_feature]
     columns = sorted(ranked[:MOST_COLUMNS])
-    ends = {
-        feature: extent(np.r_[low[:, feature], mean[:, feature], high[:, feature]]) for feature in columns
-    }
+    ends = {feature: extent(np.r_[low[:, feature], mean[:, feature], high[:, feature]]) for feature in columns}
     # Digits enough to compare clusters, and the same down a column.
     steps = np.fmin(contrast.scale / 10, np.nan_to_num(np.abs(mean)).max(axis=0) / 100)
 

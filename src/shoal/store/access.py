@@ -34,20 +34,16 @@ def reading(db: Path) -> Iterator[Connection]:
         except Exception as error:  # A lock, or a full disk: what is stored can still be read.
             count = len(waiting_folders(db))
             logging.getLogger("shoal").warning(
-                "%d finished run(s) still wait to be loaded: %s.", count, error
+                "%d finished run(s) still wait to be loaded: %s", count, describe_failure(error)
             )
     with open_database(db) as connection:
         yield connection
 
 
 def require_job(connection: Connection, job: str) -> None:
-    jobs = [
-        name for (name,) in connection.execute("SELECT DISTINCT job FROM latest_runs ORDER BY 1").fetchall()
-    ]
+    jobs = [name for (name,) in connection.execute("SELECT DISTINCT job FROM latest_runs ORDER BY 1").fetchall()]
     if job not in jobs:
-        raise InputError(
-            f"the database has no fit of the job {job!r}; its jobs are: {', '.join(jobs[:20]) or 'none'}"
-        )
+        raise InputError(f"the database has no fit of the job {job!r}; its jobs are: {', '.join(jobs[:20]) or 'none'}")
 
 
 def drop_old_runs(connection: Connection, *, keep: int | None, days: float | None, job: str | None) -> int:

@@ -55,9 +55,7 @@ def _has_tables(connection: Connection, path: Path) -> bool:
         return False
     [(version,)] = connection.execute("SELECT max(version) FROM shoal_format").fetchall()
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {version}, newer than this Shoal's {FORMAT_VERSION}: upgrade Shoal"
-        )
+        raise InputError(f"{path} has format {version}, newer than this Shoal's {FORMAT_VERSION}: upgrade Shoal")
     return True
 
 
@@ -76,9 +74,7 @@ def transaction(connection: Connection) -> Iterator[None]:
 def _create_tables(connection: Connection) -> None:
     comments = view_comments()
     with transaction(connection):
-        connection.execute(
-            ";".join([*table_statements(), f"INSERT INTO shoal_format VALUES ({FORMAT_VERSION})"])
-        )
+        connection.execute(";".join([*table_statements(), f"INSERT INTO shoal_format VALUES ({FORMAT_VERSION})"]))
         for name, (comment, query) in VIEWS.items():
             connection.execute(f"CREATE VIEW {name} AS {query}; COMMENT ON VIEW {name} IS {literal(comment)}")
             for column in connection.view(name).columns:
@@ -120,11 +116,7 @@ def check_destination(path: Path) -> None:
     lock_patience()
     if not path.parent.is_dir():
         raise InputError(f"the database's folder {path.parent} does not exist")
-    if (
-        path.is_dir()
-        or not os.access(path.parent, os.W_OK)
-        or (path.exists() and not os.access(path, os.W_OK))
-    ):
+    if path.is_dir() or not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise InputError(f"cannot write a database at {path}")
     if path.exists():
         with path.open("rb") as file:

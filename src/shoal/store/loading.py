@@ -51,9 +51,7 @@ def _insert(connection: Connection, name: str, batches: Iterable[pa.RecordBatch]
     connection.from_arrow(pa.RecordBatchReader.from_batches(arrow_schema(name), batches)).insert_into(name)
 
 
-def _renumber(
-    batches: Iterable[pa.RecordBatch], first_id: int, numbers: list[np.ndarray]
-) -> Iterator[pa.RecordBatch]:
+def _renumber(batches: Iterable[pa.RecordBatch], first_id: int, numbers: list[np.ndarray]) -> Iterator[pa.RecordBatch]:
     starts = np.cumsum([0, *map(len, numbers)])
     lookup = pa.array(np.concatenate(numbers), pa.int32())
     for batch in batches:
@@ -61,9 +59,7 @@ def _renumber(
         batch = batch.set_column(0, "run_id", pa.array(runs + first_id))
         if (place := batch.schema.get_field_index("cluster")) >= 0:
             labels = batch["cluster"].fill_null(-1).to_numpy()
-            batch = batch.set_column(
-                place, "cluster", lookup.take(pa.array(starts[runs] + labels, mask=labels < 0))
-            )
+            batch = batch.set_column(place, "cluster", lookup.take(pa.array(starts[runs] + labels, mask=labels < 0)))
         yield batch
 
 
@@ -92,9 +88,7 @@ def _number_fits(
         run["notes"] += [note] if note else []
         rows["models"].append(model_row(run["run_id"], encoded, numbering))
         rows["model_arrays"] += array_rows(run["run_id"], encoded)
-        rows["cluster_changes"] += [
-            {"run_id": run["run_id"], **change._asdict()} for change in numbering.changes
-        ]
+        rows["cluster_changes"] += [{"run_id": run["run_id"], **change._asdict()} for change in numbering.changes]
     return numbers
 
 

@@ -19,9 +19,7 @@ class DamagedRunError(RuntimeError):
     """A waiting run no longer matches its checksums."""
 
 
-def save_waiting(
-    db: Path, manifest: dict[str, Any], tables: Mapping[str, Iterable[pa.Table]], fits: Any
-) -> Path:
+def save_waiting(db: Path, manifest: dict[str, Any], tables: Mapping[str, Iterable[pa.Table]], fits: Any) -> Path:
     """The folder appears whole or not at all."""
     with working_folder(db.parent, f"{db.name}.partial") as folder:
         for name, parts in tables.items():
@@ -30,9 +28,7 @@ def save_waiting(
                     writer.write_table(chunk)
         encode(fits).write(folder / "fits")
         files = {path.name: file_digest(path) for path in folder.iterdir()}
-        (folder / "manifest.json").write_text(
-            json.dumps(manifest | {"format": FORMAT_VERSION, "files": files})
-        )
+        (folder / "manifest.json").write_text(json.dumps(manifest | {"format": FORMAT_VERSION, "files": files}))
         for path in [*folder.iterdir(), folder]:
             flush_to_disk(path)
         saved = folder.rename(waiting_name(db, manifest["command_id"]))

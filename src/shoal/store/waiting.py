@@ -11,11 +11,7 @@ from pathlib import Path
 def waiting_folders(db: Path) -> list[Path]:
     """Oldest first."""
     prefix = f"{db.name}.waiting-"
-    return (
-        sorted(path for path in db.parent.iterdir() if path.name.startswith(prefix))
-        if db.parent.is_dir()
-        else []
-    )
+    return sorted(path for path in db.parent.iterdir() if path.name.startswith(prefix)) if db.parent.is_dir() else []
 
 
 def waiting_name(db: Path, command_id: str) -> Path:

@@ -60,9 +60,7 @@ def gram_matrix_by_curve(curves: Blocks[Rows], frame: Frame | None) -> np.ndarra
     return np.concatenate(in_threads(lambda part: matrix[part] @ matrix.T, slices(len(matrix), 256)))
 
 
-def solve_eigen(
-    gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | None, *, keep: int
-) -> GramSpectrum:
+def solve_eigen(gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | None, *, keep: int) -> GramSpectrum:
     """`curves` is given when `gram` is AAᵀ, whose eigenvectors must be carried over to the curves' space."""
     eigenvalues, vectors = np.linalg.eigh(gram)
     rank = max(1, np.count_nonzero(eigenvalues > eigenvalues[-1] * len(gram) * np.finfo(float).eps))
@@ -76,11 +74,7 @@ def solve_eigen(
 
 def _two_nearest(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The label and the confidence of each column of (k, n) squared distances."""
-    labels, nearest, second = (
-        np.zeros(squares.shape[1], np.int32),
-        squares[0],
-        np.full_like(squares[0], np.inf),
-    )
+    labels, nearest, second = (np.zeros(squares.shape[1], np.int32), squares[0], np.full_like(squares[0], np.inf))
     for label in range(1, len(squares)):
         labels += (squares[label] < nearest) * (label - labels)
         second = np.minimum(second, np.maximum(nearest, squares[label]))
@@ -101,9 +95,7 @@ def assign(curves: Rows, model: Representatives | np.ndarray) -> Assignment:
     else:
         matrix = curves.matrix if model.frame is None else model.frame.place(curves.matrix)
         points, centres = project(matrix, model.basis, model.frame is None), model.centres
-        labels, confidence = _two_nearest(
-            _squares(points) - 2 * centres @ points.T + _squares(centres)[:, None]
-        )
+        labels, confidence = _two_nearest(_squares(points) - 2 * centres @ points.T + _squares(centres)[:, None])
         means = model.means.astype(np.float32)
         products = (matrix @ means.T)[np.arange(len(labels)), labels]
         misfit = _squares(matrix) - 2 * products + _squares(means)[labels]

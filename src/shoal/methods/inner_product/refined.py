@@ -73,18 +73,14 @@ def _farthest(points: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np
     return points[order], distances[order]
 
 
-def find_strays(
-    curves: Rows, frame: Frame | None, centres: np.ndarray, limit: float
-) -> tuple[np.ndarray, np.ndarray]:
+def find_strays(curves: Rows, frame: Frame | None, centres: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
     points = _placed(curves.values, frame)
     _, distances = nearest_centre(points, centres)
     rows = np.flatnonzero((distances > limit) & (curves.weights_or_ones() > 0))
     return _farthest(points[rows], distances[rows])
 
 
-def merge_strays(
-    left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...]
-) -> tuple[np.ndarray, np.ndarray]:
+def merge_strays(left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
     return _farthest(*map(np.concatenate, zip(left, right, strict=True)))
 
 
@@ -93,9 +89,7 @@ def find_rare_groups(curves: Blocks[Rows], sample: Sample, frame: Frame | None, 
     none = _placed(sample.values[:0], frame)
     if len(sample.values) <= COUNTING_SIZE:
         return none
-    strays, distances = run.fold(
-        find_strays, merge_strays, curves, frame, *run(outline_sample, sample, frame)
-    )
+    strays, distances = run.fold(find_strays, merge_strays, curves, frame, *run(outline_sample, sample, frame))
     if len(strays) < MIN_GROUP:
         return none
     return strays[np.sort(pairwise_distances(strays), axis=1)[:, MIN_GROUP - 1] < np.sqrt(distances) / 2]
@@ -113,9 +107,7 @@ def _from_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarra
     classes = np.argmax(np.hstack([points, -points]), axis=1)
     masses = np.bincount(classes, weights)
     fullest = np.argsort(-masses, kind="stable")[: min(count, np.count_nonzero(masses))]
-    return np.array(
-        [np.average(points[classes == kept], axis=0, weights=weights[classes == kept]) for kept in fullest]
-    )
+    return np.array([np.average(points[classes == kept], axis=0, weights=weights[classes == kept]) for kept in fullest])
 
 
 def _partition(

@@ -56,9 +56,7 @@ class LandmarkSpectralClustering(PointMethod):
 
     def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
         if self.n_landmarks and self.count and self.count > self.n_landmarks:
-            raise InputError(
-                f"{self.count} clusters need as many landmarks, but n_landmarks is {self.n_landmarks}"
-            )
+            raise InputError(f"{self.count} clusters need as many landmarks, but n_landmarks is {self.n_landmarks}")
         if self.variant == "patent":
             return fit_patent(
                 points,

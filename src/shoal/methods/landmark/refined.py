@@ -10,13 +10,7 @@ from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.cluster_count import LEAST_CONTRAST, best_count, score_counts
 from shoal.numerics.graph_cuts import Grouping, group_landmarks
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.landmarks import (
-    LandmarkChoice,
-    Placement,
-    choose_landmarks,
-    place_landmarks,
-    search_landmarks,
-)
+from shoal.numerics.landmarks import LandmarkChoice, Placement, choose_landmarks, place_landmarks, search_landmarks
 from shoal.numerics.merging import MergeTree, cut_tree, merge_landmarks
 from shoal.numerics.nearest import LandmarkIndex, Nearest
 from shoal.numerics.records import record
@@ -158,9 +152,7 @@ def link_rows(
     def link(expected: int) -> Linked:
         size = min(distinct, n_landmarks or max(usual_landmark_count(sample), _landmarks_for(expected)))
         links = neighbors or usual_neighbors(size)
-        placement = place_landmarks(
-            points, sample, run, count=size, neighbors=links, choice=choice, exact=False
-        )
+        placement = place_landmarks(points, sample, run, count=size, neighbors=links, choice=choice, exact=False)
         index, covered, nearest, _ = placement
         graph = run(build_affinity, covered, nearest, count=len(index.landmarks))
         linked = Linked(placement, graph, run(merge_landmarks, graph, index), expected, [])
@@ -174,9 +166,7 @@ def link_rows(
 
 def with_scores(linked: Linked, scores: np.ndarray, first: int = 1) -> Linked:
     """Take the count from `scores`, which start at the count `first`."""
-    return replace(
-        linked, count=best_count(scores) + first - 1, count_metrics=ranked("count_score", scores, first)
-    )
+    return replace(linked, count=best_count(scores) + first - 1, count_metrics=ranked("count_score", scores, first))
 
 
 def cut_graph(linked: Linked, run: Runner, *, seed: int) -> tuple[Grouping, list[Metric]]:
@@ -191,9 +181,7 @@ def cut_graph(linked: Linked, run: Runner, *, seed: int) -> tuple[Grouping, list
 def finish(linked: Linked, grouping: Grouping, metrics: list[Metric], run: Runner) -> Fit:
     index, _, sample_nearest, nearest = linked.placement
     model = GraphModel(index, sample_nearest.indices.shape[1], grouping)
-    return Fit(
-        model, run.map(assign_rows, nearest, grouping, unit=index.unit), metrics + linked.count_metrics
-    )
+    return Fit(model, run.map(assign_rows, nearest, grouping, unit=index.unit), metrics + linked.count_metrics)
 
 
 def label_rows(model: GraphModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:

@@ -61,11 +61,7 @@ def _best_cuts(
         for column in range(len(padded)):
             variance = moments[cell, SCATTER, column] / moments[cell, COUNT, column]
             if variance > 0:
-                values, mean, unit = (
-                    padded[column, MARGIN + start :],
-                    moments[cell, MEAN, column],
-                    variance**-0.5,
-                )
+                values, mean, unit = (padded[column, MARGIN + start :], moments[cell, MEAN, column], variance**-0.5)
                 level = spread = 0.0
                 for row in range(size - 1):
                     deviation = (values[row] - mean) * unit
@@ -141,9 +137,7 @@ def pool(cells: Cells, bounds: np.ndarray) -> np.ndarray:
     counts, means, scatters = cells.values.transpose(1, 0, 2)
     total = np.add.reduceat(counts, starts)
     mean = np.add.reduceat(counts * means, starts) / np.maximum(total, 1)
-    scatter = np.add.reduceat(
-        scatters + counts * (means - mean.repeat(sizes[sizes > 0], axis=0)) ** 2, starts
-    )
+    scatter = np.add.reduceat(scatters + counts * (means - mean.repeat(sizes[sizes > 0], axis=0)) ** 2, starts)
     pooled = np.zeros((len(sizes), *cells.values.shape[1:]))
     pooled[sizes > 0] = np.stack([total, mean, scatter], axis=1)
     return pooled

@@ -90,9 +90,7 @@ def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> R
     halved = correlations < np.maximum(correlations[:, :1], LEAST_CORRELATION) / 2
     half_life = np.where(halved.any(axis=1), lags[1:][halved.argmax(axis=1)], length)
     swings = np.min(correlations, axis=1, where=lags[1:] <= 8 * half_life[:, None], initial=0) < -0.1
-    return Rhythm(
-        edges, levels, whole[MEAN], np.sqrt(total), strongest, half_life, swings, 1 - within / total
-    )
+    return Rhythm(edges, levels, whole[MEAN], np.sqrt(total), strongest, half_life, swings, 1 - within / total)
 
 
 def _pulsing(rhythm: Rhythm) -> bool:

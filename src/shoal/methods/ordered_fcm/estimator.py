@@ -59,15 +59,11 @@ class OrderedFuzzyCMeans(SequenceMethod):
         start = refined.find_start(survey, run, count=count, min_length=min_length)
         metrics, notes = refined.evidence(survey, start, count)
         if method.variant == "patent":
-            fit = patent.split(
-                sequences, run, count=len(start.splits[0]) - 1, fuzzifier=fuzzifier, shortest=shortest
-            )
+            fit = patent.split(sequences, run, count=len(start.splits[0]) - 1, fuzzifier=fuzzifier, shortest=shortest)
             notes = ["The patent has no rule for the number of segments, so the refined variant's was used."]
         else:
             shortest = refined.shortest_segment(count, min_length)
-            fit = refined.fit_phases(
-                sequences, survey, start, run, fuzzifier=fuzzifier, shortest=shortest, seed=seed
-            )
+            fit = refined.fit_phases(sequences, survey, start, run, fuzzifier=fuzzifier, shortest=shortest, seed=seed)
         return replace(fit, metrics=metrics + fit.metrics, notes=notes + _missing_phases(fit))
 
     def predict_blocks(self, model: Any, sequences: Sequences, run: Runner) -> PhaseFit:

@@ -78,12 +78,9 @@ def learn_patterns(
         reach = int(pattern_reach(edges[-1] - edges[0], lens))
         inner.append([_inner_windows(read, start, stop, reach, seed) for start, stop in pairwise(edges)])
     fits = [
-        [_fit_memory(column) for column in np.concatenate(phase).swapaxes(0, 1)]
-        for phase in zip(*inner, strict=True)
+        [_fit_memory(column) for column in np.concatenate(phase).swapaxes(0, 1)] for phase in zip(*inner, strict=True)
     ]
-    means, memory, variances = (
-        np.array([[fit[part] for fit in phase] for phase in fits]) for part in range(3)
-    )
+    means, memory, variances = (np.array([[fit[part] for fit in phase] for phase in fits]) for part in range(3))
     floors = variances.min(axis=0) / 4 + LEAST_VARIANCE
     phases = Phases(means, memory, variances + floors, floors, np.ones(len(floors)))
     return phases, Exemplars(lens, np.concatenate(kept), np.concatenate(labels), seed)
@@ -98,13 +95,7 @@ def _votes(queries: np.ndarray, features: np.ndarray, phases: np.ndarray, count:
 
 
 def align_patterns(
-    readings: Blocks[Readings],
-    offsets: np.ndarray,
-    exemplars: Exemplars,
-    *,
-    count: int,
-    shortest: int,
-    may_skip: bool,
+    readings: Blocks[Readings], offsets: np.ndarray, exemplars: Exemplars, *, count: int, shortest: int, may_skip: bool
 ) -> np.ndarray:
     """(sequences, phases + 1) bounds. In each view, a window votes for the phase most like it."""
     read, bounds = window_reader(readings), np.repeat(offsets[1:, None], count + 1, axis=1)
@@ -119,7 +110,5 @@ def align_patterns(
             for view, features in zip(VIEWS, known_features, strict=True)
         ]
         costs = -np.sum(votes, axis=0) * known[:, None]
-        bounds[index] = align(
-            costs, np.r_[span[0], rows[1:], span[1]], shortest=shortest, skip_cost=skip_cost
-        )
+        bounds[index] = align(costs, np.r_[span[0], rows[1:], span[1]], shortest=shortest, skip_cost=skip_cost)
     return bounds

@@ -64,9 +64,7 @@ def _merge_greedily(
                 continue
             left = before[edge]
             if left >= 0:
-                rises[edge] = (
-                    _join(moments[left], moments[edge], weights, floors, False) - own[left] - own[edge]
-                )
+                rises[edge] = _join(moments[left], moments[edge], weights, floors, False) - own[left] - own[edge]
                 brief = min(edges[edge] - edges[left], edges[after[edge]] - edges[edge]) < shortest
                 prices[edge] = -1 / (1 + abs(rises[edge])) if brief else abs(rises[edge])
             node = cells + edge
@@ -92,13 +90,9 @@ def _span_costs(moments: np.ndarray, weights: np.ndarray, floors: np.ndarray, co
             costs[stop, start] = _join(span, moments[start], weights, floors, True)
 
 
-def rank_edges(
-    cells: Cells, weights: np.ndarray, floors: np.ndarray, shortest: int
-) -> tuple[np.ndarray, np.ndarray]:
+def rank_edges(cells: Cells, weights: np.ndarray, floors: np.ndarray, shortest: int) -> tuple[np.ndarray, np.ndarray]:
     """The inner edges, the most telling first, and what each saves; -1 if it parts off too little."""
-    removed, costs = _merge_greedily(
-        cells.values.copy(), cells.edges.copy(), weights.copy(), floors.copy(), shortest
-    )
+    removed, costs = _merge_greedily(cells.values.copy(), cells.edges.copy(), weights.copy(), floors.copy(), shortest)
     return cells.edges[removed[::-1]], costs[::-1]
 
 
@@ -131,9 +125,7 @@ def weigh(cells: Cells, noise: np.ndarray, shortest: int) -> Weighing:
     return Weighing(weights, floors, penalty, edges, keen)
 
 
-def split_levels(
-    cells: Cells, weighing: Weighing, most: int, shortest: int
-) -> tuple[np.ndarray, list[np.ndarray]]:
+def split_levels(cells: Cells, weighing: Weighing, most: int, shortest: int) -> tuple[np.ndarray, list[np.ndarray]]:
     """For each count up to `most`: the saving net of the penalty, and the best split's edges."""
     weights, floors = weighing.weights.copy(), weighing.floors.copy()
     inner, _ = rank_edges(cells, weights, floors, 1)
@@ -169,9 +161,7 @@ def _count_ramps(cells: Cells, edges: np.ndarray, weighing: Weighing) -> int:
     return int(count)
 
 
-def discount_ramps(
-    cells: Cells, weighing: Weighing, scores: np.ndarray, splits: list[np.ndarray]
-) -> np.ndarray:
+def discount_ramps(cells: Cells, weighing: Weighing, scores: np.ndarray, splits: list[np.ndarray]) -> np.ndarray:
     """A ramp between two levels is a transition, not a phase: the counts that only cut ramps save nothing."""
     best = int(np.argmax(scores))
     kept = best - _count_ramps(cells, splits[best], weighing)

@@ -50,9 +50,7 @@ def fill_gaps(samples: Blocks[Rows], offsets: np.ndarray) -> np.ndarray:
         known = np.isfinite(sequence)
         for column in np.flatnonzero(~known.all(axis=0)):
             rows = np.flatnonzero(known[:, column])
-            sequence[:, column] = (
-                np.interp(np.arange(len(sequence)), rows, sequence[rows, column]) if len(rows) else 0
-            )
+            sequence[:, column] = np.interp(np.arange(len(sequence)), rows, sequence[rows, column]) if len(rows) else 0
     return values
 
 
@@ -133,15 +131,7 @@ def _sweep(
             if 0 <= pair < count - 1:
                 for row in range(first, end, step):
                     share[row], change = _offer(
-                        values[row],
-                        pair,
-                        lower[row],
-                        share[row],
-                        centres,
-                        weights,
-                        fuzzifier,
-                        least_gain,
-                        work,
+                        values[row], pair, lower[row], share[row], centres, weights, fuzzifier, least_gain, work
                     )
                     if change == 0:
                         break
@@ -196,9 +186,7 @@ def average_phases(values: np.ndarray, swept: Swept, *, fuzzifier: float) -> np.
     return np.transpose(sums) / np.bincount(phases, weights, count + 1)[:count, None]
 
 
-def assign_swept(
-    values: np.ndarray, swept: Swept, centres: np.ndarray
-) -> tuple[Assignment, Memberships, np.ndarray]:
+def assign_swept(values: np.ndarray, swept: Swept, centres: np.ndarray) -> tuple[Assignment, Memberships, np.ndarray]:
     """The verdict on all samples, and the zones for `list_segments`."""
     labels = _labels(swept.bounds)
     in_lower = labels == swept.lower
@@ -217,13 +205,7 @@ def assign_swept(
 
 
 def split(
-    sequences: Sequences,
-    run: Runner,
-    *,
-    count: int,
-    fuzzifier: float,
-    shortest: int,
-    centres: np.ndarray | None = None,
+    sequences: Sequences, run: Runner, *, count: int, fuzzifier: float, shortest: int, centres: np.ndarray | None = None
 ) -> PhaseFit:
     values = run(fill_gaps, sequences.samples, sequences.offsets)
     bounds = run(split_by_path_length, values, sequences.offsets, count=count, shortest=shortest)
@@ -235,10 +217,7 @@ def split(
     parts = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
     return PhaseFit(
         PatentModel(centres, fuzzifier, shortest),
-        Blocks(
-            [Assignment(whole.labels[part], whole.confidence[part], whole.misfit[part]) for part in parts],
-            sizes,
-        ),
+        Blocks([Assignment(whole.labels[part], whole.confidence[part], whole.misfit[part]) for part in parts], sizes),
         ranked("objective", swept.objective, first=0),
         segments=list_segments(swept.bounds, zones),
         memberships=Blocks([Memberships(shared.other[part], shared.share[part]) for part in parts], sizes),
@@ -248,10 +227,5 @@ def split(
 def split_like(model: PatentModel, sequences: Sequences, run: Runner) -> PhaseFit:
     """The patent has no prediction: new sequences are split afresh, and compared with the stored centres."""
     return split(
-        sequences,
-        run,
-        count=model.count,
-        fuzzifier=model.fuzzifier,
-        shortest=model.shortest,
-        centres=model.centres,
+        sequences, run, count=model.count, fuzzifier=model.fuzzifier, shortest=model.shortest, centres=model.centres
     )

@@ -6,16 +6,7 @@ to another pattern. The best split keeps the most links inside its segments, bey
 
 import numpy as np
 
-from shoal.methods.ordered_fcm.windows import (
-    VIEWS,
-    WIDTH,
-    Lens,
-    WindowReader,
-    describe,
-    find_alike,
-    look,
-    spread_rows,
-)
+from shoal.methods.ordered_fcm.windows import VIEWS, WIDTH, Lens, WindowReader, describe, find_alike, look, spread_rows
 from shoal.numerics.ordered import best_splits
 from shoal.numerics.records import record
 from shoal.numerics.threads import in_threads

@@ -40,8 +40,7 @@ def price_cells(cells: Cells, phases: Phases) -> Cells:
     counts, means, scatters = np.ascontiguousarray(cells.values.transpose(1, 2, 0))
     spreads, floors = scatters / np.maximum(counts, 1), phases.floors[:, None]
     costs = [
-        phases.weights
-        @ (counts * surprise(spreads + (means - mean[:, None]) ** 2, variance[:, None], floors))
+        phases.weights @ (counts * surprise(spreads + (means - mean[:, None]) ** 2, variance[:, None], floors))
         for mean, variance in zip(phases.means, phases.variances, strict=True)
     ]
     return Cells(cells.edges, np.column_stack(costs))
@@ -54,9 +53,7 @@ def _quantile(values: np.ndarray, known: np.ndarray, share: float, fallback: np.
     return np.where(counts > 0, np.take_along_axis(ordered, ranks, axis=0).max(axis=0), fallback)
 
 
-def _shared_moments(
-    moments: np.ndarray, mean: np.ndarray, variance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _shared_moments(moments: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Means and variances from (examples, phases, 3, columns), or those given where there is no reading."""
     counts, means, scatters = moments.transpose(2, 0, 1, 3)
     centres = _quantile(means, counts > 0, 0.5, mean)

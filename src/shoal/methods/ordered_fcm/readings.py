@@ -130,9 +130,7 @@ def _trim_spikes(known: np.ndarray, count: int, noise: float, trimmed: np.ndarra
     """Pull runs of one or two values back to within the noise of the five around them."""
     for row in range(count):
         value = trimmed[row] = known[row]
-        if count < 5 or (
-            row >= 2 and max(abs(value - known[row - 1]), abs(value - known[row - 2])) <= SPIKE * noise
-        ):
+        if count < 5 or (row >= 2 and max(abs(value - known[row - 1]), abs(value - known[row - 2])) <= SPIKE * noise):
             continue
         first = min(max(row - 2, 0), count - 5)
         for index in range(5):
@@ -142,20 +140,13 @@ def _trim_spikes(known: np.ndarray, count: int, noise: float, trimmed: np.ndarra
             first, stop = max(row - 8, 0), min(row + 8, count - 1)
             for index in range(first, stop):
                 work[index - first] = abs(known[index + 1] - known[index])
-            limit = SPIKE * max(
-                noise, _middle(work, stop - first) / 2
-            )  # A loud stretch is not a row of spikes.
+            limit = SPIKE * max(noise, _middle(work, stop - first) / 2)  # A loud stretch is not a row of spikes.
             trimmed[row] = min(max(value, middle - limit), middle + limit)
 
 
 @kernel
 def _clean(raw: np.ndarray, edges: np.ndarray, gauges: np.ndarray, out: np.ndarray, held: np.ndarray) -> None:
-    known, trimmed, rows, work = (
-        np.empty(len(raw)),
-        np.empty(len(raw)),
-        np.empty(len(raw), np.int64),
-        np.empty(16),
-    )
+    known, trimmed, rows, work = (np.empty(len(raw)), np.empty(len(raw)), np.empty(len(raw), np.int64), np.empty(16))
     for column in range(raw.shape[1]):
         centre, scale, noise, stuck_above, stuck_below = gauges[column]
         for sequence in range(len(edges) - 1):
@@ -182,9 +173,7 @@ def clean_readings(
     first = start - CONTEXT
     inner = offsets[slice(*np.searchsorted(offsets, [first, first + len(raw)]))]
     out, held = np.full(raw.shape[::-1], np.nan, np.float32), np.zeros(raw.shape[::-1], np.bool_)
-    table = np.column_stack(
-        [gauges.centre, gauges.scale, gauges.noise, gauges.stuck_above, gauges.stuck_below]
-    )
+    table = np.column_stack([gauges.centre, gauges.scale, gauges.noise, gauges.stuck_above, gauges.stuck_below])
     _clean(read_only(raw), np.r_[0, inner - first, len(raw)], table, out, held)
     if held.any():
         # When every noisy sensor rests at once, it is the process that has stopped.

@@ -13,13 +13,7 @@ from shoal.methods.base import MAX_CLUSTERS
 from shoal.methods.ordered_fcm import choice, levels, sweeps
 from shoal.methods.ordered_fcm import exemplars as matching
 from shoal.methods.ordered_fcm import phases as learning
-from shoal.methods.ordered_fcm.cells import (
-    Cells,
-    cell_widths,
-    cells_per_sequence,
-    each_sequence,
-    summarise_cells,
-)
+from shoal.methods.ordered_fcm.cells import Cells, cell_widths, cells_per_sequence, each_sequence, summarise_cells
 from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, split_patterns
 from shoal.methods.ordered_fcm.readings import Gauges, Readings, measure_columns, read_sequences
 from shoal.methods.ordered_fcm.windows import Lens
@@ -94,17 +88,13 @@ def weigh_columns(examples: list[Cells], noise: np.ndarray, *, shortest: int) ->
 def survey(sequences: Sequences, run: Runner, *, features: str, min_length: int | None, seed: int) -> Survey:
     gauges, offsets = measure_columns(sequences.samples, run), sequences.offsets
     readings = read_sequences(sequences, gauges, run)
-    cells = run.map(
-        summarise_cells, readings, offsets, gauges.noise, cells=cells_per_sequence(len(offsets) - 1)
-    )
+    cells = run.map(summarise_cells, readings, offsets, gauges.noise, cells=cells_per_sequence(len(offsets) - 1))
     examples = run(collect_examples, cells, offsets)
     weighings = run(weigh_columns, examples, gauges.noise, shortest=min_length or levels.SHORTEST)
     by_level = Survey(gauges, readings, cells, examples, weighings)
     if features == "level":
         return by_level
-    rhythms = run(
-        choice.measure_rhythms, readings, examples, [weighing.edges for weighing in weighings], seed=seed
-    )
+    rhythms = run(choice.measure_rhythms, readings, examples, [weighing.edges for weighing in weighings], seed=seed)
     lens = choice.choose_lens(rhythms, forced=features == "pattern")
     if lens is None:
         return by_level
@@ -138,9 +128,7 @@ def split_by_level(
 
 
 def split_by_pattern(linked: list[Links], *, count: int | None, min_length: int | None) -> Start:
-    return _agree(
-        [split_patterns(links, max(count or 0, MOST_FOUND), min_length or 1) for links in linked], count
-    )
+    return _agree([split_patterns(links, max(count or 0, MOST_FOUND), min_length or 1) for links in linked], count)
 
 
 def find_start(found: Survey, run: Runner, *, count: int | None, min_length: int | None) -> Start:
@@ -150,9 +138,7 @@ def find_start(found: Survey, run: Runner, *, count: int | None, min_length: int
         start = run(split_by_pattern, found.linked, count=count, min_length=min_length)
     if not start.splits:
         advice = "" if found.linked is None else " by pattern: set features=level"
-        raise InputError(
-            f"{count} segments were asked for, but only {len(start.scores)} can be told apart{advice}"
-        )
+        raise InputError(f"{count} segments were asked for, but only {len(start.scores)} can be told apart{advice}")
     return start
 
 
@@ -164,14 +150,7 @@ def evidence(found: Survey, start: Start, count: int | None) -> tuple[list[Metri
 
 
 def fit_phases(
-    sequences: Sequences,
-    found: Survey,
-    start: Start,
-    run: Runner,
-    *,
-    fuzzifier: float,
-    shortest: int,
-    seed: int,
+    sequences: Sequences, found: Survey, start: Start, run: Runner, *, fuzzifier: float, shortest: int, seed: int
 ) -> PhaseFit:
     exemplars = None
     if found.lens is None:
@@ -193,11 +172,7 @@ def predict_phases(model: PhaseModel, sequences: Sequences, run: Runner) -> Phas
 
 
 def _assign(
-    model: PhaseModel,
-    offsets: np.ndarray,
-    readings: Blocks[Readings],
-    cells: Blocks[Cells] | None,
-    run: Runner,
+    model: PhaseModel, offsets: np.ndarray, readings: Blocks[Readings], cells: Blocks[Cells] | None, run: Runner
 ) -> PhaseFit:
     phases, shortest = model.phases, model.shortest
     if model.exemplars is None:

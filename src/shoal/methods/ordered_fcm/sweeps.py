@@ -77,16 +77,12 @@ def _square_errors(
             done += stop - start
 
 
-def _errors(
-    readings: Readings, runs: Runs, phase: np.ndarray, inward: np.ndarray, phases: Phases
-) -> np.ndarray:
+def _errors(readings: Readings, runs: Runs, phase: np.ndarray, inward: np.ndarray, phases: Phases) -> np.ndarray:
     """(columns, rows of the runs) squared errors of prediction; NaN where a reading is missing."""
     shift = MARGIN - readings.start
     table = np.column_stack([runs.start + shift, runs.stop + shift, phase, inward])
     squares = np.empty((len(readings.padded), runs.sizes.sum()), np.float32)
-    _square_errors(
-        read_only(readings.padded), table, read_only(phases.means), read_only(phases.memory), squares
-    )
+    _square_errors(read_only(readings.padded), table, read_only(phases.means), read_only(phases.memory), squares)
     return squares
 
 
@@ -101,14 +97,10 @@ def frame_boundaries(bounds: np.ndarray, reach: np.ndarray) -> tuple[Runs, np.nd
     room = np.minimum(reach[sequence], (stop - start - 1) // 2)
     left = np.flatnonzero((np.diff(sequence) == 0) & (room[:-1] + room[1:] > 0))
     now = stop[left]
-    return Runs(
-        now - room[left], now + room[left + 1], phase[left], phase[left + 1], np.full(len(left), -1)
-    ), now
+    return Runs(now - room[left], now + room[left + 1], phase[left], phase[left + 1], np.full(len(left), -1)), now
 
 
-def weigh_boundaries(
-    readings: Readings, frames: Runs, now: np.ndarray, phases: Phases
-) -> tuple[int, np.ndarray]:
+def weigh_boundaries(readings: Readings, frames: Runs, now: np.ndarray, phases: Phases) -> tuple[int, np.ndarray]:
     """For each frame in this block: the cost of passing all of it, the least on the way, and its row."""
     part, runs = frames.within(readings.start, readings.stop)
     if len(runs.start) == 0:
@@ -130,18 +122,11 @@ def weigh_boundaries(
     lowest = np.minimum.reduceat(running[1:], firsts)
     hits = np.flatnonzero(running[1:] == lowest.repeat(runs.sizes))
     places = rows[hits[hits.searchsorted(firsts)]] + 1
-    return int(part.start), np.array(
-        [running[firsts + runs.sizes] - running[firsts], lowest - running[firsts], places]
-    )
+    return int(part.start), np.array([running[firsts + runs.sizes] - running[firsts], lowest - running[firsts], places])
 
 
 def place_boundaries(
-    weighed: Blocks[tuple[int, np.ndarray]],
-    bounds: np.ndarray,
-    frames: Runs,
-    now: np.ndarray,
-    *,
-    shortest: int,
+    weighed: Blocks[tuple[int, np.ndarray]], bounds: np.ndarray, frames: Runs, now: np.ndarray, *, shortest: int
 ) -> np.ndarray:
     """Move each boundary to its cheapest row, and then as `shortest` demands."""
     passed, least, best = np.zeros(len(now)), np.zeros(len(now)), frames.start.copy()
@@ -163,9 +148,7 @@ def halve_segments(bounds: np.ndarray) -> Runs:
     """Each segment's first half, then its second. Only phases that follow each other are faced."""
     sequence, phase, start, stop = _segments(bounds)
     joined = (np.diff(sequence) == 0) & (np.diff(phase) == 1)
-    faced = np.c_[
-        np.where(np.r_[False, joined], phase - 1, -1), np.where(np.r_[joined, False], phase + 1, -1)
-    ]
+    faced = np.c_[np.where(np.r_[False, joined], phase - 1, -1), np.where(np.r_[joined, False], phase + 1, -1)]
     middle = (start + stop) // 2
     edges = np.c_[start, middle].ravel(), np.c_[middle, stop].ravel()
     return Runs(*edges, phase.repeat(2), faced.ravel(), np.tile([1, -1], len(phase)))
@@ -188,9 +171,7 @@ def sweep_halves(readings: Readings, halves: Runs, phases: Phases, *, fuzzifier:
     share = np.ones(len(near), np.float32)
     if taken.any():
         with np.errstate(over="ignore", divide="ignore"):
-            share[taken] = np.maximum(
-                1 / (1 + (near[taken] / far[taken]) ** (1 / (fuzzifier - 1))), LEAST_SHARE
-            )
+            share[taken] = np.maximum(1 / (1 + (near[taken] / far[taken]) ** (1 / (fuzzifier - 1))), LEAST_SHARE)
     refused = np.r_[-1, np.flatnonzero(share == 1) + readings.start, -1]
     after, before = refused[1:-1].searchsorted([runs.start, runs.stop])
     nearest = np.where(runs.inward > 0, refused[after + 1], refused[before])

@@ -58,9 +58,7 @@ def _grow_partitions(points: np.ndarray, most: int) -> list[Partition]:
 def _beats_noise(points: np.ndarray, seed: int) -> bool:
     """Whether k-means sums `points` up better than a Gaussian of their covariance: the gap statistic."""
     deviations = np.sqrt(np.linalg.eigvalsh(np.atleast_2d(np.cov(points.T))).clip(0))
-    noise = np.random.default_rng(seed).standard_normal(points.shape, np.float32) * deviations.astype(
-        np.float32
-    )
+    noise = np.random.default_rng(seed).standard_normal(points.shape, np.float32) * deviations.astype(np.float32)
     left, expected = (
         sum(partition.inertia for partition in partitions[-3:]) / partitions[0].inertia
         for partitions in (_grow_partitions(points, HANDFUL), _grow_partitions(noise, HANDFUL))
@@ -76,9 +74,7 @@ def find_continuum(
     `grouping` is None for a single cluster. With a `count`, or if known to be `varied`, the curves are not
     tested for being noise.
     """
-    labels = (
-        np.zeros(len(sample.values), np.int32) if grouping is None else grouping.labels[nearest.indices[:, 0]]
-    )
+    labels = np.zeros(len(sample.values), np.int32) if grouping is None else grouping.labels[nearest.indices[:, 0]]
     sizes = np.bincount(labels)
     cluster = int(np.argmax(sizes))
     points = sample.values[np.flatnonzero(labels == cluster)[:ROWS]]
@@ -102,9 +98,6 @@ def find_continuum(
 
 
 def assign_to_shapes(described: Rows, assignment: Assignment, continuum: Continuum) -> Assignment:
-    nearest, inside = (
-        find_nearest(described.values, continuum.shapes, 2),
-        assignment.labels == continuum.cluster,
-    )
+    nearest, inside = (find_nearest(described.values, continuum.shapes, 2), assignment.labels == continuum.cluster)
     labels = np.where(inside, continuum.first_label + nearest.indices[:, 0], assignment.labels)
     return Assignment(labels, np.where(inside, leads(nearest), assignment.confidence), assignment.misfit)

@@ -43,17 +43,13 @@ def draw_filters(curves: np.ndarray, seed: int) -> FilterBank:
     thresholds = np.empty(quantiles.shape, np.float32)
     for group, (channel, dilation) in enumerate(zip(channels, dilations, strict=True)):
         padded = np.zeros((shape[1], EXAMPLES, length + (TAPS - 1) * dilation), np.float32)
-        padded[..., TAPS // 2 * dilation :][..., :length] = curves[
-            rng.integers(count, size=padded.shape[:2]), channel
-        ]
+        padded[..., TAPS // 2 * dilation :][..., :length] = curves[rng.integers(count, size=padded.shape[:2]), channel]
         windows = np.stack([padded[..., tap * dilation :][..., :length] for tap in range(TAPS)], axis=1)
         heavy = windows[np.arange(shape[1])[:, None], taps[group]]
         outputs = np.sort((heavy.sum(axis=1) - windows.sum(axis=1) / 3).reshape(shape[1], -1))
         thresholds[group] = np.take_along_axis(outputs, (quantiles[group] * outputs.shape[1]).astype(int), 1)
     # Level stretches give outputs that differ by rounding alone: keep the thresholds clear of those.
-    return FilterBank(
-        channels, dilations, taps, thresholds + np.float32(1e-4 / np.sqrt(length * channel_count))
-    )
+    return FilterBank(channels, dilations, taps, thresholds + np.float32(1e-4 / np.sqrt(length * channel_count)))
 
 
 @kernel
@@ -87,29 +83,17 @@ def _count_passes(
                 total += readings[r6, lane] + readings[r7, lane] + readings[r8, lane]
                 third[lane] = total * np.float32(1 / 3)
             for place in range(filters):
-                a, b, c = (
-                    rows[taps[group, place, 0]],
-                    rows[taps[group, place, 1]],
-                    rows[taps[group, place, 2]],
-                )
-                low, mid, high = (
-                    thresholds[group, place, 0],
-                    thresholds[group, place, 1],
-                    thresholds[group, place, 2],
-                )
+                a, b, c = (rows[taps[group, place, 0]], rows[taps[group, place, 1]], rows[taps[group, place, 2]])
+                low, mid, high = (thresholds[group, place, 0], thresholds[group, place, 1], thresholds[group, place, 2])
                 for lane in range(CHUNK_ROWS):
                     output = readings[a, lane] + readings[b, lane] + readings[c, lane] - third[lane]
-                    packed[place, lane] += (
-                        (output > low) + ((output > mid) << BITS) + ((output > high) << 2 * BITS)
-                    )
+                    packed[place, lane] += (output > low) + ((output > mid) << BITS) + ((output > high) << 2 * BITS)
             if (point + 1) % MOST == 0 or point + 1 == length:
                 for place in range(filters):
                     for level in range(THRESHOLDS):
                         feature = (group * filters + place) * THRESHOLDS + level
                         for lane in range(CHUNK_ROWS):
-                            counts[feature, lane] += np.float32(
-                                np.int32((packed[place, lane] >> BITS * level) & MOST)
-                            )
+                            counts[feature, lane] += np.float32(np.int32((packed[place, lane] >> BITS * level) & MOST))
                     for lane in range(CHUNK_ROWS):
                         packed[place, lane] = 0
 

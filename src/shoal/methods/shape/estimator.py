@@ -7,15 +7,7 @@ import numpy as np
 
 from shoal.methods.base import ClusterCount, RandomState
 from shoal.methods.curves import CurveMethod, Length
-from shoal.methods.landmark.refined import (
-    GraphModel,
-    Linked,
-    cut_graph,
-    finish,
-    label_rows,
-    link_rows,
-    with_scores,
-)
+from shoal.methods.landmark.refined import GraphModel, Linked, cut_graph, finish, label_rows, link_rows, with_scores
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.shape.continuum import Continuum, assign_to_shapes, detect_variety, find_continuum
 from shoal.methods.shape.features import (
@@ -117,18 +109,12 @@ class ShapeClustering(CurveMethod):
         grouping, metrics = cut_graph(linked, run, seed=self.seed)
         if gapless or self.count is None:
             known = varied and linked.count == 1
-            continuum = run(
-                find_continuum, sample, nearest, grouping, count=self.count, varied=known, seed=self.seed
-            )
+            continuum = run(find_continuum, sample, nearest, grouping, count=self.count, varied=known, seed=self.seed)
         if continuum and self.count is None:
             linked = with_scores(linked, continuum.scores, first=linked.count)
-        return Outcome(
-            linked, grouping, metrics, continuum, len(continuum.shapes.landmarks) if continuum else 0
-        )
+        return Outcome(linked, grouping, metrics, continuum, len(continuum.shapes.landmarks) if continuum else 0)
 
-    def _learn_views(
-        self, sample: Sample, varied: bool, run: Runner
-    ) -> tuple[TimingView | None, FormView | None]:
+    def _learn_views(self, sample: Sample, varied: bool, run: Runner) -> tuple[TimingView | None, FormView | None]:
         timing = None if self.view == "form" else run(learn_timing, sample, seed=self.seed)
         form = None if self.view == "timing" else run(learn_form, sample, seed=self.seed)
         if timing is None or form is None:

@@ -4,14 +4,7 @@ import numpy as np
 
 from shoal.methods.shape.convolutions import FilterBank, count_passes, draw_filters
 from shoal.numerics.blocks import Rows
-from shoal.numerics.projection import (
-    CHUNK_ROWS,
-    Projection,
-    find_axes,
-    multiply_evenly,
-    principal_axes,
-    project_rows,
-)
+from shoal.numerics.projection import CHUNK_ROWS, Projection, find_axes, multiply_evenly, principal_axes, project_rows
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
 from shoal.numerics.threads import in_threads, slices
@@ -72,9 +65,7 @@ def learn_timing(sample: Sample, *, seed: int) -> TimingView:
 
 def learn_form(sample: Sample, *, seed: int) -> FormView:
     curves, bank = sample.values, draw_filters(sample.values, seed)
-    counts = np.concatenate(
-        in_threads(lambda part: count_passes(curves[part], bank), slices(len(curves), CHUNK_ROWS))
-    )
+    counts = np.concatenate(in_threads(lambda part: count_passes(curves[part], bank), slices(len(curves), CHUNK_ROWS)))
     mean = counts.mean(axis=0)
     counts -= mean
     # Counts, and then axes, are brought part of the way to equal variance: all the way would amplify noise,

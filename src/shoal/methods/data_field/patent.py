@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from shoal.errors import InputError
 from shoal.methods.results import Assignment
 from shoal.numerics.blocks import Rows
-from shoal.numerics.field import FIELD_ROWS
+from shoal.numerics.field.potential import FIELD_ROWS
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
 from shoal.numerics.threads import in_threads, slices
@@ -138,15 +138,11 @@ def grow_while_steeper(cells: BoxCells, field: BoxField, centres: np.ndarray) ->
     owners, members = owners[heavy], members[heavy]
     sharing = csr_array((np.ones(len(owners)), (count + owners, members)), shape=(2 * count, 2 * count))
     labels = np.full(count, -1)
-    labels[members] = np.unique(
-        connected_components(sharing, directed=False)[1][members], return_inverse=True
-    )[1]
+    labels[members] = np.unique(connected_components(sharing, directed=False)[1][members], return_inverse=True)[1]
     return labels
 
 
-def build_box_model(
-    box: Box, cells: BoxCells, field: BoxField, labels: np.ndarray, *, parts: int
-) -> BoxModel:
+def build_box_model(box: Box, cells: BoxCells, field: BoxField, labels: np.ndarray, *, parts: int) -> BoxModel:
     """A cell's confidence is its potential over its cluster's highest."""
     highest = np.zeros(labels.max() + 2)
     np.maximum.at(highest, labels, field.potentials)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.numerics.field import Field
-from shoal.numerics.field_probe import Probe
+from shoal.numerics.field.potential import Field
+from shoal.numerics.field.probe import Probe
 
 MIN_ROWS = 5  # No smaller hill can stand out from counting noise.
 MIN_ROWS_ACROSS_GAP = 12
@@ -97,9 +97,7 @@ class _Valleys:
         field, passes = self.field, self.passes.midpoints[border[:PASSES_TRIED]]
         ways = [math.dist(field.centroids[hill.peaks[0]], passes[0]) for hill in (lower, higher)]
         finest = FINEST_SIGMA * max(self.passes.sides[border[0]], field.sides[lower.peaks[0]])
-        for sigma, ratio, errors, rows in self.probe.compare(
-            lower.peaks, passes, WIDEST_SIGMA * ways[0], finest
-        ):
+        for sigma, ratio, errors, rows in self.probe.compare(lower.peaks, passes, WIDEST_SIGMA * ways[0], finest):
             chance = self.caution * _chance_level(self.rows / rows, max(ways) / sigma, len(border))
             if ratio < VALLEY_DEPTH and errors**2 > chance:
                 return True

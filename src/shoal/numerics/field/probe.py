@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.numerics.field import Field
+from shoal.numerics.field.potential import Field
 from shoal.numerics.jit import summing_kernel
 
 CUT_OFF = 6.0  # The kernel is 0 beyond this many squared sigmas.
@@ -49,9 +49,7 @@ def _potential(
 
 
 @summing_kernel
-def _slide_uphill(
-    centroids: np.ndarray, shares: np.ndarray, place: np.ndarray, peak: np.ndarray
-) -> np.ndarray:
+def _slide_uphill(centroids: np.ndarray, shares: np.ndarray, place: np.ndarray, peak: np.ndarray) -> np.ndarray:
     """One step of mean shift from `place`, without the part that leads towards `peak`."""
     moved, along, length = np.empty(len(place)), 0.0, 1e-300
     for axis in range(len(place)):
@@ -115,9 +113,7 @@ class Probe:
         self.spreads, self.sizes = np.unique((CELL_SPREAD * field.sides) ** 2, return_inverse=True)
         self.squares = np.empty(len(field.masses))
 
-    def compare(
-        self, peaks: list[int], passes: np.ndarray, widest: float, finest: float
-    ) -> Iterator[Reading]:
+    def compare(self, peaks: list[int], passes: np.ndarray, widest: float, finest: float) -> Iterator[Reading]:
         """Compare the best of the cells `peaks` with the best of the places `passes`, as sigma² halves."""
         field, places = self.field, np.concatenate([self.field.centroids[peaks], passes])
         extent = max(math.dist(places[0], place) for place in places[1:].tolist())
@@ -125,13 +121,7 @@ class Probe:
         near = np.flatnonzero(self.squares < (extent + math.sqrt(CUT_OFF) * (widest + finest)) ** 2)
         # Level what is denser than the peak, or a dense neighbour's skirt would fill the valley.
         masses = field.masses[near] * np.exp(np.clip(field.heights[peaks[0]] - field.heights[near], -100, 0))
-        cells = (
-            self.centroids.take(near, axis=1),
-            masses,
-            field.counts[near],
-            self.sizes[near],
-            self.spreads,
-        )
+        cells = (self.centroids.take(near, axis=1), masses, field.counts[near], self.sizes[near], self.spreads)
         reading, sigma = np.empty(3), widest
         while sigma >= max(finest, widest / MAX_ZOOM, 1):
             _compare(*cells, field.dimension, places, len(peaks), sigma, finest > 0, reading)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from shoal.methods.propagation_graph import Affinities, CoarseGraph
+from shoal.methods.propagation.graph import Affinities, CoarseGraph
 from shoal.methods.results import Assignment
-from shoal.numerics.field import Field, label_support
+from shoal.numerics.field.potential import Field, label_support
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.nearest import Nearest
 from shoal.numerics.records import record
@@ -57,17 +57,13 @@ def cluster_eigenvectors(spectrum: Spectrum, coarse: CoarseGraph, *, count: int,
     embeddings = [unit_rows(spectrum.vectors[:, np.r_[: count - 1, last]]) for last in lasts]
     embeddings.append(spectrum.vectors[:, :count])
     partitions = [kmeans(rows, spectrum.degrees, count, seed=seed).labels for rows in embeddings]
-    cuts = np.array(
-        [_normalised_cut(coarse.matrix, spectrum.degrees, labels, count) for labels in partitions]
-    )
+    cuts = np.array([_normalised_cut(coarse.matrix, spectrum.degrees, labels, count) for labels in partitions])
     excess = cuts - np.sum(1 - spectrum.values[:count])  # No partition's cut is below that sum.
     excess[-1] *= LOPSIDED_MARGIN
     return partitions[int(np.argmin(excess))]
 
 
-def label_landmarks(
-    clusters: np.ndarray, coarse: CoarseGraph, affinities: Affinities, field: Field
-) -> LandmarkLabels:
+def label_landmarks(clusters: np.ndarray, coarse: CoarseGraph, affinities: Affinities, field: Field) -> LandmarkLabels:
     """Undo the merging of landmarks, whose borders are rough: each joins the cluster it is most tied to."""
     labels, matrix = clusters[coarse.groups], affinities.matrix
     for _ in range(SMOOTHING_ROUNDS):

@@ -7,9 +7,7 @@ from shoal.numerics.jit import kernel
 
 
 @kernel
-def _pair_up(
-    starts: np.ndarray, ends: np.ndarray, strengths: np.ndarray, most: int, partners: np.ndarray
-) -> int:
+def _pair_up(starts: np.ndarray, ends: np.ndarray, strengths: np.ndarray, most: int, partners: np.ndarray) -> int:
     """Pair nodes along edges that come strongest first. None settles for under half its best edge."""
     best, taken, pairs = np.zeros(len(partners)), np.zeros(len(partners)), 0
     for edge in range(len(strengths)):

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from shoal.numerics.bottleneck import bottleneck_distances
-from shoal.numerics.coarsening import coarsen
-from shoal.numerics.field import NEIGHBOURS, Field, Neighbours, find_centres, fit_field
-from shoal.numerics.field_noise import mark_noise
-from shoal.numerics.field_valleys import grow_clusters
+from shoal.methods.propagation.bottleneck import bottleneck_distances
+from shoal.methods.propagation.coarsening import coarsen
+from shoal.numerics.field.noise import mark_noise
+from shoal.numerics.field.potential import NEIGHBOURS, Field, Neighbours, find_centres, fit_field
+from shoal.numerics.field.valleys import grow_clusters
 from shoal.numerics.nearest import LandmarkIndex, find_nearest
 from shoal.numerics.quality import pairwise_distances
 from shoal.numerics.records import record

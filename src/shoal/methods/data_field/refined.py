@@ -6,8 +6,8 @@ from scipy.spatial import KDTree
 from shoal.methods.results import Assignment
 from shoal.numerics.blocks import Rows
 from shoal.numerics.cells import CellSums, Grid, cell_sides, find_cells, grid_positions
-from shoal.numerics.field import FIELD_ROWS, NEIGHBOURS, Field, Neighbours, fit_field, label_support
-from shoal.numerics.field_noise import STRAY_RATIO
+from shoal.numerics.field.noise import STRAY_RATIO
+from shoal.numerics.field.potential import FIELD_ROWS, NEIGHBOURS, Field, Neighbours, fit_field, label_support
 from shoal.numerics.records import record
 from shoal.numerics.threads import in_threads, slices
 

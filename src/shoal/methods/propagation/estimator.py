@@ -5,10 +5,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from shoal.methods import propagation_patent as patent
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.points import PointMethod
-from shoal.methods.propagation_graph import (
+from shoal.methods.propagation import patent
+from shoal.methods.propagation.graph import (
     Hills,
     find_hills,
     link_neighbours,
@@ -16,7 +16,7 @@ from shoal.methods.propagation_graph import (
     propagate_affinity,
     scale_neighbourhoods,
 )
-from shoal.methods.propagation_labels import (
+from shoal.methods.propagation.labels import (
     LandmarkLabels,
     assign_to_landmarks,
     cluster_eigenvectors,
@@ -129,9 +129,7 @@ class PropagationSpectralClustering(PointMethod):
         patent.require_few_rows(points.n_rows)
         count, metrics = self.count, []
         if count is None:  # The patent has no rule for it.
-            metrics = [
-                metric for metric in self._run_refined(points, run).metrics if metric.name == "count_score"
-            ]
+            metrics = [metric for metric in self._run_refined(points, run).metrics if metric.name == "count_score"]
             count = int(np.argmax([metric.value for metric in metrics])) + 1
         rows = run(patent.gather_rows, points)
         distances = run(patent.measure_all_distances, rows)

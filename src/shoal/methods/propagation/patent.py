@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from shoal.errors import InputError
-from shoal.methods.propagation_labels import LandmarkLabels, unit_rows
+from shoal.methods.propagation.labels import LandmarkLabels, unit_rows
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.jit import kernel
 from shoal.numerics.kmeans import kmeans

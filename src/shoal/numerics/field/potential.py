@@ -83,9 +83,7 @@ def fit_field(
 
     close = _close_neighbours(near.distances, reaches)
     heights = (heights[near.indices[:, : close.shape[1]]] * close).sum(axis=1) / close.sum(axis=1)
-    return Field(
-        centroids, masses, counts, heaps, sides, near.indices, near.distances, reaches, heights, dimension
-    )
+    return Field(centroids, masses, counts, heaps, sides, near.indices, near.distances, reaches, heights, dimension)
 
 
 def find_centres(field: Field) -> np.ndarray:

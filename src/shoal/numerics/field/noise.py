@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from shoal.numerics.field import CLIMB_NEIGHBOURS, FIELD_ROWS, Field
+from shoal.numerics.field.potential import CLIMB_NEIGHBOURS, FIELD_ROWS, Field
 
 CORE_QUANTILE = 0.8  # Of a cluster's heights: its own level, even when it has swept up much noise.
 CONTRAST = np.log(2.5)  # Noise lies at least this far below the level of the cluster that it surrounds.
@@ -37,9 +37,7 @@ def background_ceiling(heights: np.ndarray, counts: np.ndarray) -> float:
     lower, upper, top = spans[:-BINS], spans[BINS:], np.pad(spans[2 * BINS :], (0, BINS))[: len(spans) - BINS]
     errors = np.sqrt(variances[:-BINS] + variances[BINS:])
     flat = (lower > SHELF * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors)
-    below_cliff = (
-        (lower * top > CLIFF * upper**2) & (lower - upper / np.e > errors) & (lower > 2 * FIELD_ROWS)
-    )
+    below_cliff = (lower * top > CLIFF * upper**2) & (lower - upper / np.e > errors) & (lower > 2 * FIELD_ROWS)
     shelves = np.flatnonzero(flat | below_cliff)
     if not len(shelves):
         return -np.inf
@@ -61,9 +59,7 @@ def _find_background(field: Field, levels: np.ndarray) -> np.ndarray:
     if not low.any():
         return low
     # A shelf with a long slope below it is a shoulder of skewed data.
-    foot, middle = np.quantile(
-        field.heights[low], [0.1, 0.5], weights=field.counts[low], method="inverted_cdf"
-    )
+    foot, middle = np.quantile(field.heights[low], [0.1, 0.5], weights=field.counts[low], method="inverted_cdf")
     return low & (middle - foot < EVENNESS)
 
 

@@ -6,9 +6,7 @@ from shoal.numerics.jit import kernel
 
 
 @kernel
-def _kruskal(
-    starts: np.ndarray, ends: np.ndarray, lengths: np.ndarray, nodes: int, found: np.ndarray
-) -> None:
+def _kruskal(starts: np.ndarray, ends: np.ndarray, lengths: np.ndarray, nodes: int, found: np.ndarray) -> None:
     # Each node keeps the length at which it was joined to its parent. Joining by size keeps paths short.
     parents, joined_at, sizes = np.arange(nodes), np.full(nodes, np.inf), np.full(nodes, 1)
     for edge in range(len(lengths)):

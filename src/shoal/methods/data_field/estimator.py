@@ -6,24 +6,17 @@ import numpy as np
 from pydantic import Field
 
 from shoal.errors import InputError
-from shoal.methods import data_field_patent as patent
 from shoal.methods.base import RandomState, Variant
-from shoal.methods.data_field_refined import LabelledCells, assign_to_cells, compute_field, grade_cells
+from shoal.methods.data_field import patent
+from shoal.methods.data_field.refined import LabelledCells, assign_to_cells, compute_field, grade_cells
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.cells import (
-    MAX_OWN_CELLS,
-    count_cells,
-    keep_heaviest_cells,
-    locate_cells,
-    merge_cells,
-    plan_grid,
-)
+from shoal.numerics.cells import MAX_OWN_CELLS, count_cells, keep_heaviest_cells, locate_cells, merge_cells, plan_grid
 from shoal.numerics.dither import dither, find_rounding
-from shoal.numerics.field import find_centres
-from shoal.numerics.field_noise import mark_noise
-from shoal.numerics.field_valleys import grow_clusters
+from shoal.numerics.field.noise import mark_noise
+from shoal.numerics.field.potential import find_centres
+from shoal.numerics.field.valleys import grow_clusters
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, draw_sample

@@ -1,0 +1,1 @@
+"""Clusters as the wells of a potential field. Start at `estimator`."""

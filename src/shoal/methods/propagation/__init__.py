@@ -1,0 +1,1 @@
+"""Spectral clustering with propagated neighbours. Start at `estimator`."""

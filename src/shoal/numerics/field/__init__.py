@@ -1,0 +1,1 @@
+"""Density fields on a sparse grid, which data-field and propagation share."""
