@@ -37,7 +37,7 @@ def background_ceiling(heights: np.ndarray, counts: np.ndarray) -> float:
     lower, upper, top = spans[:-BINS], spans[BINS:], np.pad(spans[2 * BINS :], (0, BINS))[: len(spans) - BINS]
     errors = np.sqrt(variances[:-BINS] + variances[BINS:])
     flat = (lower > SHELF * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors)
-    below_cliff = (lower * top > CLIFF * upper**2) & (lower - upper / np.e > errors) & (lower > 2 * FIELD_ROWS)
+    below_cliff = (lower * top > CLIFF * upper**2) & (lower - upper * np.exp(-1) > errors) & (lower > 2 * FIELD_ROWS)
     shelves = np.flatnonzero(flat | below_cliff)
     if not len(shelves):
         return -np.inf
