@@ -1,7 +1,7 @@
 """ingest → resample → normalise → the method's steps → describe → validate → persist"""
 
 from shoal.flows.chain import run_chain
-from shoal.methods.job_model import build_estimator
+from shoal.methods.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
 from shoal.numerics.resample import resample
 from shoal.numerics.runner import Runner
@@ -15,13 +15,11 @@ from shoal.tasks.summary import Summary
 
 def cluster_curves(job: FitJob, run: JobRunner) -> Summary:
     method = job.method or DEFAULT_METHODS["curves"]
-    estimator = build_estimator("curves", method, job.params())
+    chosen = build_method("curves", method, job.params())
 
     def fit(group: Group, reading: Reading, run: Runner) -> GroupResult:
         natural = reading.axis and reading.axis.length
-        curves = run.map(
-            resample, group.data, length=estimator.length or natural or estimator.choose_length(group.data)
-        )
-        return fitted_result(job, method, group, curves, estimator.fit_blocks(curves, run), reading, run)
+        curves = run.map(resample, group.data, length=chosen.length or natural or chosen.choose_length(group.data))
+        return fitted_result(job, method, group, curves, chosen.fit_blocks(curves, run), reading, run)
 
     return run_chain(job, job.read_options(), fit, run)

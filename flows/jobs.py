@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from shoal.folders import working_folder
 from shoal.home import home_folder
-from shoal.methods.job_model import build_estimator
+from shoal.methods.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
 from shoal.readers.files import input_files
 from shoal.schemas.job import FitJob, Job
@@ -47,7 +47,7 @@ def check_job(job: Job, *, input_due_later: bool = False) -> None:
         if not input_due_later:
             input_files(job.read_options())
         if method := job.method or DEFAULT_METHODS.get(job.kind):
-            build_estimator(job.kind, method, job.params())
+            build_method(job.kind, method, job.params())
     if job.dask:
         require_dask()
 

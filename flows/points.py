@@ -5,7 +5,7 @@ from dataclasses import replace
 from shoal.errors import InputError
 from shoal.flows.chain import run_chain
 from shoal.methods.choice import choose_point_method
-from shoal.methods.job_model import build_estimator
+from shoal.methods.job_model import build_method
 from shoal.numerics.runner import Runner
 from shoal.numerics.scaling import learn_scaling, scale
 from shoal.readers.batches import Reading
@@ -28,10 +28,10 @@ def cluster_points(job: FitJob, run: JobRunner) -> Summary:
             method, reason = choose_point_method(points.n_rows, columns, count_given=count_given, geographic=geographic)
             notes = [f"Chose --method {method}. {reason}"]
         try:
-            estimator = build_estimator("points", method, job.params())
+            chosen = build_method("points", method, job.params())
         except InputError as error:  # A named method's parameters were checked before the run.
             raise InputError(f"{error}. Shoal chose {method} for this input: name another with --method") from None
-        found = estimator.fit_blocks(points, run)
+        found = chosen.fit_blocks(points, run)
         found = replace(found, notes=notes + found.notes)
         return fitted_result(job, method, group, group.data, found, reading, run, scaling)
 

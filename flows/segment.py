@@ -1,7 +1,7 @@
 """ingest → features → split → fuzzy sweeps → assign → describe → validate → persist"""
 
 from shoal.flows.chain import run_chain
-from shoal.methods.job_model import build_estimator
+from shoal.methods.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
 from shoal.methods.sequences import Sequences
 from shoal.numerics.runner import Runner
@@ -15,11 +15,11 @@ from shoal.tasks.summary import Summary
 
 def segment(job: FitJob, run: JobRunner) -> Summary:
     method = job.method or DEFAULT_METHODS["segment"]
-    estimator = build_estimator("segment", method, job.params())
+    chosen = build_method("segment", method, job.params())
 
     def fit(group: Group, reading: Reading, run: Runner) -> GroupResult:
         assert group.offsets is not None
-        found = estimator.fit_blocks(Sequences(group.data, group.offsets), run)
+        found = chosen.fit_blocks(Sequences(group.data, group.offsets), run)
         return fitted_result(job, method, group, group.data, found, reading, run)
 
     return run_chain(job, job.read_options(), fit, run)

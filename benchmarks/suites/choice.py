@@ -9,17 +9,18 @@ import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.data import row_sets
+from benchmarks.estimators import estimator_for
 from benchmarks.harness import Figure, seconds
 from benchmarks.point_scores import Labelled, hard_sets, score, true_count
 from shoal import InputError
 from shoal.datasets.points import blobs
 from shoal.datasets.shapes import CLUSTERS, hard_shape
 from shoal.methods.choice import choose_point_method
-from shoal.methods.registry import METHODS, methods_for
+from shoal.methods.registry import methods_for
 
 
 def _make(method: str, count: int | None) -> Any:
-    return METHODS[method].load()(**({"n_clusters": count} if count else {}))
+    return estimator_for(method, **({"n_clusters": count} if count else {}))
 
 
 def _figure(what: str, shape: tuple[int, ...], given: bool, results: dict[str, str]) -> Figure:

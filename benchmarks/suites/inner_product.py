@@ -12,7 +12,7 @@ from benchmarks.data import curve_sets
 from benchmarks.harness import Figure, baselines, extra_memory, seconds, speedup
 from shoal import InnerProductClustering
 from shoal.datasets.curves import peaks
-from shoal.methods.curve_input import end_to_end
+from shoal.estimators.curves import end_to_end
 from shoal.numerics.blocks import Curves
 from shoal.numerics.normalise import normalise
 from shoal.numerics.resample import resample

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from benchmarks.commands import workplace
+from benchmarks.estimators import estimator_for
 from benchmarks.harness import Figure, seconds
 from shoal.datasets.curves import from_templates
 from shoal.datasets.points import blobs
-from shoal.methods.job_model import build_estimator
 
 
 def curves(count: int, length: int, clusters: int, ragged: bool = False) -> tuple[Any, pa.Table]:
@@ -79,7 +79,7 @@ def speed(data: Path | None) -> Iterator[Figure]:
                 if index == 0:
                     first = place.shoal(*command, "--direct", NUMBA_CACHE_DIR=str(place.folder / method))
                     yield Figure(f"{method}, first run after install", f"{first.seconds:.1f} s")
-                model = build_estimator(kind, method, {}).fit(values)
+                model = estimator_for(method).fit(values)
                 times = {
                     "estimator": seconds(lambda model=model, values=values: model.fit(values), repeats=1),
                     "its predict": seconds(lambda model=model, values=values: model.predict(values), repeats=1),

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.commands import Timing, Workplace, workplace
+from benchmarks.estimators import estimator_for
 from benchmarks.harness import Figure, seconds, speedup
 from shoal.datasets.curves import peaks
 from shoal.datasets.points import blobs
-from shoal.methods.job_model import build_estimator
 
 EMPTY_FLOW = """
 from prefect import flow, task
@@ -79,7 +79,7 @@ def many_groups(place: Workplace) -> Iterator[Figure]:
     options = ("--by", "site", "--method", "landmark", "--clusters", 3)
     place.shoal("points", "two.csv", *options, "--direct")
     fixed = typical(lambda: place.shoal("points", "two.csv", *options, "--direct"), place.forget)
-    model = build_estimator("points", "landmark", {"n_clusters": 3}).fit(groups[0])
+    model = estimator_for("landmark", n_clusters=3).fit(groups[0])
     summed = seconds(lambda: [model.fit(points) for points in groups], repeats=1)
     place.forget()
     direct = place.shoal("points", "sites.csv", *options, "--direct").seconds
@@ -98,7 +98,7 @@ def views(place: Workplace) -> Iterator[Figure]:
     def read_latest() -> float:
         with duckdb.connect(path, read_only=True) as connection:
             query = "FROM latest_assignments WHERE job = 'rows'"
-            return seconds(lambda: connection.execute(query).to_arrow_table(), repeats=15)
+            return seconds(lambda: connection.sql(query).to_arrow_table(), repeats=15)
 
     one = read_latest()
     with duckdb.connect(path) as connection:  # Copies of the first run stand in for a year of nights.

@@ -1,8 +1,8 @@
 import pytest
 
+from shoal import DataFieldClustering
 from shoal.datasets.points import blobs
 from shoal.methods.choice import choose_point_method
-from shoal.methods.registry import METHODS
 
 
 @pytest.mark.parametrize(
@@ -26,4 +26,4 @@ def test_the_choice_follows_size_and_width(rows, columns, count_given, geographi
 def test_the_widest_input_sent_to_the_data_field_is_one_it_takes():
     chosen = {n: choose_point_method(20_000, n, count_given=False, geographic=True)[0] for n in range(1, 20)}
     widest = max(columns for columns, method in chosen.items() if method == "data-field")
-    assert METHODS["data-field"].load()().fit(blobs(20_000, widest)[0]).n_clusters_ == 3
+    assert DataFieldClustering().fit(blobs(20_000, widest)[0]).n_clusters_ == 3

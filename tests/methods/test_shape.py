@@ -4,7 +4,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 from shoal import ShapeClustering
 from shoal.datasets.curves import peak_templates, peaks
-from shoal.methods.curve_input import curve_blocks
+from shoal.estimators.curves import curve_blocks
 from shoal.numerics.resample import resample
 from shoal.numerics.runner import Runner
 

@@ -126,7 +126,7 @@ def test_prune_drops_old_runs_only_when_asked_and_never_the_latest_model(shoal, 
         ("from shoal import *", {"prefect", "duckdb"}),
         ("invoke(['--help']); invoke(['curves', '--help'])", {"prefect", "numba", "sklearn", "duckdb", "numpy"}),
         ("assert invoke(['sql', 'FROM runs']) == invoke(['runs']) == 0", {"prefect", "numba", "sklearn"}),
-        ("assert invoke(['curves', 'days.csv', '--direct', '--method', 'inner-product']) == 0", {"prefect"}),
+        ("assert invoke(['curves', 'days.csv', '--direct', '--method', 'inner-product']) == 0", {"prefect", "sklearn"}),
     ],
 )
 def test_light_commands_stay_light(shoal, days, code, unwanted):

@@ -12,7 +12,7 @@ import pytest
 
 from helpers import INNER, Analyst, column, query, write_curves
 from shoal.datasets.curves import peaks
-from shoal.methods.inner_product import estimator as inner_product
+from shoal.methods.inner_product import method as inner_product
 from shoal.numerics.blocks import Rows
 from shoal.schemas.arrow import from_columns
 from shoal.schemas.results import InvalidResultError, check_table

@@ -1,17 +1,13 @@
-"""What all estimators share: checked parameters, and one path for `fit`, `--direct` and flows."""
+"""What all methods share: checked parameters, and one path for `fit`, `--direct` and flows."""
 
 from collections.abc import Callable
 from functools import cache
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self, get_type_hints
 
-import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import check_random_state
 
 from shoal.errors import InputError
-from shoal.methods.results import Fit
 
 MAX_CLUSTERS = 1000
 
@@ -27,11 +23,13 @@ def _parameter_rules(constructor: Callable[..., None]) -> dict[str, TypeAdapter[
     return {name: TypeAdapter(hint) for name, hint in hints.items() if name != "return"}
 
 
-class Method(ClusterMixin, BaseEstimator):
-    """After `fit`: `labels_`, `confidence_`, `n_clusters_`, `metrics_`, `notes_` and `model_`."""
-
+class Method:
     n_clusters: Any
     random_state: RandomState
+
+    @classmethod
+    def parameter_names(cls) -> list[str]:
+        return list(_parameter_rules(cls.__init__))
 
     @classmethod
     def parse_params(cls, params: dict[str, Any]) -> dict[str, Any]:
@@ -39,7 +37,7 @@ class Method(ClusterMixin, BaseEstimator):
         rules, parsed = _parameter_rules(cls.__init__), {}
         for name, value in params.items():
             if name not in rules:
-                raise InputError(f"{cls.__name__} has no parameter {name!r}; it has {', '.join(rules)}")
+                raise InputError(f"the method has no parameter {name!r}; it has {', '.join(rules)}")
             try:
                 parsed[name] = rules[name].validate_python(value)
             except ValidationError as error:
@@ -47,12 +45,14 @@ class Method(ClusterMixin, BaseEstimator):
                 raise InputError(f"{name} is {value!r}, but should be {wanted}") from None
         return parsed
 
-    def checked(self) -> Self:
+    def checked(self, **changes: Any) -> Self:
         """An unfitted copy with parsed parameters and a whole-number seed."""
-        params = self.parse_params(self.get_params(deep=False))
+        params = self.parse_params({name: getattr(self, name) for name in self.parameter_names()})
         if "random_state" in params and not isinstance(self.random_state, Integral):
+            from sklearn.utils import check_random_state  # Only estimators are given anything but a number.
+
             params["random_state"] = check_random_state(self.random_state).randint(2**31 - 1)
-        return type(self)(**params)
+        return type(self)(**params | changes)
 
     @property
     def seed(self) -> int:
@@ -63,11 +63,3 @@ class Method(ClusterMixin, BaseEstimator):
         """The number of clusters asked for; None on auto."""
         asked = getattr(self, "n_clusters", "auto")
         return None if asked == "auto" else int(asked)
-
-    def _keep(self, fit: Fit) -> Self:
-        self.model_ = fit.model
-        self.labels_ = np.concatenate([block.labels for block in fit.assignments], dtype=np.int64)
-        self.confidence_ = np.concatenate([block.confidence for block in fit.assignments])
-        self.n_clusters_ = int(self.labels_.max()) + 1
-        self.metrics_, self.notes_ = fit.metrics, fit.notes
-        return self

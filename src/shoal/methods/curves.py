@@ -1,16 +1,12 @@
 """The base of methods that cluster curves: resampling, normalising, and the group of flat curves."""
 
-from copy import copy
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from shoal.errors import InputError
 from shoal.methods.base import Method
-from shoal.methods.curve_input import curve_blocks
 from shoal.methods.points import (
     NumberedModel,
     PointMethod,
@@ -23,7 +19,6 @@ from shoal.methods.results import Assignment, Fit
 from shoal.numerics.blocks import Blocks, Curves, Rows
 from shoal.numerics.normalise import Normalisation, normalise
 from shoal.numerics.records import record
-from shoal.numerics.resample import resample
 from shoal.numerics.runner import Runner
 
 MAX_LENGTH = 1_000_000
@@ -110,29 +105,7 @@ class CurveMethod(Method):
         return run.map(number_clusters, labelled, model.numbers)
 
     def with_count(self, count: int) -> Self:
-        return copy(self).set_params(n_clusters=count)
-
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Cluster a 2-D or 3-D array, or a list of arrays, each (length,) or (length, channels).
-
-        NaN at a curve's ends is padding; elsewhere it is a gap, and interpolated.
-        """
-        run, curves = Runner(), curve_blocks(self, X, reset=True)
-        return self._keep(self.fit_blocks(run.map(resample, curves, length=self.checked().choose_length(curves)), run))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The cluster of each curve, or -1."""
-        check_is_fitted(self)
-        run, curves, fitted = Runner(), curve_blocks(self, X, reset=False), self.model_.model
-        if curves[0].values.shape[1] != fitted.channels:
-            raise InputError(f"the curves have {curves[0].values.shape[1]} channels, and the model {fitted.channels}")
-        blocks = self.predict_blocks(self.model_, run.map(resample, curves, length=fitted.length), run)
-        return np.concatenate([block.labels for block in blocks], dtype=np.int64)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
-        return tags
+        return self.checked(n_clusters=count)
 
 
 def flatten_curves(curves: Rows) -> Rows:
@@ -152,7 +125,7 @@ class PointsOfCurves(CurveMethod):
         return self.method.count
 
     def with_count(self, count: int) -> Self:
-        return copy(self).set_params(method=copy(self.method).set_params(n_clusters=count))
+        return self.checked(method=self.method.checked(n_clusters=count))
 
     def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
         return self.method.checked().run_steps(run.map(flatten_curves, curves), run)

@@ -43,25 +43,25 @@ class Probe:
     offsets: np.ndarray | None = None  # Where each sequence starts.
 
 
-def build_estimator(kind: str, method: str, params: dict[str, Any]) -> Any:
+def build_method(kind: str, method: str, params: dict[str, Any]) -> Any:
     """`params` may be text, as `--set` gives them."""
-    estimator = METHODS[method].load()
-    if "n_clusters" in params and "n_clusters" not in estimator().get_params():
+    chosen = METHODS[method].load()
+    if "n_clusters" in params and "n_clusters" not in chosen.parameter_names():
         raise InputError(f"{method} finds the number of clusters itself: leave out --clusters")
-    if kind != "curves" or not issubclass(estimator, PointMethod):
-        return estimator(**estimator.parse_params(params))
+    if kind != "curves" or not issubclass(chosen, PointMethod):
+        return chosen(**chosen.parse_params(params))
     outer = {name: value for name, value in params.items() if name in ("length", "normalize")}
     inner = {name: value for name, value in params.items() if name not in outer}
-    return PointsOfCurves(estimator(**estimator.parse_params(inner)), **PointsOfCurves.parse_params(outer))
+    return PointsOfCurves(chosen(**chosen.parse_params(inner)), **PointsOfCurves.parse_params(outer))
 
 
 def apply_model(model: JobModel, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit:
     """Label points, resampled curves or sequences, given in the user's units."""
-    estimator = build_estimator(model.kind, model.method, model.params)
+    chosen = build_method(model.kind, model.method, model.params)
     if offsets is not None:
-        return estimator.predict_blocks(model.fitted, Sequences(rows, offsets), run)
+        return chosen.predict_blocks(model.fitted, Sequences(rows, offsets), run)
     scaled = rows if model.scaling is None else run.map(scale, rows, model.scaling)
-    return Fit(model.fitted, estimator.predict_blocks(model.fitted, scaled, run))
+    return Fit(model.fitted, chosen.predict_blocks(model.fitted, scaled, run))
 
 
 def usual_misfit(misfit: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:

@@ -1,22 +1,18 @@
 """The base of methods that cluster rows of equal width."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shoal.errors import InputError
 from shoal.methods.base import Method
 from shoal.methods.results import Assignment, Fit
-from shoal.numerics.blocks import Blocks, Rows, split_rows
+from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import hash_rows
 from shoal.numerics.threads import slices
-
-FLOATS = [np.float64, np.float32]
 
 
 @record
@@ -62,18 +58,6 @@ def require_items(found: int, asked: int | None, distinct: int) -> None:
         raise InputError(f"{asked} clusters were asked for, but the input has only {distinct} distinct items")
 
 
-def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    weights = np.ascontiguousarray(sample_weight, dtype=np.float64)
-    if weights.shape != (count,):
-        raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} rows")
-    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
-    if len(bad):
-        raise InputError(f"sample_weight[{bad[0]}] is {weights[bad[0]]}, but weights are finite and at least 0")
-    return weights
-
-
 class PointMethod(Method):
     """A subclass writes `run_steps` and `predict_steps`; its labels may have gaps and any order."""
 
@@ -95,15 +79,3 @@ class PointMethod(Method):
 
     def predict_blocks(self, model: NumberedModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         return run.map(number_clusters, self.predict_steps(model.model, points, run), model.numbers)
-
-    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of `X`, (n, d). Columns are not rescaled."""
-        values = validate_data(self, X, dtype=FLOATS, order="C", ensure_min_samples=2)
-        return self._keep(self.fit_blocks(split_rows(values, checked_weights(sample_weight, len(values))), Runner()))
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The cluster of each row of `X`, or -1."""
-        check_is_fitted(self)
-        values = validate_data(self, X, dtype=FLOATS, order="C", reset=False)
-        blocks = self.predict_blocks(self.model_, split_rows(values), Runner())
-        return np.concatenate([block.labels for block in blocks], dtype=np.int64)

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 class Entry(NamedTuple):
     module: str
-    estimator: str
+    class_name: str
     kinds: tuple[str, ...]
 
     def load(self) -> Any:
-        return getattr(import_module(f"shoal.methods.{self.module}"), self.estimator)
+        return getattr(import_module(f"shoal.methods.{self.module}"), self.class_name)
 
 
 METHODS = {
-    "shape": Entry("shape.estimator", "ShapeClustering", ("curves",)),
-    "inner-product": Entry("inner_product.estimator", "InnerProductClustering", ("curves",)),
-    "landmark": Entry("landmark.estimator", "LandmarkSpectralClustering", ("points", "curves")),
-    "propagation": Entry("propagation.estimator", "PropagationSpectralClustering", ("points", "curves")),
-    "data-field": Entry("data_field.estimator", "DataFieldClustering", ("points",)),
-    "ordered-fcm": Entry("ordered_fcm.estimator", "OrderedFuzzyCMeans", ("segment",)),
+    "shape": Entry("shape.method", "ShapeMethod", ("curves",)),
+    "inner-product": Entry("inner_product.method", "InnerProductMethod", ("curves",)),
+    "landmark": Entry("landmark.method", "LandmarkMethod", ("points", "curves")),
+    "propagation": Entry("propagation.method", "PropagationMethod", ("points", "curves")),
+    "data-field": Entry("data_field.method", "DataFieldMethod", ("points",)),
+    "ordered-fcm": Entry("ordered_fcm.method", "OrderedFcmMethod", ("segment",)),
 }
 DEFAULT_METHODS = {"curves": "shape", "segment": "ordered-fcm"}  # For points it depends on the data: see `choice`.
 

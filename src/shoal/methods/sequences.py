@@ -1,19 +1,14 @@
 """What a method that splits sequences into phases is given, and hands back."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from shoal.errors import InputError
 from shoal.methods.base import Method
-from shoal.methods.curve_input import end_to_end
-from shoal.methods.points import FLOATS
 from shoal.methods.results import Fit
-from shoal.numerics.blocks import Blocks, Rows, split_rows
+from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.threads import slices
@@ -101,22 +96,8 @@ def list_segments(bounds: np.ndarray, zones: np.ndarray) -> Segments:
     )
 
 
-def _is_many(X: Any) -> bool:
-    """Whether `X` lists sequences. A plain list of numbers, or of equal lists of numbers, is one sequence."""
-    if isinstance(X, np.ndarray):
-        return X.dtype == np.object_ and X.ndim == 1 and len(X) > 0 and np.ndim(X[0]) > 0
-    if not isinstance(X, list | tuple) or len(X) == 0 or np.ndim(X[0]) == 0:
-        return False
-    return hasattr(X[0], "shape") or len({np.shape(part) for part in X}) > 1
-
-
 class SequenceMethod(Method):
-    """A subclass writes `fit_blocks` and `predict_blocks`.
-
-    After `fit`, besides what every method has: `segments_`, `boundaries_` (the first sample of each segment
-    that does not start a sequence) and `memberships_` (sparse, samples by phases). Several sequences are
-    counted end to end, in these as in `labels_`.
-    """
+    """A subclass writes `fit_blocks` and `predict_blocks`."""
 
     def fit_blocks(self, sequences: Sequences, run: Runner) -> PhaseFit:
         raise NotImplementedError
@@ -124,44 +105,3 @@ class SequenceMethod(Method):
     def predict_blocks(self, model: Any, sequences: Sequences, run: Runner) -> PhaseFit:
         """Find the stored phases in new sequences. On the training data it gives the fit's labels."""
         raise NotImplementedError
-
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Split one sequence of scalars, vectors or matrices, or each of a list of arrays. NaN is a gap."""
-        fit = self.fit_blocks(self._read(X, reset=True), Runner())
-        self._keep(fit)
-        self.segments_ = fit.segments
-        self.boundaries_ = fit.segments.first[1:][np.diff(fit.segments.sequence) == 0]
-        self._memberships = fit.memberships
-        return self
-
-    @property
-    def memberships_(self) -> csr_array:
-        """Each sample's membership of each phase: one or two adjacent entries a row, which sum to 1."""
-        other = np.concatenate([block.other for block in self._memberships])
-        share = np.concatenate([block.share for block in self._memberships], dtype=np.float64)
-        shared = np.flatnonzero(other >= 0)
-        cells = np.r_[np.arange(len(share)), shared], np.r_[self.labels_, other[shared]]
-        return csr_array((np.r_[share, 1 - share[shared]], cells), shape=(len(share), self.n_clusters_))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The phase of each sample of one new sequence, or of a list of them."""
-        check_is_fitted(self)
-        found = self.predict_blocks(self.model_, self._read(X, reset=False), Runner())
-        return np.concatenate([block.labels for block in found.assignments], dtype=np.int64)
-
-    def _read(self, X: Any, *, reset: bool) -> Sequences:
-        if _is_many(X):
-            values, offsets = end_to_end(X, "sequence")
-        else:
-            rules = {"dtype": FLOATS, "order": "C", "ensure_all_finite": False, "ensure_min_samples": 0}
-            values = check_array(X, ensure_2d=False, allow_nd=True, **rules)
-            values = values.reshape(len(values), int(np.prod(values.shape[1:])))
-            offsets = np.array([0, len(values)])
-        named = X if hasattr(X, "columns") else values
-        validate_data(self, named, reset=reset, skip_check_array=True)
-        return Sequences(split_rows(values), offsets)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
-        return tags

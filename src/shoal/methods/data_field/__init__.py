@@ -1,1 +1,1 @@
-"""Clusters as the wells of a potential field. Start at `estimator`."""
+"""Clusters as the wells of a potential field. Start at `method`."""

@@ -1,1 +1,1 @@
-"""Curves by their inner products. Start at `estimator`."""
+"""Curves by their inner products. Start at `method`."""

@@ -1,1 +1,1 @@
-"""Spectral clustering through landmarks. Start at `estimator`."""
+"""Spectral clustering through landmarks. Start at `method`."""

@@ -1,1 +1,1 @@
-"""Sequences into ordered phases. Start at `estimator`."""
+"""Sequences into ordered phases. Start at `method`."""

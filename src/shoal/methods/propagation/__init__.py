@@ -1,1 +1,1 @@
-"""Spectral clustering with propagated neighbours. Start at `estimator`."""
+"""Spectral clustering with propagated neighbours. Start at `method`."""

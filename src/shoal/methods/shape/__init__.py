@@ -1,1 +1,1 @@
-"""Curves by their form or their timing. Start at `estimator`."""
+"""Curves by their form or their timing. Start at `method`."""

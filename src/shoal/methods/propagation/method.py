@@ -64,7 +64,7 @@ def _needs_more_landmarks(hills: Hills, count: int | None) -> bool:
     return max(found, count or 0) > MANY_CLUSTERS or (count is None and found > 2 and hills.touching)
 
 
-class PropagationSpectralClustering(PointMethod):
+class PropagationMethod(PointMethod):
     """Clusters of any shape, size and density, in any number of columns.
 
     Args:

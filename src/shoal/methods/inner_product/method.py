@@ -102,7 +102,7 @@ def assign(curves: Rows, model: Representatives | np.ndarray) -> Assignment:
     return Assignment(labels, confidence, np.sqrt(misfit.clip(0)).clip(max=1e30).astype(np.float32))
 
 
-class InnerProductClustering(CurveMethod):
+class InnerProductMethod(CurveMethod):
     """Groups curves that rise and fall at the same times. Linear in the number of curves.
 
     Parameters

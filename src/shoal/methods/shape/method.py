@@ -55,7 +55,7 @@ class Outcome(NamedTuple):
     typical: int  # How many typical shapes sum up a continuum, or 0.
 
 
-class ShapeClustering(CurveMethod):
+class ShapeMethod(CurveMethod):
     """Groups curves by their form, even when shifted or warped, or by their timing when only that differs.
 
     Args:

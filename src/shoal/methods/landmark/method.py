@@ -27,7 +27,7 @@ class LandmarkModel:
     graph: GraphModel
 
 
-class LandmarkSpectralClustering(PointMethod):
+class LandmarkMethod(PointMethod):
     """Clusters of any shape in many rows, in time linear in their number.
 
     Args:

@@ -56,7 +56,7 @@ def _label_cells(
     return run(grade_cells, grid, cells, field, run(mark_noise, field, clusters)), keys
 
 
-class DataFieldClustering(PointMethod):
+class DataFieldMethod(PointMethod):
     """Dense regions of any shape in a few columns, their number, and the noise (-1) between them.
 
     Args:

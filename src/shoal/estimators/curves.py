@@ -1,14 +1,17 @@
-"""Turns what a curve estimator is given into blocks."""
+"""`fit` and `predict` on an array or a list of curves."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from shoal.errors import InputError
-from shoal.methods.points import FLOATS
+from shoal.estimators.base import FLOATS, Estimator
+from shoal.methods.curves import CurveMethod
 from shoal.numerics.blocks import Blocks, Curves, rows_per_block
+from shoal.numerics.resample import resample
+from shoal.numerics.runner import Runner
 from shoal.numerics.threads import slices
 
 
@@ -28,7 +31,7 @@ def end_to_end(arrays: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
     return values, np.cumsum([0, *map(len, parts)], dtype=np.int64)
 
 
-def curve_blocks(estimator: BaseEstimator, curves: Any, *, reset: bool) -> Blocks[Curves]:
+def curve_blocks(estimator: Estimator, curves: Any, *, reset: bool) -> Blocks[Curves]:
     if _is_ragged(curves):
         values, offsets = end_to_end(curves, "curve")
     else:
@@ -52,3 +55,27 @@ def curve_blocks(estimator: BaseEstimator, curves: Any, *, reset: bool) -> Block
         for part in parts
     ]
     return Blocks(blocks, [part.stop - part.start for part in parts])
+
+
+class CurveEstimator(CurveMethod, Estimator):
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Cluster a 2-D or 3-D array, or a list of arrays, each (length,) or (length, channels).
+
+        NaN at a curve's ends is padding; elsewhere it is a gap, and interpolated.
+        """
+        run, curves = Runner(), curve_blocks(self, X, reset=True)
+        return self._keep(self.fit_blocks(run.map(resample, curves, length=self.checked().choose_length(curves)), run))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster of each curve, or -1."""
+        check_is_fitted(self)
+        run, curves, fitted = Runner(), curve_blocks(self, X, reset=False), self.model_.model
+        if curves[0].values.shape[1] != fitted.channels:
+            raise InputError(f"the curves have {curves[0].values.shape[1]} channels, and the model {fitted.channels}")
+        blocks = self.predict_blocks(self.model_, run.map(resample, curves, length=fitted.length), run)
+        return np.concatenate([block.labels for block in blocks], dtype=np.int64)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
+        return tags

@@ -16,7 +16,7 @@ from shoal.numerics.runner import Runner
 Features = Literal["auto", "level", "pattern"]
 
 
-class OrderedFuzzyCMeans(SequenceMethod):
+class OrderedFcmMethod(SequenceMethod):
     """Splits sequences into numbered phases. A sample belongs to one phase, or to two adjacent ones.
 
     Parameters

@@ -1,0 +1,39 @@
+"""`fit` and `predict` on an array of points."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from shoal.errors import InputError
+from shoal.estimators.base import FLOATS, Estimator
+from shoal.methods.points import PointMethod
+from shoal.numerics.blocks import split_rows
+from shoal.numerics.runner import Runner
+
+
+def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = np.ascontiguousarray(sample_weight, dtype=np.float64)
+    if weights.shape != (count,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} rows")
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(bad):
+        raise InputError(f"sample_weight[{bad[0]}] is {weights[bad[0]]}, but weights are finite and at least 0")
+    return weights
+
+
+class PointEstimator(PointMethod, Estimator):
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of `X`, (n, d). Columns are not rescaled."""
+        values = validate_data(self, X, dtype=FLOATS, order="C", ensure_min_samples=2)
+        return self._keep(self.fit_blocks(split_rows(values, checked_weights(sample_weight, len(values))), Runner()))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The cluster of each row of `X`, or -1."""
+        check_is_fitted(self)
+        values = validate_data(self, X, dtype=FLOATS, order="C", reset=False)
+        blocks = self.predict_blocks(self.model_, split_rows(values), Runner())
+        return np.concatenate([block.labels for block in blocks], dtype=np.int64)
