@@ -18,6 +18,8 @@ from shoal.errors import InputError
 from shoal.home import home_folder
 from shoal.tasks.recording import finish_recording
 
+# Loading Prefect makes millions of objects and no garbage, so collection waits until it is done.
+SERVER_PROGRAM = "import gc; gc.disable(); from shoal.tasks.server_process import main; main()"
 START_SECONDS = 300  # The first start creates Prefect's database, which is slow on a small machine.
 
 
@@ -33,7 +35,7 @@ class ChildServer:
             ) from None
         self.origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
         self.url, self.log = f"{self.origin}/api", home_folder("prefect") / "server.log"
-        command = [sys.executable, "-P", "-m", "shoal.tasks.server_process", str(listener.fileno())]
+        command = [sys.executable, "-P", "-c", SERVER_PROGRAM, str(listener.fileno())]
         with listener, self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, "full" if full else "embedded"],
@@ -45,7 +47,7 @@ class ChildServer:
                 env=self._environment(full),
                 process_group=0,  # Ctrl-C stops the run first; the server stays to record that.
             )
-        self._input, self._begun = cast(IO[bytes], self.process.stdin), False
+        self._input, self._full = cast(IO[bytes], self.process.stdin), full
 
     def _environment(self, full: bool) -> dict[str, str]:
         # The user's own Prefect settings could point this server at their database.
@@ -59,6 +61,7 @@ class ChildServer:
             "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
             "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+            "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": str(full),
             "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5",
             "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(full),
             "PREFECT_SERVER_UI_API_URL": "/api",
@@ -71,7 +74,6 @@ class ChildServer:
         """Until now it has only imported, and can be dropped at no cost."""
         self._input.write(b"\n")
         self._input.flush()
-        self._begun = True
 
     def wait_until_up(self) -> None:
         import httpx
@@ -81,10 +83,10 @@ class ChildServer:
         except httpx.HTTPError:
             raise RuntimeError(f"Prefect's server did not start: see {self.log}, or use --direct") from None
 
-    def stop(self, *, used: bool = True) -> None:
+    def stop(self) -> None:
         with suppress(BrokenPipeError):
             self._input.close()
-        if not (self._begun and used):
+        if not self._full:  # What it was sent is committed by now, and a tidy stop would take half a second.
             self.process.kill()
         self.process.wait()
 
@@ -124,14 +126,26 @@ def using_own_server(url: str) -> Iterator[None]:
         yield
 
 
+def _warm_up() -> None:
+    """Use the wait for a new server to load what the first steps would load."""
+    import numpy as np
+
+    from shoal.numerics.sampling import hash_rows
+    from shoal.schemas.arrow import from_rows
+    from shoal.schemas.results import check_table
+
+    hash_rows(np.zeros((1, 1)), 0)
+    check_table("metrics", from_rows("metrics", [{"run_id": 0, "name": "", "value": 0}]))
+
+
 class Server:
     def __init__(self, own_url: str | None, child: ChildServer | None) -> None:
-        self._own_url, self._child, self.used = own_url, child, False
+        self._own_url, self._child = own_url, child
 
     @contextmanager
     def connected(self) -> Iterator[None]:
-        self.used = True
         if self._child:
+            _warm_up()
             self._child.wait_until_up()
         with ExitStack() as stack:
             if self._own_url:
@@ -157,4 +171,4 @@ def prefect_server() -> Iterator[Server]:
         yield server
     finally:
         if child:
-            child.stop(used=server.used)
+            child.stop()

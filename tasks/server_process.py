@@ -5,6 +5,7 @@ parent even if the parent is killed. Arguments: the listening socket's descripto
 """
 
 import asyncio
+import gc
 import os
 import socket
 import sqlite3
@@ -62,6 +63,8 @@ def main() -> None:
         os._exit(0)
     prepare_database(Path(os.environ["PREFECT_HOME"]) / "prefect.db")
     app = create_app(ephemeral=mode == "embedded", final=True)
+    gc.freeze()
+    gc.enable()
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2))
 
     def stop_with_parent() -> None:
@@ -73,7 +76,3 @@ def main() -> None:
     threading.Thread(target=stop_with_parent, daemon=True).start()
     server.run(sockets=[socket.socket(fileno=int(descriptor))])
     os._exit(0)  # Unloading Prefect's modules would take a second, and nothing is left to write.
-
-
-if __name__ == "__main__":
-    main()

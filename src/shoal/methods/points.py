@@ -11,7 +11,6 @@ from shoal.methods.results import Assignment, Fit
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
-from shoal.numerics.sampling import hash_rows
 from shoal.numerics.threads import slices
 
 
@@ -41,11 +40,11 @@ def number_by_size(fit: Fit, run: Runner) -> Fit:
 
 def count_distinct(blocks: Blocks[Rows], enough: int) -> int:
     """The number of distinct rows of positive weight, counted no further than `enough`."""
-    seen = np.empty(0, np.uint64)
+    seen: set[bytes] = set()
     for block in blocks:
-        weights = block.weights_or_ones()
-        for part in slices(len(weights), 2048):
-            seen = np.union1d(seen, hash_rows(block.matrix[part] + 0.0, 0)[weights[part] > 0])
+        for part in slices(len(block.values), 1024):
+            rows = block.matrix[part] if block.weights is None else block.matrix[part][block.weights[part] > 0]
+            seen.update(map(bytes, (rows + 0.0).view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()))
             if len(seen) >= enough:
                 return enough
     return len(seen)

@@ -6,7 +6,7 @@ import numpy as np
 
 from shoal.errors import InputError
 from shoal.methods.job_model import JobModel, Probe, comparable, overlap_with
-from shoal.numerics.matching import Numbering, continue_numbering, first_numbering
+from shoal.numerics.matching import Change, Numbering, continue_numbering, first_numbering
 from shoal.store.models import StoredModel
 
 AFRESH = "The columns or the method changed since the last fit, so cluster numbering starts afresh."
@@ -21,11 +21,14 @@ class Lineage(NamedTuple):
 def trace_lineage(previous: StoredModel | None, model: JobModel, digest: str, probe: Probe) -> Lineage:
     if previous is None:
         return Lineage(first_numbering(len(model.shares)))
+    if previous.digest == digest:
+        kept = [Change(number, "kept", number) for number in previous.numbers.tolist()]
+        return Lineage(Numbering(previous.numbers, previous.next_number, kept), previous.run_id)
     try:
-        old = model if previous.digest == digest else previous.load()
+        old = previous.load()
         if not comparable(old, model):
             return Lineage(first_numbering(len(model.shares)), note=AFRESH)
-        overlap = np.diag(model.shares) if old is model else overlap_with(old, model, probe)
+        overlap = overlap_with(old, model, probe)
         old_shares, note = old.shares, None
     except InputError as error:  # This run must load all the same, or it would block every later one.
         old_shares = np.zeros(len(previous.numbers))
