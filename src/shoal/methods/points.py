@@ -11,7 +11,7 @@ from shoal.methods.results import Assignment, Fit
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
-from shoal.numerics.threads import slices
+from shoal.numerics.threads import in_threads, slices
 
 
 @record
@@ -21,13 +21,13 @@ class NumberedModel:
 
 
 def number_clusters(assignment: Assignment, numbers: np.ndarray) -> Assignment:
-    labels = numbers[np.minimum(assignment.labels, len(numbers) - 1)]
-    return Assignment(labels, np.where(labels < 0, np.float32(0), assignment.confidence), assignment.misfit)
+    labels = numbers.take(np.minimum(assignment.labels, len(numbers) - 1))
+    return Assignment(labels, assignment.confidence * (labels >= 0), assignment.misfit)
 
 
 def number_by_size(fit: Fit, run: Runner) -> Fit:
     """Number the clusters densely from 0, the largest first."""
-    counts = [np.bincount(block.labels + 1)[1:] for block in fit.assignments]
+    counts = in_threads(lambda index: np.bincount(fit.assignments[index].labels + 1)[1:], range(len(fit.assignments)))
     sizes = np.zeros(max(map(len, counts)), np.int64)
     for count in counts:
         sizes[: len(count)] += count

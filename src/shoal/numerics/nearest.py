@@ -20,6 +20,7 @@ SLACK = 1.001  # Keeps rounding from ruling out a landmark.
 FEW, COMPACT = 200, 20
 LAST_KEY = np.iinfo(np.int64).max
 SHORTLIST_ROWS, SHORTEST_LIST = 200, 48
+UNEVEN = 2
 LANES, JOB_ROWS = 128, 2560
 
 
@@ -170,16 +171,20 @@ def _search(points: np.ndarray, rows: np.ndarray, index: LandmarkIndex, anchor: 
     origin, spans, count = index.anchors[anchor], index.spans[anchor], found.indices.shape[1]
     local, radii = offsets_of_rows(points, rows, origin, index.unit)
     # A row has `count` landmarks within its radius plus their span, so none beyond this can win.
-    width = int(np.searchsorted(spans, SLACK * (2 * radii.max() + spans[count - 1]), side="right"))
-    names, results = index.order[anchor, :width].copy(), (found.indices, found.distances)
-    landmarks, spans = offsets_of_rows(index.landmarks, names, origin, index.unit)
-    doubled, norms = -2 * landmarks, spans**2
-    piles = min(width, max(2 * count, int(np.sqrt(width * count / 2))))
-    for part in slices(len(rows), LANES * int(np.clip(CHUNK_CELLS // LANES // width, 1, 4))):
-        products = doubled @ local[part].T
+    widths = np.searchsorted(spans, SLACK * (2 * np.array([radii.min(), radii.max()]) + spans[count - 1]), side="right")
+    if widths[1] > UNEVEN * widths[0]:  # Then it pays to let the rows near the anchor meet fewer landmarks.
+        order = np.argsort(radii)
+        local, radii, rows = local[order], radii[order], rows[order]
+    names, results = index.order[anchor, : widths[1]].copy(), (found.indices, found.distances)
+    landmarks, lengths = offsets_of_rows(index.landmarks, names, origin, index.unit)
+    doubled, norms = -2 * landmarks, lengths**2
+    for part in slices(len(rows), LANES * int(np.clip(CHUNK_CELLS // LANES // widths.mean(), 1, 4))):
+        width = int(np.searchsorted(spans, SLACK * (2 * radii[part].max() + spans[count - 1]), side="right"))
+        piles = min(width, max(2 * count, int(np.sqrt(width * count / 2))))
+        products, near = doubled[:width] @ local[part].T, norms[:width]
         least, lowest = (np.empty((size, products.shape[1]), np.float32) for size in (piles, count))
-        _bound(products, norms, least, lowest)
-        _keep_nearest(local[part], landmarks, products, norms, least, lowest[-1], rows[part], names, *results)
+        _bound(products, near, least, lowest)
+        _keep_nearest(local[part], landmarks, products, near, least, lowest[-1], rows[part], names, *results)
 
 
 def find_nearest(points: np.ndarray, index: LandmarkIndex, count: int) -> Nearest:

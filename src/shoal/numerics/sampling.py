@@ -48,19 +48,27 @@ def hash_rows(matrix: np.ndarray, seed: int) -> np.ndarray:
         return _hash_words(words, multipliers | np.uint64(1))
 
 
+def _draws(hashes: np.ndarray) -> np.ndarray:
+    """Uniform in (0, 1]."""
+    return ((hashes >> np.uint64(11)) + 1.0) * 2.0**-53
+
+
 def sum_weights(block: Rows) -> float:
-    return float(block.weights_or_ones().sum())
+    return float(len(block.values) if block.weights is None else block.weights.sum())
 
 
 def sample_rows(block: Rows, *, rate: float, seed: int) -> Candidates:
     """Keep each row with probability `rate` times its weight."""
     hashes = hash_rows(block.matrix, seed)
     weights = block.weights_or_ones()
+    # Most rows fail even at the largest weight, which whole numbers can tell.
+    limit = min(rate * (1.0 if block.weights is None else weights.max() or 1.0), 1.0)
+    near = np.flatnonzero(hashes <= np.uint64(min(int(limit * 2**64), 2**64 - 1)))
     with np.errstate(divide="ignore"):
-        priorities = ((hashes >> np.uint64(11)) + 1.0) * 2.0**-53 / weights
-    kept = np.flatnonzero(priorities < rate)
-    passed_over = int(np.count_nonzero(weights)) - len(kept)
-    return _distinct([Candidates(block.values[kept], weights[kept], hashes[kept], priorities[kept], passed_over)])
+        priorities = _draws(hashes[near]) / weights[near]
+    kept, priorities = near[priorities < rate], priorities[priorities < rate]
+    passed_over = (len(weights) if block.weights is None else int(np.count_nonzero(weights))) - len(kept)
+    return _distinct([Candidates(block.values[kept], weights[kept], hashes[kept], priorities, passed_over)])
 
 
 def _distinct(parts: list[Candidates]) -> Candidates:
@@ -89,7 +97,7 @@ def gather_sample(parts: Blocks[Candidates], *, size: int, total_weight: float) 
         return Sample(found.values[order], weights, complete=True)
     if len(order):
         # A row's chance to be here was its priority's distance below the cut; divide that out.
-        draws = ((found.hashes[order] >> np.uint64(11)) + 1.0) * 2.0**-53
+        draws = _draws(found.hashes[order])
         priorities = found.priorities[order]
         weights = weights / np.minimum(1.0, priorities[-1] * draws / priorities)
         weights *= total_weight / weights.sum()

@@ -32,6 +32,7 @@ class Balls:
     centres: LandmarkIndex
     radii: np.ndarray  # In the unit of `centres`.
     members: list[np.ndarray]  # The stranded rows in each.
+    least_gap: float  # No row in a ball or moat is nearer than this to its last landmark, in the landmarks' unit.
 
 
 def measure_reach(nearest: Nearest, index: LandmarkIndex) -> np.ndarray:
@@ -84,9 +85,14 @@ def propose_groups(stranded: Stranded, sample: Sample, index: LandmarkIndex, *, 
     others = sample.values[~np.isin(hash_rows(sample.values, 0), stranded.hashes)]
     seeds: list[int] = []
     waiting, radii, members = tightness < 1 / MOAT, [], []
+    # Only rows within a seed's gap bear on it, and they lie in a slab of the widest column.
+    axis = int(np.argmax(np.ptp(rows, axis=0)))
+    others = others[np.argsort(others[:, axis])]
+    along = others[:, axis].astype(np.float64)
     while waiting.any() and len(seeds) < MAX_GROUPS:
         seed = int(np.argmin(np.where(waiting, tightness, np.inf)))
-        distances, to_others = (distances_from(part, rows[seed], index.unit) for part in (rows, others))
+        slab = slice(*np.searchsorted(along, rows[seed, axis] + np.array([-1.001, 1.001]) * gaps[seed] * index.unit))
+        distances, to_others = (distances_from(part, rows[seed], index.unit) for part in (rows, others[slab]))
         radius = _group_radius(np.concatenate([distances, to_others]), gaps[seed])
         waiting &= distances > max(radius or 0, gaps[seed] / 2)
         if radius is not None:
@@ -96,16 +102,18 @@ def propose_groups(stranded: Stranded, sample: Sample, index: LandmarkIndex, *, 
     if not seeds:
         return None
     centres = index_landmarks(rows[seeds])
-    return Balls(centres, np.array(radii) * (index.unit / centres.unit), members)
+    least_gap = float(np.min(gaps[seeds] - 1.01 * MOAT * np.array(radii)))
+    return Balls(centres, np.array(radii) * (index.unit / centres.unit), members, least_gap)
 
 
-def count_in_moats(block: Rows, balls: Balls) -> np.ndarray:
+def count_in_moats(block: Rows, landmarks: Nearest, balls: Balls) -> np.ndarray:
     """(2, balls): how many rows lie in each ball, and how many in the moat round it."""
-    nearest = find_nearest(block.values, balls.centres, 1)
+    rows = np.flatnonzero((landmarks.distances[:, -1] >= balls.least_gap) & (block.weights_or_ones() > 0))
+    nearest = find_nearest(block.values[rows], balls.centres, 1)
     ball, distances = nearest.indices[:, 0], nearest.distances[:, 0]
-    counted, radii = block.weights_or_ones() > 0, 1.001 * balls.radii[ball]
+    radii = 1.001 * balls.radii[ball]
     inside, in_moat = distances <= radii, (distances > radii) & (distances < MOAT * radii)
-    return np.array([np.bincount(ball[rows & counted], minlength=len(balls.radii)) for rows in (inside, in_moat)])
+    return np.array([np.bincount(ball[held], minlength=len(balls.radii)) for held in (inside, in_moat)])
 
 
 def add_arrays(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -127,5 +135,5 @@ def find_small_groups(
     if balls is None:
         return []
     # A moat that is empty in a thin sample need not be so in the data.
-    inside, in_moat = run.fold(count_in_moats, add_arrays, points, balls)
+    inside, in_moat = run.fold(count_in_moats, add_arrays, points, nearest, balls)
     return [balls.members[ball] for ball in np.flatnonzero(in_moat <= MOAT_SHARE * inside)]
