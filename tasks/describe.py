@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from shoal.methods.job_model import JobModel, Probe, novelty, usual_misfit
+from shoal.methods.job_model import JobModel, Probe, build_method, novelty, usual_misfit
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.sequences import PhaseFit
 from shoal.numerics.blocks import Blocks, Rows
@@ -162,11 +162,13 @@ def fitted_result(
     tables, described = describe(group, rows, fit, reading, run, scaling=scaling)
     options = job.read_options().model_dump(exclude_defaults=True, exclude={"input"})
     shares = described.sizes[:-1] / described.sizes.sum()
+    # Defaults too, so that a later release's defaults cannot change what this model does.
+    params = build_method(job.kind, method, job.params()).settings()
     model = JobModel(
         job.kind,
         method,
         job.method is not None,
-        job.params(),
+        params,
         options,
         reading.recipe,
         reading.columns,
@@ -176,6 +178,6 @@ def fitted_result(
         described.usual_misfit,
     )
     probe = described.probe if group.offsets is None else sequence_probe(rows, fit.assignments, group.offsets)
-    found, asked = np.count_nonzero(shares), job.params().get("n_clusters", "auto")
-    notes = [f"{asked} clusters were asked for, and {found} found."] if str(asked) not in ("auto", str(found)) else []
+    found, asked = np.count_nonzero(shares), params.get("n_clusters", "auto")
+    notes = [f"{asked} clusters were asked for, and {found} found."] if asked not in ("auto", found) else []
     return GroupResult(group, tables, described.sizes, fit.notes + notes, model, probe)

@@ -76,7 +76,7 @@ def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
         | {
             "run_id": result.group.index,
             "method": (result.model or any_model).method,
-            "params": json.dumps((result.model or any_model).params, default=str),
+            "params": json.dumps((result.model or any_model).params),
             "group_key": result.group.key,
             "n_items": result.sizes.sum(),
             "n_rejects": rejected[result.group.index],

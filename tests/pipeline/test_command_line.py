@@ -64,6 +64,7 @@ def test_a_job_files_paths_start_at_its_folder(shoal, days):
         'kind = "curves"\ninput = "../days.csv"\nmethod = "inner-product"\nclusters = 2\n[set]\nlength = 12'
     )
     shoal("run", "jobs/nightly.toml", "--direct")
+    assert column("SELECT params ->> ['length', 'energy'] FROM runs", "jobs/shoal.duckdb") == [["12", "0.9"]]
     assert query("SELECT count(DISTINCT cluster), count(DISTINCT position) FROM profiles", "jobs/shoal.duckdb") == [
         (2, 12)
     ]

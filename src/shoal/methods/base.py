@@ -45,9 +45,13 @@ class Method:
                 raise InputError(f"{name} is {value!r}, but should be {wanted}") from None
         return parsed
 
+    def settings(self) -> dict[str, Any]:
+        """Every parameter's value, from which `build_method` makes the same method again."""
+        return {name: getattr(self, name) for name in self.parameter_names()}
+
     def checked(self, **changes: Any) -> Self:
         """An unfitted copy with parsed parameters and a whole-number seed."""
-        params = self.parse_params({name: getattr(self, name) for name in self.parameter_names()})
+        params = self.parse_params(Method.settings(self))
         if "random_state" in params and not isinstance(self.random_state, Integral):
             from sklearn.utils import check_random_state  # Only estimators are given anything but a number.
 

@@ -120,6 +120,9 @@ class PointsOfCurves(CurveMethod):
         self.length = length
         self.normalize = normalize
 
+    def settings(self) -> dict[str, Any]:
+        return self.method.settings() | {"length": self.length, "normalize": self.normalize}
+
     @property
     def count(self) -> int | None:
         return self.method.count
