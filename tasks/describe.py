@@ -8,7 +8,7 @@ import pyarrow as pa
 from shoal.methods.job_model import JobModel, Probe, build_method, novelty, usual_misfit
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.sequences import PhaseFit
-from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.blocks import Blocks, Rows, block_starts
 from shoal.numerics.normalise import normalise
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
@@ -18,7 +18,6 @@ from shoal.schemas.arrow import from_columns, from_rows
 from shoal.schemas.job import FitJob
 from shoal.tasks.examples import (
     Picked,
-    block_starts,
     cluster_column,
     examples_table,
     item_columns,

@@ -25,10 +25,6 @@ class Picked:
         return Picked(values, labels, misfit, rows, times, self.items.take(chosen))
 
 
-def block_starts(blocks: Blocks[Rows]) -> Blocks[int]:
-    return Blocks(np.cumsum([0, *blocks.sizes[:-1]]).tolist(), blocks.sizes)
-
-
 def _whole(rows: Rows, items: Items, assignment: Assignment, start: int) -> Picked:
     count = len(rows.values)
     times = np.full(count, np.nan) if items.times is None else items.times

@@ -8,10 +8,10 @@ import pyarrow as pa
 from shoal.methods.job_model import Probe
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import Memberships, PhaseFit, Segments
-from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.blocks import Blocks, Rows, block_starts
 from shoal.numerics.runner import Runner
 from shoal.schemas.arrow import from_columns
-from shoal.tasks.examples import Picked, block_starts, examples_table, join_picked, pick_rows
+from shoal.tasks.examples import Picked, examples_table, join_picked, pick_rows
 from shoal.tasks.ingest import Group, Items
 
 TRACED_SEQUENCES = 12

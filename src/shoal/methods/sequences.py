@@ -74,11 +74,6 @@ def require_samples(sequences: Sequences, count: int | None, shortest: int) -> N
     raise InputError(f"{count} segments were asked for, but the input has only {stretches} distinct stretch(es)")
 
 
-def block_starts(blocks: Blocks[Any]) -> Blocks[int]:
-    """Each block's first row, for `run.map`."""
-    return Blocks(np.cumsum([0, *blocks.sizes[:-1]]).tolist(), blocks.sizes)
-
-
 def list_segments(bounds: np.ndarray, zones: np.ndarray) -> Segments:
     """`bounds` is (sequences, phases + 1): where each phase starts, then the end. An absent phase is empty.
 

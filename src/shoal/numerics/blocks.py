@@ -63,6 +63,11 @@ class Curves:
     positions: np.ndarray | None = None
 
 
+def block_starts(blocks: Blocks[object]) -> Blocks[int]:
+    """Each block's first row, for `run.map`."""
+    return Blocks(np.cumsum([0, *blocks.sizes[:-1]]).tolist(), blocks.sizes)
+
+
 def rows_per_block(width: int) -> int:
     return int(np.clip(BLOCK_CELLS // max(width, 1), MIN_BLOCK_ROWS, MAX_BLOCK_ROWS))
 

@@ -23,6 +23,11 @@ def call_on_block(step: Callable[..., R], index: int, inputs: tuple[Any, ...], p
     return step(*(value[index] if isinstance(value, Blocks) else value for value in inputs), **params)
 
 
+def add(left: Any, right: Any) -> Any:
+    """The usual merge for `fold`."""
+    return left + right
+
+
 class Runner:
     def __call__(self, step: Callable[P, R], /, *inputs: P.args, **params: P.kwargs) -> R:
         """Run a step once. Its result must be small beside the data; `Blocks` are passed on whole."""

@@ -6,7 +6,7 @@ from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks
 from shoal.numerics.offsets import distances_from
 from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
+from shoal.numerics.runner import Runner, add
 from shoal.numerics.sampling import Sample, hash_rows
 
 STRANDED_RATIO = 2.5
@@ -116,10 +116,6 @@ def count_in_moats(block: Rows, landmarks: Nearest, balls: Balls) -> np.ndarray:
     return np.array([np.bincount(ball[held], minlength=len(balls.radii)) for held in (inside, in_moat)])
 
 
-def add_arrays(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return first + second
-
-
 def find_small_groups(
     points: Blocks[Rows],
     index: LandmarkIndex,
@@ -135,5 +131,5 @@ def find_small_groups(
     if balls is None:
         return []
     # A moat that is empty in a thin sample need not be so in the data.
-    inside, in_moat = run.fold(count_in_moats, add_arrays, points, nearest, balls)
+    inside, in_moat = run.fold(count_in_moats, add, points, nearest, balls)
     return [balls.members[ball] for ball in np.flatnonzero(in_moat <= MOAT_SHARE * inside)]

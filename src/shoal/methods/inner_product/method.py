@@ -21,7 +21,7 @@ from shoal.methods.results import Assignment, Fit, ranked
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.normalise import Normalisation
 from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
+from shoal.numerics.runner import Runner, add
 from shoal.numerics.sampling import draw_sample
 from shoal.numerics.threads import in_threads, slices
 
@@ -48,10 +48,6 @@ def gram_matrix(curves: Rows, frame: Frame | None) -> np.ndarray:
     for part in slices(len(matrix), CHUNK_ROWS):
         total += matrix[part].T @ matrix[part]
     return total
-
-
-def add_grams(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return left + right
 
 
 def gram_matrix_by_curve(curves: Blocks[Rows], frame: Frame | None) -> np.ndarray:
@@ -144,7 +140,7 @@ class InnerProductMethod(CurveMethod):
             )
         if curves.n_rows < width:
             return run(solve_eigen, run(gram_matrix_by_curve, curves, frame), curves, frame, keep=keep)
-        return run(solve_eigen, run.fold(gram_matrix, add_grams, curves, frame), None, None, keep=keep)
+        return run(solve_eigen, run.fold(gram_matrix, add, curves, frame), None, None, keep=keep)
 
     def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
         if self.variant == "patent":

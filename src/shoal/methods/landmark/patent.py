@@ -12,9 +12,8 @@ from shoal.numerics.kmeans import kmeans
 from shoal.numerics.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
 from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
 from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
+from shoal.numerics.runner import Runner, add
 from shoal.numerics.sampling import Sample, draw_sample
-from shoal.numerics.small_groups import add_arrays
 from shoal.numerics.spectral import Spectrum, solve_eigen
 from shoal.numerics.threads import slices
 
@@ -90,9 +89,9 @@ def fit_patent(
     sample = draw_sample(points, run, size=min(SAMPLE_ROWS, 4 * MAX_LANDMARK_CELLS // width), seed=seed)
     index = run(choose_landmarks, sample, count=n_landmarks, choice=choice)
     nearest = run.map(search_landmarks, points, index, neighbors=neighbors)
-    total, weight = run.fold(sum_distances, add_arrays, points, nearest)
+    total, weight = run.fold(sum_distances, add, points, nearest)
     bandwidth, size = float(total / weight), len(index.landmarks)
-    graph = run.fold(build_patent_affinity, add_arrays, points, nearest, bandwidth=bandwidth, count=size)
+    graph = run.fold(build_patent_affinity, add, points, nearest, bandwidth=bandwidth, count=size)
     sample_nearest, metrics = run(search_landmarks, sample, index, neighbors=neighbors), []
     if count is None:  # The patent has no rule for the count.
         scores = run(try_counts, sample).scores

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from shoal.methods.sequences import Sequences, block_starts
-from shoal.numerics.blocks import Blocks, Rows
+from shoal.methods.sequences import Sequences
+from shoal.numerics.blocks import Blocks, Rows, block_starts
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner

@@ -18,8 +18,8 @@ from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, split_patterns
 from shoal.methods.ordered_fcm.readings import Gauges, Readings, measure_columns, read_sequences
 from shoal.methods.ordered_fcm.windows import Lens
 from shoal.methods.results import Metric, ranked
-from shoal.methods.sequences import PhaseFit, Sequences, block_starts, list_segments
-from shoal.numerics.blocks import Blocks
+from shoal.methods.sequences import PhaseFit, Sequences, list_segments
+from shoal.numerics.blocks import Blocks, block_starts
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 
