@@ -22,6 +22,7 @@ LAST_KEY = np.iinfo(np.int64).max
 SHORTLIST_ROWS, SHORTEST_LIST = 200, 48
 UNEVEN = 2
 LANES, JOB_ROWS = 128, 2560
+SMALLEST_JOB = 256  # Values, on average.
 
 
 @record
@@ -130,7 +131,8 @@ def index_landmarks(landmarks: np.ndarray, *, all_anchors: bool = False) -> Land
         gaps = np.minimum(gaps, lengths[-1])
     if compact and not all_anchors and np.mean(np.array(lengths) < 3 * np.median(gaps)) > 0.7:
         del chosen[1:], lengths[1:]  # In many dimensions anchors rule out too little to repay their cost.
-    order = np.argsort(lengths, axis=1)
+    shares = slices(len(lengths), max(1, CHUNK_CELLS // len(landmarks)))
+    order = np.concatenate(in_threads(lambda share: np.argsort(lengths[share], axis=1), shares))
     spans = np.take_along_axis(np.array(lengths), order, axis=1)
     return LandmarkIndex(landmarks, unit, middle, landmarks[chosen], order.astype(np.int32), spans)
 
@@ -193,7 +195,7 @@ def find_nearest(points: np.ndarray, index: LandmarkIndex, count: int) -> Neares
     found = Nearest(np.empty((len(points), count), np.int32), np.empty((len(points), count), np.float32))
     groups = enumerate(_group_by_anchor(points, index) if len(points) else [])
     jobs = [(rows[part], anchor) for anchor, rows in groups for part in slices(len(rows), JOB_ROWS)]
-    if len(points) <= JOB_ROWS:  # Too little work to repay threads.
+    if len(points) <= JOB_ROWS or points.size < SMALLEST_JOB * len(jobs):  # Too little work to repay threads.
         for rows, anchor in jobs:
             _search(points, rows, index, anchor, found)
     else:
