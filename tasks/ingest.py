@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from shoal.duckdb_file import is_duckdb_file
 from shoal.errors import InputError
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.records import record
@@ -106,17 +107,12 @@ def _group(index: int, key: str | None, entries: list[BlockEntry], run: JobRunne
     return Group(index, key, run.blocks(data, sizes), run.blocks(items, sizes), offsets)
 
 
-def _is_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK"
-
-
 def read_dataset(options: ReadOptions, run: JobRunner, recipe: dict[str, Any] | None = None) -> Dataset:
     for attempts_left in reversed(range(ATTEMPTS)):
         try:
             snapshot = Snapshot(input_files(options))
             # A query or a view can read other files and the clock, so its database's bytes settle nothing.
-            reusable = not any(map(_is_database, snapshot.files))
+            reusable = not any(map(is_duckdb_file, snapshot.files))
             given = {"options": options.model_dump(exclude_defaults=True), "recipe": recipe, "snapshot": snapshot}
             reading, entries = run.produce(ingest, reusable=reusable, **given)
             break

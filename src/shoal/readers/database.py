@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 import pyarrow.parquet as pq
 
+from shoal.duckdb_file import is_duckdb_file
 from shoal.errors import InputError
 from shoal.readers.names import Names, distinct_names, listed
 from shoal.readers.parquet import open_parquet
@@ -66,10 +67,8 @@ def _select(connection: duckdb.DuckDBPyConnection, file: str, options: ReadOptio
 
 
 def open_database(path: Path, options: ReadOptions, scratch: Path) -> Source:
-    with path.open("rb") as file:
-        # DuckDB would fetch an extension to open another kind of database.
-        if file.read(12)[8:] != b"DUCK":
-            raise InputError(f"{path.name} is not a DuckDB file")
+    if not is_duckdb_file(path):
+        raise InputError(f"{path.name} is not a DuckDB file")
     copy = Path(tempfile.mkdtemp(dir=scratch)) / "rows.parquet"
     with blaming(path.name, duckdb.Error), _wait_to_connect(path, scratch) as connection:
         try:

@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
+from shoal.duckdb_file import is_duckdb_file
 from shoal.errors import DatabaseLockedError, InputError
 from shoal.folders import flush_to_disk, working_folder
 from shoal.home import lock_patience
@@ -119,9 +120,7 @@ def check_destination(path: Path) -> None:
     if path.is_dir() or not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise InputError(f"cannot write a database at {path}")
     if path.exists():
-        with path.open("rb") as file:
-            # DuckDB would open a CSV or Parquet file as a database in memory, and the run would vanish.
-            if file.read(12)[8:] != b"DUCK":
-                raise InputError(f"{path} is not a DuckDB database: name another with --db")
+        if not is_duckdb_file(path):
+            raise InputError(f"{path} is not a DuckDB database: name another with --db")
         with suppress(DatabaseLockedError), _connect(path, False, 0) as connection:
             _has_tables(connection, path)
