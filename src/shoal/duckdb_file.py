@@ -1,4 +1,8 @@
-"""Tells a DuckDB file by its header. DuckDB itself would open a CSV or Parquet file as a database in memory."""
+"""Tells a DuckDB file by its header, before DuckDB sees it.
+
+DuckDB would open a CSV or Parquet file as a database in memory, where a run would vanish, and would fetch an
+extension to open another kind of database.
+"""
 
 from pathlib import Path
 
