@@ -63,6 +63,9 @@ class ReadOptions(BaseModel):
     max_gap: float | None = option(
         None, "Reject a curve with a gap over this share of it. Default: 0.2.", "SHARE", "curves", gt=0, le=1
     )
+    repeats: Literal["average"] | None = option(
+        None, "Average a series' readings at the same time, even if many of them differ.", "average", *TIMED
+    )
     weight: str | None = option(None, "The column that says how much each row counts.", "COL", "points")
     lat: str | None = option(None, "The latitude column; distances are then in metres.", "COL", "points")
     lon: str | None = option(None, "The longitude column.", "COL", "points")

@@ -1,6 +1,8 @@
 """Where Shoal keeps its cache and working state, and the settings that come from the environment."""
 
+import errno
 import os
+import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -9,12 +11,32 @@ from pydantic import ByteSize, NonNegativeFloat, TypeAdapter, ValidationError
 from shoal.errors import InputError
 
 
+def home_path() -> Path:
+    """`$SHOAL_HOME`, or the user's data folder, or for a user who can write none, a temporary one."""
+    if named := os.environ.get("SHOAL_HOME"):
+        return Path(named).expanduser().absolute()
+    usual = Path(platformdirs.user_data_dir("shoal"))
+    nearest = next(folder for folder in (usual, *usual.parents) if os.path.exists(folder))  # noqa: PTH110
+    if usual.is_absolute() and os.access(nearest, os.W_OK):
+        return usual
+    temporary = Path(tempfile.gettempdir()) / f"shoal-{os.getuid()}"
+    temporary.mkdir(mode=0o700, exist_ok=True)
+    if temporary.lstat().st_uid != os.getuid():
+        raise InputError(f"there is no home folder, and {temporary} belongs to another user: set SHOAL_HOME")
+    return temporary
+
+
 def home_folder(*parts: str) -> Path:
     """A folder under `$SHOAL_HOME`. It is private: it holds users' data, and records that Prefect trusts."""
-    top = Path(os.environ.get("SHOAL_HOME") or platformdirs.user_data_dir("shoal")).expanduser().absolute()
+    top = home_path()
     folder = top.joinpath(*parts)
-    folder.mkdir(parents=True, exist_ok=True)
-    (top / parts[0]).chmod(0o700)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (top / parts[0]).chmod(0o700)
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR):
+            raise
+        raise InputError(f"cannot write in {top} ({error.strerror}): set SHOAL_HOME to a folder of yours") from None
     return folder
 
 

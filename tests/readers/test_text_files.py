@@ -80,7 +80,7 @@ def test_one_column_with_decimal_commas(read):
 
 
 def test_a_late_fraction_is_not_rounded(read):
-    assert read("segment", "a,b\n" + "1,7\n" * 20_000 + "1.6,7\n").values[-1] == [1.6, 7]
+    assert read("segment", "a,b\n" + "1,7\n" * 20_000 + "1.6,7\n", values="a,b").values[-1] == [1.6, 7]
 
 
 def test_a_late_accent_in_a_windows_file(read):

@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -72,6 +73,14 @@ def plain(column: pa.ChunkedArray) -> pa.Array:
     return array
 
 
+def as_text(column: pa.Array) -> pa.Array:
+    if zone := getattr(column.type, "tz", None):  # Arrow would look it up in a database that some systems lack.
+        instants = pd.DatetimeIndex(np.asarray(column.cast(pa.timestamp(column.type.unit))), tz="UTC")
+        local, offsets = instants.tz_convert(zone).tz_localize(None), instants.tz_convert(zone).strftime("%z")
+        return pc.binary_join_element_wise(pa.array(local).cast(pa.string()), pa.array(offsets, pa.string()), "")
+    return column.cast(pa.string())
+
+
 def as_typed(column: pa.Array) -> pa.Array:
     """Keys as text: 007 stays 007 and NA stays NA. Only a blank is null."""
     if pa.types.is_floating(column.type):
@@ -79,5 +88,5 @@ def as_typed(column: pa.Array) -> pa.Array:
         # Spreadsheets hold long whole numbers as floats, which would print as 1.2e+11.
         if pc.all(pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))).as_py():
             column = column.cast(pa.int64(), safe=False)
-    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    text = pc.utf8_trim_whitespace(as_text(column))
     return pc.if_else(pc.equal(text, ""), None, text)

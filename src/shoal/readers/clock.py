@@ -2,13 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from shoal.readers.cells import Cell, is_text, kind_of_type
-from shoal.readers.dates import DAY, HOUR, MINUTE, SECOND, parse_clocks, parse_dates
+from shoal.readers.dates import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    are_whole_seconds,
+    parse_clocks,
+    parse_dates,
+    spreadsheet_drift,
+)
 
 TEXT_FORMS = ("date", "clock")  # The other forms are numbers.
 _SPREADSHEET_DAY_OF_1970 = 25_569
@@ -21,19 +31,21 @@ def _calendar_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.n
     return np.where(valid & (first + day <= following), (first + day - 1) * DAY, np.nan)
 
 
-def _spreadsheet_span(days: np.ndarray) -> np.ndarray:
-    return np.round(days * DAY / SECOND) * SECOND
+def _from_spreadsheet_days(days: np.ndarray, first_day: int, last_line: int) -> np.ndarray:
+    """To the millisecond, or to the second where rounding and drift explain the fractions."""
+    times, known = (days - first_day) * DAY, days[np.isfinite(days)]
+    decimals = next((count for count in range(9) if (np.round(known, count) == known).all()), 9)
+    unit = SECOND if are_whole_seconds(times, spreadsheet_drift(last_line) + DAY / 2 / 10**decimals) else 1000
+    return np.round(times / unit) * unit
 
 
 _FROM_NUMBERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "spreadsheet days": lambda days: _spreadsheet_span(days - _SPREADSHEET_DAY_OF_1970),
     "YYYYMMDD": lambda date: _calendar_days(date // 10_000, date // 100 % 100, date % 100),
     "Unix seconds": lambda seconds: np.round(seconds * SECOND),
     "Unix milliseconds": lambda milliseconds: np.round(milliseconds * 1000),
     "Unix microseconds": np.round,
     "Unix nanoseconds": lambda nanoseconds: np.round(nanoseconds / 1000),
-    "hour": lambda hours: hours * HOUR,
-    "hour ending": lambda hours: (hours - 1) * HOUR,
+    "HHMM": lambda clock: clock // 100 * HOUR + clock % 100 * MINUTE,
     "minute": lambda minutes: minutes * MINUTE,
 }
 
@@ -64,6 +76,16 @@ def _local(instants: np.ndarray, zone: str) -> np.ndarray:
     return _wall_clock(_index(instants).tz_localize("UTC").tz_convert(zone))
 
 
+class Slots(NamedTuple):
+    """A day cut into equal, numbered parts: hours 1 to 24, or settlement periods 1 to 48."""
+
+    per_day: int
+    first: int
+
+    def since_midnight(self, numbers: np.ndarray) -> np.ndarray:
+        return (numbers - self.first) * (DAY / self.per_day)
+
+
 @dataclass(frozen=True)
 class Clock:
     """How to read the time. Dates and times of day become microseconds; plain numbers stay as they are."""
@@ -74,27 +96,40 @@ class Clock:
     zone: str | None = None
     source_zone: str | None = None
     zoned: bool = False  # Whether local time may jump.
+    slots: Slots | None = None  # For a column of the form "slot".
 
-    def part(self, name: str, column: pa.Array) -> tuple[np.ndarray, np.ndarray | None]:
+    def part(self, name: str, column: pa.Array, last_line: int) -> tuple[np.ndarray, np.ndarray | None]:
         """The times in a column of one of the TEXT_FORMS, and their offsets from UTC."""
         is_date = self.forms[name] == "date"
         if is_text(column):
             return parse_dates(column, self.order) if is_date else (parse_clocks(column), None)
         if kind_of_type(column.type) == Cell.NUMBER:  # Cells of a sheet that lost their format
             days = np.asarray(column.cast(pa.float64()))
-            return _spreadsheet_span(days - _SPREADSHEET_DAY_OF_1970 * is_date), None
+            return _from_spreadsheet_days(days, _SPREADSHEET_DAY_OF_1970 if is_date else 0, last_line), None
         times, zone = _microseconds(column), getattr(column.type, "tz", None)
         if zone is None:
             return times, None
         wall = _local(times, zone)
         return wall, wall - times
 
-    def combine(self, parts: list[np.ndarray], offset: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def _from_numbers(self, numbers: np.ndarray, form: str, last_line: int) -> np.ndarray:
+        if form == "spreadsheet days":
+            return _from_spreadsheet_days(numbers, _SPREADSHEET_DAY_OF_1970, last_line)
+        if form == "slot" and self.slots:
+            # The day when the clocks go back has an hour more, which stays in that day.
+            last = DAY - DAY / self.slots.per_day
+            times = self.slots.since_midnight(numbers)
+            return np.where(times <= last + HOUR, np.minimum(times, last), np.nan)
+        return _FROM_NUMBERS.get(form, np.asarray)(numbers)
+
+    def combine(
+        self, parts: list[np.ndarray], offset: np.ndarray | None, last_line: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The local wall-clock times, and times that never jump. Each column gives one of `parts`."""
         forms = list(self.forms.values())
         if forms[0] == "year":
             parts, forms = [_calendar_days(*parts[:3]), *parts[3:]], ["date", *forms[3:]]
-        times = [_FROM_NUMBERS.get(form, np.asarray)(part) for part, form in zip(parts, forms, strict=True)]
+        times = [self._from_numbers(part, form, last_line) for part, form in zip(parts, forms, strict=True)]
         wall = sum(times[1:], times[0])
         if not self.zoned:
             return wall, wall

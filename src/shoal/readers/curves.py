@@ -9,6 +9,7 @@ from shoal.readers.batches import Axis, Batch
 from shoal.readers.cuts import Cut, Cutter
 from shoal.readers.dates import DAY, HOUR, SECOND
 from shoal.readers.features import Features
+from shoal.readers.frame import Frame
 from shoal.readers.gaps import REASONS, USABLE, Judged, judge
 from shoal.readers.names import counted
 from shoal.readers.survey import Survey
@@ -18,7 +19,7 @@ _AXIS_SCALES = {"date": SECOND, "hour": HOUR}
 
 
 class CurveBatches:
-    def __init__(self, survey: Survey, features: Features, frame: list[float] | None) -> None:
+    def __init__(self, survey: Survey, features: Features, frame: Frame | None) -> None:
         self.survey, self.plan = survey, survey.plan
         self.cutter = Cutter(survey, features, frame)
         self._extents: list[np.ndarray] = []  # Each usable curve's first time, last time and length.
@@ -46,6 +47,9 @@ class CurveBatches:
         rejects.stop_if_most(kept, "readings" if plan.is_cut else "curves")
         survey.reject_strays(self.cutter.count)
         plan.notes += self.cutter.repeats.notes()
+        if outside := self.cutter.outside_frame:
+            others = f"at times of the {plan.options.period} that the other curves do not reach"
+            plan.notes.append(f"Left out {counted(outside, 'reading')} {others}.")
         if filled:
             plan.notes.append(f"Interpolated {counted(filled, 'missing reading')}.")
 

@@ -13,11 +13,12 @@ from shoal.numerics.threads import slices
 from shoal.readers.cells import plain
 from shoal.readers.clock import as_timestamps
 from shoal.readers.features import Features
+from shoal.readers.frame import Frame, period_start
 from shoal.readers.gaps import Pieces
 from shoal.readers.rejects import item_table
 from shoal.readers.repeats import Repeats
 from shoal.readers.spool import array_of, regroup, values_of
-from shoal.readers.survey import Survey, period_start
+from shoal.readers.survey import Survey
 
 MAX_BATCH_CELLS = 1 << 23
 MAX_WINDOW_CELLS = 5_000_000_000
@@ -73,9 +74,10 @@ def _past_padding(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 class Cutter:
-    def __init__(self, survey: Survey, features: Features, frame: list[float] | None) -> None:
+    def __init__(self, survey: Survey, features: Features, frame: Frame | None) -> None:
         self.survey, self.plan, self.features = survey, survey.plan, features
-        self.frame = frame  # Of a period: the first and last time within it, and the usual step.
+        self.frame = frame
+        self.outside_frame = 0  # Readings
         self.repeats = Repeats(survey)
         self.count = 0  # Item numbers given out.
 
@@ -98,9 +100,10 @@ class Cutter:
         local = array_of(block, "local") if "local" in block.column_names else times
         readings = _Readings(values, series, times, local, rows)
         tied = np.append(False, (times[1:] == times[:-1]) & (series[1:] == series[:-1]))
+        self.repeats.count_readings(series)
         if not tied.any():
             return readings
-        return _Readings(self.repeats.average(values, tied), *readings.at(~tied).arrays()[1:])
+        return _Readings(self.repeats.average(values, tied, series), *readings.at(~tied).arrays()[1:])
 
     def _items(self, firsts: _Readings, starts: np.ndarray | None = None) -> pa.Table:
         """Whole series keep their own numbers; pieces are numbered as they come."""
@@ -132,15 +135,15 @@ class Cutter:
             pieces = Pieces(readings.values, offsets, readings.times)
             yield Cut(pieces, self._items(firsts), firsts.rows, survey.group_of(block))
 
-    def _find_frame(self, tables: Iterator[pa.Table]) -> tuple[list[float], Iterator[pa.Table]]:
-        """A period spans the times that the input has readings at, such as daylight or Monday to Friday."""
+    def _find_frame(self, tables: Iterator[pa.Table]) -> tuple[Frame, Iterator[pa.Table]]:
         head: list[pa.Table] = []
         while sum(map(len, head)) < STEP_SAMPLE_ROWS and (table := next(tables, None)):
             head.append(table)
         first_rows = pa.concat_tables(head).slice(0, STEP_SAMPLE_ROWS)
         steps = np.diff(array_of(first_rows, "time"))[np.diff(array_of(first_rows, "series")) == 0]
         step = np.quantile(steps[steps > 0], 0.5, method="lower") if steps.any() else 1.0
-        return [*self.survey.phases, float(step)], chain(head, tables)
+        assert self.survey.phases is not None
+        return self.survey.phases.frame(float(step)), chain(head, tables)
 
     def _by_period(self, period: str) -> Iterator[Cut]:
         tables = self.survey.ordered()
@@ -154,7 +157,11 @@ class Cutter:
             periods = period_start(readings.times, period)
             offsets = _offsets(readings.series, periods)
             firsts, starts = readings.at(offsets[:-1]), periods[offsets[:-1]]
-            pieces = Pieces(readings.values, offsets, readings.times, (starts + first, starts + last), step)
+            values, inside = readings.values, self.frame.holds(readings.times - periods)
+            if not inside.all():
+                self.outside_frame += int(np.count_nonzero(~inside))
+                values = np.where(inside[:, None], values, np.nan)
+            pieces = Pieces(values, offsets, readings.times, (starts + first, starts + last), step)
             yield Cut(pieces, self._items(firsts, starts), firsts.rows, self.survey.group_of(block))
 
     def _windows(self, readings: _Readings, starts: np.ndarray, length: int, group: str | None) -> Iterator[Cut]:

@@ -33,8 +33,15 @@ _CLOCK = (
     r"\s*(?P<half>[ap]m)?\s*(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
     r"(?: [a-z]{3,4})?"
 )
-DATE_PATTERN = rf"^(?:{_WEEKDAY})?(?P<date>{_DATE})(?:[t,_ ]+{_CLOCK})?$"
-CLOCK_PATTERN = r"^\d{1,3}(:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?|\s*[ap]m)$"
+# An interval is read by its start.
+_UNTIL = r"(?:-|\x{2013}|to|bis)"
+_UNTIL_CLOCK = rf"(?:\s*{_UNTIL}\s*\d\d?:\d\d(?::\d\d)?\s*(?:[ap]m)?)?"
+_UNTIL_DATE = rf"(?:(?:\s+{_UNTIL}\s+|/)(?:{_DATE}|\d\d?:\d\d).*)?"
+DATE_PATTERN = rf"^(?:{_WEEKDAY})?(?P<date>{_DATE})(?:[t,_ ]+{_CLOCK})?{_UNTIL_DATE}$"
+CLOCK_PATTERN = rf"^\d{{1,3}}(:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?|\s*[ap]m){_UNTIL_CLOCK}$"
+# Jan 02, 2-Jan and 02/01. The first is also how a spreadsheet shows January 2002.
+_MONTH_AND_NUMBER = rf"^(?:{_WEEKDAY})?(?P<month>{_MONTH})[-/. ]+(?P<number>\d\d?)(?:[t,_ ]+\d\d?:.*)?$"
+DAY_OF_YEAR_PATTERN = rf"^(?:{_WEEKDAY})?({_MONTH}[-/. ]*{_DAY}|{_DAY}[-/. ]*{_MONTH}|\d\d?[-/]\d\d?|\d\d?\.\d\d?\.)$"
 
 _CLEAR_FORMS = [
     *("%Y %m %d", "%Y %m", "%m %Y", "%Y%m%d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"),
@@ -80,7 +87,7 @@ def _time_of_day(groups: dict[str, pa.Array]) -> np.ndarray:
 
 def parse_clocks(text: pa.Array) -> np.ndarray:
     """Times since midnight."""
-    groups, index = _fields(text, f"^{_CLOCK}$")
+    groups, index = _fields(text, f"^{_CLOCK}{_UNTIL_CLOCK}$")
     return np.where(_filled(groups["hour"]), _time_of_day(groups), np.nan)[index]
 
 
@@ -105,6 +112,27 @@ def parse_dates(text: pa.Array, order: str | None) -> tuple[np.ndarray, np.ndarr
     sign = np.where(np.asarray(pc.equal(groups["sign"], "-")), -1, 1)
     offset = sign * (_amount(groups["hours"]) * HOUR + _amount(groups["minutes"]) * MINUTE)
     return wall, np.where(zoned, offset, np.nan)[index]
+
+
+def lacks_years(text: pa.Array) -> bool:
+    """Whether cells like Jan 02 are days: from one to the next, the number changes more often than the month."""
+    groups, _ = _fields(text, _MONTH_AND_NUMBER)
+    found = _filled(groups["month"])
+    if 2 * found.sum() <= len(found):
+        return False
+    months, numbers = np.asarray(groups["month"])[found], _amount(groups["number"])[found]
+    are_days = bool(((numbers >= 1) & (numbers <= 31)).all())
+    return are_days and bool(np.count_nonzero(np.diff(numbers)) >= np.count_nonzero(months[1:] != months[:-1]))
+
+
+def spreadsheet_drift(additions: int) -> float:
+    """How far a time filled down as =A2+1/24 can stray, in microseconds. Each sum is rounded to 2⁻³⁷ days."""
+    return 1500 + min(additions, 1 << 20) * DAY * 2.0**-38
+
+
+def are_whole_seconds(times: np.ndarray, slack: float) -> bool:
+    """Whether every time is within `slack` of a whole second, so that its fraction is error."""
+    return not (np.abs(times - np.rint(times / SECOND) * SECOND) > slack).any()
 
 
 def unordered_dates(text: pa.Array) -> set[str]:

@@ -54,6 +54,9 @@ def choose_features(survey: Survey, recipe: dict[str, Any]) -> Features:
         places = [place for place in places if shares[place] <= limit and shares[place] < 1]
         for place in sorted(set(range(len(shares))).difference(places)):
             plan.left_out[plan.values[place]] = "empty" if shares[place] == 1 else f"{shares[place]:.0%} missing"
+    if varying := [place for place in places if place not in survey.steady.places]:
+        plan.left_out |= {plan.values[place]: "constant" for place in places if place not in varying}
+        places = varying
     for name, (low, high) in survey.counter_spans.items():
         if low in (0, 1) and high - low + 1 == survey.rows and len(places) > 1:
             places = [place for place in places if plan.values[place] != name]

@@ -10,17 +10,12 @@ import pyarrow as pa
 from shoal.errors import InputError
 from shoal.readers.cells import Cell, cell_kinds, commonest_kinds
 from shoal.readers.files import plain_name
-from shoal.readers.names import distinct_names, has_role
+from shoal.readers.footer import Grid
+from shoal.readers.names import distinct_names, has_role, listed
 from shoal.readers.source import EmptyFile, require_width
 
 HEAD_ROWS = 120
 HEAD_CELLS = 50_000
-FOOT_ROWS = 8
-_SUMMARY = re.compile(
-    r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|totaal|totale|average|mean) ?:?|```", re.IGNORECASE
-)
-
-Grid = list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +24,7 @@ class Heading:
     columns: list[str]  # Those that are not blank from the top down.
     start: int  # The index of the first data row.
     has_header: bool
+    header_cells: int  # With the blank ones that a spreadsheet adds to reach the notes beside a table.
     notes: list[str]
 
 
@@ -42,7 +38,8 @@ def _reach(row: list[str]) -> int:
 
 def _numbers(row: list[str], kinds: np.ndarray) -> np.ndarray:
     cells = (cell.replace(",", ".") for cell, kind in zip(row, kinds, strict=False) if kind == Cell.NUMBER)
-    return np.array([float(cell) for cell in cells if re.fullmatch(r"-?\d+\.?\d*(e[+-]?\d+)?", cell, re.I)])
+    plain = re.compile(r"-?\d{1,50}\.?\d*(e[+-]?0?\d\d?)?", re.IGNORECASE).fullmatch  # Too small to overflow.
+    return np.array([float(cell) for cell in cells if plain(cell)])
 
 
 def _counts_off(numbers: np.ndarray) -> bool:
@@ -97,6 +94,20 @@ def _starts_with_labels(path: Path, rows: Grid) -> bool:
     return name.stem.endswith(("_TRAIN", "_TEST")) or (name.suffix.lower() == ".tsv" and fractions)
 
 
+def _has_record_types(rows: Grid, kinds: np.ndarray) -> bool:
+    """Whether each row starts with a code that says what it holds, as in NEM12 files and meter data flows."""
+    reaches: dict[str, list[int]] = {}
+    for row in rows:
+        reaches.setdefault(row[0], []).append(_reach(row))
+    are_codes = len(set(map(len, reaches))) == len(set(kinds[:, 0])) == 1 and 0 < len(rows[0][0]) <= 4
+    if not are_codes or len(reaches) < 3 or 2 * len(reaches) > len(rows) + 3:
+        return False
+    # A header would be as wide as its table, and curves of unequal length would hold numbers alone.
+    widths = {code: np.median(found) for code, found in reaches.items()}
+    narrow = {code for code, width in widths.items() if 2 * width <= max(widths.values())}
+    return len(narrow) >= 2 and rows[0][0] in narrow and Cell.TEXT in kinds[0, 1:]
+
+
 def _name_columns(header: list[str], body: Grid) -> tuple[list[str], list[str]]:
     """A name for each cell of a row, and those of the columns that are not blank from the top down."""
     body = [row for row in body if any(row)]
@@ -127,6 +138,12 @@ def find_heading(path: Path, rows: Grid, lines: list[int], header_line: int | No
     differs = (typed & (kinds != usual) & ((usual != Cell.EMPTY) | (kinds == Cell.TEXT))).sum(axis=1)
 
     if header_line is None:
+        if _has_record_types([rows[index] for index in used], kinds[used]):
+            codes = listed(dict.fromkeys(rows[index][0] for index in used))
+            raise InputError(
+                f"{path.name} holds records of several types ({codes}), not one table: "
+                "convert it to a table with one reading or one curve a row"
+            )
         header = _find_header(rows, kinds, agrees, differs)
     elif header_line and (header_line not in lines or not any(rows[lines.index(header_line)])):
         raise InputError(f"--header {header_line}: {path.name} has no column names on that line")
@@ -153,23 +170,6 @@ def find_heading(path: Path, rows: Grid, lines: list[int], header_line: int | No
         names, columns = _name_columns(cells, rows[start:])
     if used[0] < top:
         notes.append(f"Skipped the text above line {lines[top]} of {path.name}.")
-    return Heading(names, columns, start, header is not None, notes)
-
-
-def footer_start(rows: Grid) -> tuple[int, list[str]]:
-    """Where totals begin among a table's last rows, and the words that mark them."""
-    firsts = [next((cell.strip() for cell in row if cell.strip()), "") for row in rows]
-    for index, first in enumerate(firsts):
-        # A series may be called Total, but then it has more rows than one.
-        if _SUMMARY.fullmatch(first) and firsts.count(first) == 1 and index > 0:
-            below = rows[index + 1 :]
-            if all(
-                _SUMMARY.fullmatch(word) or sum(bool(cell.strip()) for cell in row) <= 1
-                for word, row in zip(firsts[index + 1 :], below, strict=True)
-            ):
-                return index, [word for word in firsts[index:] if word]
-    return len(rows), []
-
-
-def footer_note(name: str, words: list[str]) -> list[str]:
-    return [f"Skipped the end of {name}, from its {words[0]!r} line on."] if words else []
+    if any(any(row[len(names) :]) for row in rows[start:]):
+        notes.append(f"Skipped the cells beside the table in {path.name}.")
+    return Heading(names, columns, start, header is not None, 0 if header is None else lengths[header], notes)

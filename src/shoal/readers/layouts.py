@@ -12,8 +12,8 @@ import pyarrow as pa
 from shoal.errors import InputError
 from shoal.readers import names
 from shoal.readers.cells import Cell, cell_kinds
-from shoal.readers.dates import DAY, MONTHS, parse_clocks, parse_dates
-from shoal.readers.numbers import parse_numbers
+from shoal.readers.dates import DAY, DAY_OF_YEAR_PATTERN, MONTHS, lacks_years, parse_clocks, parse_dates
+from shoal.readers.numbers import matches, parse_numbers
 from shoal.readers.roles import has_time_of_day
 from shoal.readers.sample import Sample
 from shoal.readers.times import choose_order
@@ -42,23 +42,40 @@ class Steps:
 
     def in_order(self, date_order: str | None) -> tuple[list[str], np.ndarray | None]:
         """The columns from first to last, and their times if they have any."""
-        text = pa.array(self.columns)
+        text = pa.array(map(_as_written, self.columns), pa.string())
         if self.unit == "date":
             times = parse_dates(text, date_order or choose_order([text], "the header")[0])[0]
         elif self.unit == "hour":
             times = parse_clocks(pa.array([_clock_in(name) for name in self.columns]))
-            if times[-1] < times[0] and (np.diff(times) <= 0).sum() == 1:  # 00:30 ... 23:30, 00:00
-                times = times + DAY * (times < times[0])
         elif self.prefix == "calendar":
-            times = np.array([float(_CALENDAR[name.lower()]) for name in self.columns])
+            times = np.array([float(_CALENDAR[_as_written(name).lower()]) for name in self.columns])
+        elif self.prefix == "day of year":
+            return self.columns, None
         elif self.prefix:
             times = np.array([float(re.findall(r"\d+", name)[0]) for name in self.columns])
         else:
             times = parse_numbers(text, given="point")[0]
+        if self.unit != "date" and _wraps_around(times):
+            times = times + (times < times[0]) * (DAY if self.unit == "hour" else self._cycle(times))
         if not (np.diff(np.sort(times)) > 0).all():  # As when a clock change repeats an hour.
             return self.columns, None
         order = np.argsort(times)
         return [self.columns[place] for place in order], None if self.unit == "sample" else times[order]
+
+    def _cycle(self, times: np.ndarray) -> float:
+        if self.prefix == "calendar":
+            return 12 if self.columns[0][:3].lower() in (month[:3] for month in MONTHS) else 7
+        return float(np.ptp(times) + np.diff(np.sort(times)).min())
+
+
+def _wraps_around(times: np.ndarray) -> bool:
+    """April to March, weeks 40 to 39, or 00:30 to 00:00."""
+    return bool(len(times) > 2 and times[-1] < times[0] and np.count_nonzero(np.diff(times) <= 0) == 1)
+
+
+def _as_written(name: str) -> str:
+    """Without the place that `distinct_names` adds to a repeated name."""
+    return re.sub(r" \(\d+\)$", "", name)
 
 
 def _clock_in(name: str) -> str | None:
@@ -68,10 +85,15 @@ def _clock_in(name: str) -> str | None:
 
 def find_steps(columns: list[str]) -> Steps | None:
     """The steps among these columns, if most of them are steps."""
-    forms = []
-    for name, kind in zip(columns, cell_kinds(pa.array(columns, pa.string())).tolist(), strict=True):
+    written = list(map(_as_written, columns))
+    text, forms = pa.array(written, pa.string()), []
+    kinds = cell_kinds(text)
+    are_days = matches(text, DAY_OF_YEAR_PATTERN) & ((kinds != Cell.DATE) | lacks_years(text))
+    for name, kind, is_day in zip(written, kinds.tolist(), are_days.tolist(), strict=True):
         numbered = re.fullmatch(r"(\D*)\d+(\D*)", name)
-        if kind in (Cell.DATE, Cell.NUMBER):
+        if is_day:
+            forms.append(("sample", "day of year"))
+        elif kind in (Cell.DATE, Cell.NUMBER):
             forms.append(("date" if kind == Cell.DATE else "time", ""))
         elif _clock_in(name):
             forms.append(("hour", ""))
@@ -90,7 +112,7 @@ def find_steps(columns: list[str]) -> Steps | None:
 
 
 def _steps_make_rows(sample: Sample, steps: Steps, time: list[str], key: str | None) -> bool:
-    if steps.unit in ("date", "hour") or steps.prefix == "calendar":
+    if steps.unit in ("date", "hour") or steps.prefix in ("calendar", "day of year"):
         return True
     count = len(steps.columns)
     if not time:

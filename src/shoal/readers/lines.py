@@ -4,6 +4,7 @@ import codecs
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import charset_normalizer
 import numpy as np
@@ -15,6 +16,13 @@ MAX_LINE_BYTES = 1 << 24
 ENCODING_SAMPLE_BYTES = 1 << 23
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 BLANK = b' \t\r\n;|,"'
+
+
+class Block(NamedTuple):
+    data: bytes  # Whole lines, as UTF-8.
+    first_line: int  # From 1.
+    line_count: int
+    is_last: bool = False
 
 
 def find_encoding(path: Path) -> str:
@@ -58,16 +66,54 @@ def _as_utf8(path: Path, encoding: str, size: int) -> Iterator[bytes]:
                 yield from iter(lambda: text.read(size).encode(), b"")
 
 
-def line_blocks(path: Path, encoding: str, size: int) -> Iterator[tuple[bytes, bool]]:
-    """Whole lines as UTF-8, about `size` bytes at a time, and whether they are the last."""
+def _refuse_nul(path: Path, data: bytes, line: int) -> None:
+    """A crash or a full disk leaves a file of its full length, with NUL where the text was not written."""
+    if (place := data.find(b"\0")) < 0:
+        return
+    if data[place : place + 4].strip(b"\0") and line == 1:
+        raise InputError(f"{path.name} is not text, unless in an encoding like utf-16-le: give --encoding")
+    line += count_lines(data[: place + 1]) - 1
+    raise InputError(f"{path.name} is damaged: it has NUL bytes from line {line:,} on. Copy or export it again")
+
+
+def _whole_lines(path: Path, encoding: str, size: int) -> Iterator[Block]:
     pieces = _as_utf8(path, encoding, size)
-    data = next(pieces, b"").removeprefix(codecs.BOM_UTF8)
+    data, line = next(pieces, b"").removeprefix(codecs.BOM_UTF8), 1
     for following in pieces:
-        # A short or blank tail stays with its block, so that a totals line is always in the last one.
-        end = _last_line_end(data) if len(following) >= size and following[:4096].strip(BLANK) else 0
-        if end:
-            yield data[:end], False
-        elif len(data) > MAX_LINE_BYTES and count_lines(data) < 2:
+        _refuse_nul(path, data, line)
+        if end := _last_line_end(data):
+            block = Block(whole := data[:end], line, count_lines(whole))
+            line += block.line_count
+            yield block
+        elif len(data) > MAX_LINE_BYTES:
             raise InputError(f"{path.name} has a line over the limit of {MAX_LINE_BYTES >> 20} MB")
         data = data[end:] + following
-    yield data, True
+    _refuse_nul(path, data, line)
+    yield Block(data, line, count_lines(data))
+
+
+def _is_blank(data: bytes) -> bool:
+    return not (data[:100].strip(BLANK) or data.translate(None, BLANK))
+
+
+def _is_tail_of(held: Block, block: Block, size: int) -> bool:
+    """A short tail joins the block before, so that the lines of totals are all in the last block."""
+    follows = block.first_line == held.first_line + held.line_count
+    return follows and len(held.data) < 2 * size and len(block.data.rstrip(BLANK)) < size // 4
+
+
+def line_blocks(path: Path, encoding: str, size: int) -> Iterator[Block]:
+    """About `size` bytes at a time, passing over blocks of blank lines."""
+    held = None
+    for block in _whole_lines(path, encoding, size):
+        if _is_blank(block.data):
+            continue
+        if held is None:
+            held = block
+        elif _is_tail_of(held, block, size):
+            held = Block(held.data + block.data, held.first_line, held.line_count + block.line_count)
+        else:
+            yield held
+            held = block
+    if held:
+        yield held._replace(is_last=True)

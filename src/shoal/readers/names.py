@@ -18,6 +18,8 @@ OWNER_WORDS = {
 }
 LABEL_WORDS = {"label", "labels", "class", "target", "cluster", "truth", "anomaly", "changepoint"}
 DATE_WORDS = {"date", "datetime", "timestamp", "datum"}
+_DATE_HINTS = {"dt", "dob", "birthday", "birthdate", "created", "updated", "joined", "since"}
+_SLOT_WORDS = {"period", "slot", "interval", "halfhour"}
 TIME_NAMES = {"time", "timestamp", "datetime", "date", "timestep", "time step"}
 TIME_WORDS = {
     *TIME_NAMES,
@@ -58,6 +60,23 @@ def is_label(name: str) -> bool:
 
 def is_date(name: str) -> bool:
     return bool(DATE_WORDS.intersection(words(name)))
+
+
+def may_be_date(name: str) -> bool:
+    """Sales to date are an amount."""
+    parts = words(name)
+    hinted = is_date(name) or parts[-1] in ("at", "on") or bool(_DATE_HINTS.intersection(parts))
+    return hinted and parts[-2:] != ["to", "date"]
+
+
+def is_hour(name: str) -> bool:
+    parts = words(name)
+    return parts[0] in ("hour", "hours", "hr", "h", "he") and "half" not in parts
+
+
+def is_slot(name: str) -> bool:
+    """Whether it may number the parts of a day."""
+    return bool(_SLOT_WORDS.intersection(words(name))) or words(name)[:2] == ["half", "hour"]
 
 
 def is_time(name: str) -> bool:

@@ -15,6 +15,7 @@ from shoal.readers.dataset import Part
 from shoal.readers.numbers import COMMON_MISSING, AmbiguousCell, parse_numbers
 from shoal.readers.plan import Plan
 from shoal.readers.source import Lines, Wanted
+from shoal.readers.totals import ColumnSums, sum_columns
 
 LARGEST = 1e100  # Beyond it lie only stand-ins for infinity, such as 1.8e308, whose squares overflow.
 
@@ -22,6 +23,7 @@ LARGEST = 1e100  # Beyond it lie only stand-ins for infinity, such as 1.8e308, w
 @dataclass
 class Parsed:
     place: str
+    file: int
     lines: Lines
     # One entry a row. Arrays: values, time, local and weight. Dictionary arrays: id, group and categories.
     fields: dict[str, Any] = field(default_factory=dict)
@@ -29,6 +31,9 @@ class Parsed:
     missing: np.ndarray = field(default_factory=lambda: np.zeros(0))  # For each value column
     unreadable: dict[str, tuple[int, str]] = field(default_factory=dict)  # A count and an example, by column
     strays: list[tuple[str, np.ndarray, pa.Array | None]] = field(default_factory=list)  # Why, rows, ids
+    sums: ColumnSums | None = None
+    ends_untimed: bool = True  # Whether the last row lacks a time, as a total does.
+    in_utc: bool = True  # Whether every time is marked as UTC.
 
     def where(self, row: int) -> str:
         return f"{self.place} {self.lines[row]}"
@@ -86,7 +91,7 @@ class Parser:
             return np.where(np.isin(numbers, self.sentinels.astype(numbers.dtype)), np.nan, numbers)
         return numbers
 
-    def _values(self, parsed: Parsed, table: pa.Table) -> None:
+    def _values(self, parsed: Parsed, table: pa.Table, may_be_mean: bool) -> None:
         columns = []
         for place, name in enumerate(self.plan.values):
             column = plain(table[name])
@@ -103,20 +108,30 @@ class Parser:
             values = np.where(huge, np.inf, values)
         absent = np.isnan(values)
         parsed.missing = absent.sum(axis=1) if absent.any() else np.zeros(len(values), np.int64)
+        if len(table):
+            amounts = (
+                values[[name not in self.plan.categories for name in self.plan.values]]
+                if self.plan.categories
+                else values
+            )
+            parsed.sums = sum_columns(amounts, int(parsed.lines[-1]), may_be_mean)
         parsed.fields["values"] = np.ascontiguousarray(values.T)
 
     def _times(self, parsed: Parsed, table: pa.Table) -> None:
         clock, parts, offset = self.plan.clock, [], None
         assert clock is not None
+        last_line = int(parsed.lines[-1]) if len(parsed.lines) else 0
         for name, form in clock.forms.items():
             if form in TEXT_FORMS:
-                part, found = clock.part(name, plain(table[name]))
+                part, found = clock.part(name, plain(table[name]), last_line)
                 offset = offset if found is None else found
             else:
                 part = self._numbers(parsed, name, plain(table[name])).astype(np.float64, copy=False)
                 parsed.unreadable.pop(name, None)  # Such rows are rejected instead.
             parts.append(part)
-        local, instants = clock.combine(parts, offset)
+        local, instants = clock.combine(parts, offset, last_line)
+        parsed.ends_untimed = not np.isfinite(local[-1:]).any()
+        parsed.in_utc = clock.zoned and np.array_equal(local, instants, equal_nan=True)
         # A period runs by the wall clock, which shows one hour twice in autumn.
         by_wall_clock = self.plan.options.period or self.plan.layout == "rows"
         parsed.fields["time"] = local if by_wall_clock else instants
@@ -164,10 +179,10 @@ class Parser:
         parsed.fields = fields
 
     def __call__(self, part: Part) -> Parsed:
-        plan, (table, lines) = self.plan, part.load()
-        parsed = Parsed(part.place, lines)
+        plan, (table, lines, may_be_mean) = self.plan, part.load()
+        parsed = Parsed(part.place, part.file, lines)
         try:
-            self._values(parsed, table)
+            self._values(parsed, table, may_be_mean)
             if plan.clock:
                 self._times(parsed, table)
             if plan.weight:

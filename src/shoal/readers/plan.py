@@ -14,7 +14,7 @@ from shoal.readers.layouts import Layout, choose_layout, find_steps
 from shoal.readers.names import Names, listed
 from shoal.readers.roles import complete_time, find_item_id, find_time_and_id, time_candidates
 from shoal.readers.sample import Sample
-from shoal.readers.times import find_clock
+from shoal.readers.times import find_clock, numeric_date_form
 from shoal.schemas.reading import ReadOptions
 
 _KIND_NAMES = {Cell.DATE: "dates", Cell.CLOCK: "times", Cell.TEXT: "text", Cell.OTHER: "lists or bytes"}
@@ -70,7 +70,7 @@ class Plan:
 class _Planner:
     def __init__(self, dataset: Dataset, sample: Sample, options: ReadOptions, recipe: dict[str, Any]) -> None:
         self.dataset, self.sample, self.options, self.recipe = dataset, sample, options, recipe
-        self.names = Names(dataset.first.columns + [FILE_COLUMN] * dataset.has_file_column, dataset.name)
+        self.names = Names(dataset.columns + [FILE_COLUMN] * dataset.has_file_column, dataset.name)
         self.plan = Plan(options)
 
     def given(self, option: str, optional: bool = False) -> str | None:
@@ -105,7 +105,7 @@ class _Planner:
     def free(self) -> list[str]:
         plan = self.plan
         taken = {plan.id, *plan.id_parts, plan.by, plan.weight, *plan.time, *plan.values, *plan.left_out}
-        return [name for name in self.dataset.first.columns if name not in taken]
+        return [name for name in self.dataset.columns if name not in taken]
 
     def take_given(self) -> None:
         plan, options, fitted = self.plan, self.options, self.recipe
@@ -143,6 +143,12 @@ class _Planner:
         sample = self.sample
         if sample.kinds[name] in _KIND_NAMES:
             return _KIND_NAMES[sample.kinds[name]]
+        if name in self.dataset.partition_columns:
+            varies_by_row = self.options.kind == "points" and not self.dataset.has_one_partition(name)
+            if not varies_by_row:
+                return "folder names"
+        if names.may_be_date(name) and sample.kinds[name] == Cell.NUMBER and numeric_date_form(sample.numbers(name)):
+            return "dates"
         if names.is_label(name):
             return "labels"
         if names.is_id(name) or name in sample.codes:
@@ -181,7 +187,12 @@ class _Planner:
         if plan.layout == "rows":
             dated = plan.time and sample.is_dated(plan.time[0])
             plan.time = given_time or (plan.time[:1] if dated else [])
-            plan.id = given_id or find_item_id(sample, [name for name in free if name not in plan.time], True)
+            row_id = find_item_id(sample, [name for name in free if name not in plan.time], may_repeat=True)
+            # Beside a date, the id is what tells one day's rows apart.
+            by_series = (
+                not given_id and dated and sample.distinct(plan.id, *plan.time) > sample.distinct(row_id, *plan.time)
+            )
+            plan.id = given_id or (plan.id if by_series and plan.id and sample.is_name(plan.id) else row_id)
         elif plan.layout == "columns":
             plan.id = None
         elif plan.id is None and self.may_name_by_file:
@@ -252,7 +263,7 @@ class _Planner:
             self.choose_series()
         self.choose_values()
         if plan.time:
-            plan.clock, plan.notes = find_clock(self.dataset, self.sample, plan.time, options, fitted.get("order"))
+            plan.clock, plan.notes = find_clock(self.dataset, self.sample, plan.time, options, fitted)
         if plan.options.period and plan.unit != "date":
             found = f"{listed(plan.time)} holds none" if plan.time else f"{self.dataset.name} has none"
             raise InputError(f"--period needs dates, and {found}: name them with --time, or use --window")

@@ -14,6 +14,7 @@ from shoal.readers.batches import Batch, Reading
 from shoal.readers.curves import CurveBatches
 from shoal.readers.dataset import Dataset
 from shoal.readers.features import choose_features
+from shoal.readers.frame import Frame
 from shoal.readers.names import listed
 from shoal.readers.parse import Parser
 from shoal.readers.plan import Plan, make_plan
@@ -28,7 +29,7 @@ from shoal.schemas.reading import ReadOptions
 
 # The options that say what the data means, not how it is saved. New data is read with those of the fit.
 _FITTED_OPTIONS = (
-    *("by", "lat", "lon", "ignore", "missing", "period", "window", "step", "max_gap"),
+    *("by", "lat", "lon", "ignore", "missing", "period", "window", "step", "max_gap", "repeats"),
     *("layout", "timezone", "source_timezone"),
 )
 
@@ -39,6 +40,15 @@ def _check_later_columns(dataset: Dataset, plan: Plan) -> None:
         name, file = next(iter(later.items()))
         raise InputError(f"{file} has a column {name} that {dataset.first.name} lacks: name the --values to read")
     plan.left_out |= dict.fromkeys(later, f"not in {dataset.first.name}")
+
+
+def _first_pass(dataset: Dataset, options: ReadOptions, recipe: dict[str, Any], scratch: Path) -> tuple[Sample, Survey]:
+    sample = Sample(dataset)
+    plan = make_plan(dataset, sample, options, recipe)
+    parser = Parser(plan, sample.decimal or recipe.get("decimal"), dataset.first.semicolons)
+    survey = Survey(plan, scratch)
+    survey.run(iterate_in_threads(parser, dataset.parts(parser.wanted)))
+    return sample, survey
 
 
 def read_input(
@@ -52,11 +62,12 @@ def read_input(
     unset = {name: value for name, value in recipe.get("options", {}).items() if not getattr(options, name)}
     options = options.model_copy(update=unset)
     dataset = Dataset(options, scratch)
-    sample = Sample(dataset)
-    plan = make_plan(dataset, sample, options, recipe)
-    parser = Parser(plan, sample.decimal or recipe.get("decimal"), dataset.first.semicolons)
-    survey = Survey(plan, scratch)
-    survey.run(iterate_in_threads(parser, dataset.parts(parser.wanted)))
+    sample, survey = _first_pass(dataset, options, recipe, scratch)
+    if survey.total_lines:  # They may have swayed the columns' roles too.
+        dataset.total_lines = survey.total_lines
+        del survey
+        sample, survey = _first_pass(dataset, options, recipe, scratch)
+    plan = survey.plan
     _check_later_columns(dataset, plan)
     stop_if_files_overlap(survey)
     features = choose_features(survey, recipe)
@@ -65,7 +76,8 @@ def read_input(
             f"the model needs {listed(recipe['columns'])}, and {dataset.name} has {listed(features.names)}"
         )
 
-    curves = CurveBatches(survey, features, recipe.get("frame")) if options.kind == "curves" else None
+    frame = Frame(*recipe["frame"]) if recipe.get("frame") else None
+    curves = CurveBatches(survey, features, frame) if options.kind == "curves" else None
     batches: Iterable[Batch] = curves or (point_batches if options.kind == "points" else sequence_batches)(
         survey, features
     )
@@ -88,7 +100,8 @@ def read_input(
         "columns": features.names,
         "order": plan.clock and plan.clock.order,
         "decimal": options.decimal or sample.decimal,
-        "frame": curves and curves.cutter.frame,
+        "frame": curves and curves.cutter.frame and list(curves.cutter.frame),
+        "slots": plan.clock and plan.clock.slots and list(plan.clock.slots),
     }
     notes = column_notes(survey, features) + dataset.notes + plan.notes
     return Reading(recipe["columns"], survey.rows, rejects, notes, recipe, curves.axis() if curves else None)

@@ -9,8 +9,8 @@ from shoal.readers.dataset import FILE_COLUMN
 from shoal.readers.names import counted
 from shoal.readers.survey import Survey
 
-# Two series taken for one make half of the readings clash.
-CLASHING_SHARE = 0.4
+# Two series taken for one make half of the readings clash, and a change of the clocks one in 25.
+CLASHING_SHARE = 0.25
 
 
 def stop_if_files_overlap(survey: Survey) -> None:
@@ -28,29 +28,38 @@ def stop_if_files_overlap(survey: Survey) -> None:
 class Repeats:
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self.count = self.clashes = 0
+        self.count = 0
+        self._readings, self._clashes = np.zeros((2, survey.series_count), np.int64)
 
-    def average(self, values: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    def count_readings(self, series: np.ndarray) -> None:
+        """`series` is sorted."""
+        ends = np.searchsorted(series, np.arange(series[0], series[-1] + 1), side="right")
+        self._readings[series[0] : series[-1] + 1] += np.diff(ends, prepend=0)
+
+    def average(self, values: np.ndarray, repeats: np.ndarray, series: np.ndarray) -> np.ndarray:
         """The mean of each run. `repeats` marks the rows that continue the run before them."""
         at = np.flatnonzero(repeats)
         self.count += len(at)
-        self.clashes += int(((values[at] > values[at - 1]) | (values[at] < values[at - 1])).any(axis=1).sum())
+        differs = ((values[at] > values[at - 1]) | (values[at] < values[at - 1])).any(axis=1)
+        np.add.at(self._clashes, series[at[differs]], 1)
         starts, present = np.flatnonzero(~repeats), ~np.isnan(values)
         with np.errstate(invalid="ignore"):
             sums = np.add.reduceat(np.where(present, values, 0), starts, dtype=np.float64)
             return (sums / np.add.reduceat(present, starts, dtype=np.int64)).astype(values.dtype)
 
     def stop_if_mixed(self) -> None:
-        """Averaging series that were never meant to be one would go unnoticed."""
-        survey, plan = self.survey, self.survey.plan
-        meant = plan.options.time is not None and (plan.id is not None or survey.in_order)
-        if self.clashes > max(CLASHING_SHARE * survey.readings, 2) and not meant:
-            within = f" and {plan.id}" if plan.id else ""
-            raise InputError(
-                f"{self.clashes:,} of {survey.readings:,} readings differ from another "
-                f"with the same time{within}: "
-                "give what tells the series apart as --id A or --id A,B, and the time as --time"
-            )
+        """Averaging two registers, or a day's readings that lost their hours, would go unnoticed."""
+        plan = self.survey.plan
+        mixed = np.flatnonzero(self._clashes > np.maximum(CLASHING_SHARE * self._readings, 2))
+        if not len(mixed) or plan.options.repeats == "average":
+            return
+        ids = self.survey.ids_of(mixed[:1])
+        owner = f" of {plan.id or 'the column'} {ids[0].as_py()!r}" if ids else ""
+        raise InputError(
+            f"{self._clashes[mixed[0]]:,} of the {self._readings[mixed[0]]:,} readings{owner} differ from another at "
+            "the same time: give what tells the series apart as --id A or --id A,B, the whole time as --time A,B, "
+            "or --repeats average"
+        )
 
     def notes(self) -> list[str]:
         return (

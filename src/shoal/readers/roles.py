@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoal.readers import names
-from shoal.readers.cells import Cell, is_text
+from shoal.readers.cells import Cell, as_text, is_text
 from shoal.readers.numbers import matches
 from shoal.readers.sample import Sample
 
@@ -28,7 +28,7 @@ def _called(sample: Sample, free: list[str], *spellings: str) -> list[str]:
 def has_time_of_day(sample: Sample, name: str) -> bool:
     if sample.kinds[name] == Cell.NUMBER:  # Whole days since 1900, or YYYYMMDD, but not seconds since 1970
         return not sample.is_integer(name) or bool((sample.numbers(name) > 1e8).any())
-    text = sample.columns[name].cast("string")
+    text = as_text(sample.columns[name])
     return bool((matches(text, r"[ t]\d\d?[:.]\d") & ~matches(text, r"[ t]0?0:00(:00(\.0+)?)?\s*$")).any())
 
 
@@ -40,7 +40,11 @@ def with_time_of_day(sample: Sample, date: str, free: list[str]) -> list[str]:
     if clock := next((name for name in clocks[:50] if _is_clock(sample, name)), None):
         return [date, clock]
     hour = _called(sample, free, "hour", "hr", "hour ending", "he")
-    return [date, *hour, *(_called(sample, free, "minute") if hour else [])]
+    if hour:
+        return [date, *hour, *_called(sample, free, "minute")]
+    # Beside a daily reading, a period may as well be a quarter or a billing period.
+    slots = (name for name in free if names.is_slot(name) and sample.is_integer(name))
+    return [date, *[name for name in slots if sample.distinct(date, name) > 2 * sample.distinct(date)][:1]]
 
 
 def complete_time(sample: Sample, name: str, free: list[str]) -> list[str]:
@@ -84,7 +88,7 @@ def find_series_id(sample: Sample, free: list[str], time: list[str], by: str | N
     times_repeat = bool(time) and alone < NEARLY_ALL
     ranks = {}
     for name in free[:200]:
-        text = sample.kinds[name] == Cell.TEXT or name in sample.codes
+        text = sample.is_name(name)
         named, owner = names.is_id(name) or (text and name.lower().endswith("id")), names.is_owner(name)
         excluded = name in time or names.is_label(name) or sample.kinds[name] == Cell.OTHER
         if excluded or not (named or owner or text or sample.is_integer(name)):
@@ -109,6 +113,8 @@ def find_series_id(sample: Sample, free: list[str], time: list[str], by: str | N
             plausible, numbering = text or named or owner, not repeats and sample.is_running(name)
             telling = (unique_share(name), repeats, not numbering, -blanks)
             ranks[name] = (plausible, *telling, named or owner, count)
+    if sample.is_whole and any(sample.distinct(name) > 1 for name in ranks):  # A constant tells nothing apart.
+        ranks = {name: rank for name, rank in ranks.items() if sample.distinct(name) > 1}
     return max(ranks, key=ranks.__getitem__, default=None)
 
 
@@ -147,7 +153,7 @@ def find_item_id(sample: Sample, free: list[str], may_repeat: bool) -> str | Non
     """The column that names each row."""
     ranks = {}
     for name in free:
-        text = sample.kinds[name] == Cell.TEXT or name in sample.codes
+        text = sample.is_name(name)
         named = names.is_id(name) or (names.is_owner(name) and (text or sample.is_integer(name)))
         counter = names.is_row_number(name) and sample.is_integer(name)
         if (text or named or counter) and not names.is_label(name) and sample.kinds[name] < Cell.OTHER:
@@ -155,5 +161,5 @@ def find_item_id(sample: Sample, free: list[str], may_repeat: bool) -> str | Non
             if unique and not (text or counter or names.is_id(name) or may_repeat):
                 unique = sample.is_running(name)  # An integer "sensor" may well be a measurement.
             if unique or (named and may_repeat) or names.words(name) == ["id"]:
-                ranks[name] = (named, unique, names.words(name) == ["id"], text)
+                ranks[name] = (sample.distinct(name) > 1, named, unique, names.words(name) == ["id"], text)
     return max(ranks, key=ranks.__getitem__, default=None)

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shoal.readers.cells import Cell, as_typed, cell_kinds, commonest_kinds, is_text, kind_of_type, plain
+from shoal.readers.cells import Cell, as_text, as_typed, cell_kinds, commonest_kinds, is_text, kind_of_type, plain
 from shoal.readers.dataset import FILE_COLUMN, Dataset
+from shoal.readers.dates import lacks_years
 from shoal.readers.names import is_date, is_id
 from shoal.readers.numbers import evident_mark, matches, parse_numbers
 from shoal.readers.source import EmptyFile, Wanted
@@ -20,7 +21,7 @@ TYPING_CELLS = 20_000
 
 def _first_rows(dataset: Dataset) -> tuple[list[pa.Table], bool]:
     """The head of each of the first files, at least two, and whether that is all there is."""
-    columns = dataset.first.columns + [FILE_COLUMN] * (dataset.has_file_column and len(dataset.paths) > 1)
+    columns = dataset.columns + [FILE_COLUMN] * (dataset.has_file_column and len(dataset.paths) > 1)
     enough = int(np.clip(SAMPLE_CELLS // len(columns), 20, SAMPLE_ROWS))
     heads: list[pa.Table] = []
     for index, source in dataset.sources():
@@ -37,7 +38,11 @@ def _joined(pieces: list[pa.Array]) -> pa.Array:
     if len(types) > 1 and {kind_of_type(stored) for stored in types} == {Cell.NUMBER}:
         types = {pa.float64()}
     common = next(iter(types), pa.null()) if len(types) < 2 else pa.string()
-    return pieces[0] if len(pieces) == 1 else pa.concat_arrays([part.cast(common, safe=False) for part in pieces])
+    if len(pieces) == 1:
+        return pieces[0]
+    return pa.concat_arrays(
+        [as_text(part) if common == pa.string() else part.cast(common, safe=False) for part in pieces]
+    )
 
 
 class Sample:
@@ -54,6 +59,8 @@ class Sample:
         if self._texts:
             kinds = commonest_kinds(cell_kinds(self._cells).reshape(len(self._texts), -1).T)
             self.kinds.update(zip(self._texts, map(Cell, kinds), strict=True))
+            dates = (name for name in self._texts if self.kinds[name] == Cell.DATE)
+            self.kinds |= {name: Cell.TEXT for name in dates if lacks_years(self.columns[name])}
             padded = matches(self._cells, r"^\s*0\d{2,}\s*$").reshape(len(self._texts), -1)
             self.codes = {name for name, cells in zip(self._texts, padded, strict=True) if cells.any()}
         self._keys: dict[str, np.ndarray] = {}
@@ -83,6 +90,9 @@ class Sample:
         """Let `name` stand for these columns together."""
         self._keys[name] = self.keys(*parts)
 
+    def is_name(self, name: str) -> bool:
+        return self.kinds[name] == Cell.TEXT or name in self.codes
+
     def is_dated(self, name: str) -> bool:
         return self.kinds[name] == Cell.DATE or (self.kinds[name] == Cell.NUMBER and is_date(name))
 
@@ -101,7 +111,7 @@ class Sample:
         joint = np.zeros(self.rows, np.int64)
         for name in filter(None, names):
             if name not in self._keys:
-                column = self.columns.get(name, pa.nulls(self.rows)).cast(pa.string()).fill_null("")
+                column = as_text(self.columns.get(name, pa.nulls(self.rows))).fill_null("")
                 self._keys[name] = pc.dictionary_encode(column).indices.to_numpy()
             joint = np.asarray(pc.dictionary_encode(joint * self.rows + self._keys[name]).indices, np.int64)
         return joint

@@ -31,7 +31,12 @@ def _long_gaps(empty: np.ndarray, series: np.ndarray) -> np.ndarray:
 def sequence_batches(survey: Survey, features: Features) -> Iterator[Batch]:
     plan, repeats = survey.plan, Repeats(survey)
     # A clock that ticks more slowly than the samples come: their order in the file is all there is.
-    coarse = bool(plan.time) and survey.in_order and survey.ties > CLASHING_SHARE * survey.readings
+    coarse = (
+        bool(plan.time)
+        and not plan.options.repeats
+        and survey.in_order
+        and survey.ties > CLASHING_SHARE * survey.readings
+    )
     keys = ["series", "time"] if plan.time and not coarse else ["row"]
     if plan.unit == "hour" and not survey.in_order and survey.series_count == 1:
         raise InputError(
@@ -61,9 +66,10 @@ def sequence_batches(survey: Survey, features: Features) -> Iterator[Batch]:
             gaps += int(np.isnan(values).sum())
         if not len(items):
             continue
+        repeats.count_readings(series)
         new_series = np.diff(series, prepend=previous) != 0
         if times is not None and not coarse and (tied := (np.diff(times, prepend=np.nan) == 0) & ~new_series).any():
-            values = repeats.average(values, tied)[np.cumsum(~tied) - 1]  # Every row stays an item.
+            values = repeats.average(values, tied, series)[np.cumsum(~tied) - 1]  # Every row stays an item.
         if times is not None and plan.unit == "hour":
             times = times / HOUR
         previous, kept = series[-1], kept + len(items)

@@ -24,6 +24,7 @@ Lines = range | np.ndarray
 class Chunk(NamedTuple):
     table: pa.Table
     lines: Lines  # Each row's line or row number, as a person would count it.
+    may_be_mean: bool = False  # The file's last row is here, and has a label like Average.
 
 
 class Wanted(NamedTuple):

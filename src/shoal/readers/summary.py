@@ -3,6 +3,7 @@
 from shoal.readers.features import Features
 from shoal.readers.names import counted, listed
 from shoal.readers.plan import Plan
+from shoal.readers.sentinels import sentinel_notes
 from shoal.readers.survey import Survey
 
 
@@ -32,4 +33,10 @@ def column_notes(survey: Survey, features: Features) -> list[str]:
     if unreadable:
         count, example = sum(count for count, _ in unreadable.values()), next(iter(unreadable.values()))[1]
         notes.append(f"Took {counted(count, 'cell')} of {listed(unreadable)} as missing: {example} is not a number.")
-    return notes
+    if (period := plan.options.period) and plan.clock and survey.in_utc and not plan.options.timezone:
+        notes.append(f"The times are in UTC, and so is each {period} (--timezone names the local zone).")
+    rows = survey.thinned.rows()
+    if plan.layout != "long":
+        return notes + sentinel_notes({"the readings": rows.ravel()})
+    columns = zip(features.sources, features.select(rows).T, strict=True)
+    return notes + sentinel_notes({name: column for name, column in columns if name not in features.levels})

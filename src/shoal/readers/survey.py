@@ -9,16 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shoal.errors import InputError
-from shoal.readers.dates import DAY
+from shoal.readers.frame import PhaseCounts
 from shoal.readers.parse import Parsed, category_field
 from shoal.readers.plan import Plan
 from shoal.readers.rejects import Rejects, item_table
+from shoal.readers.sentinels import ThinnedRows
 from shoal.readers.spool import Spool, pack
+from shoal.readers.totals import ColumnSums
 
 MAX_CATEGORIES = 200
 SLAB_BYTES = 32 << 20
-PERIODS = {"day": DAY, "week": 7 * DAY}
-FIRST_MONDAY = 4 * DAY
 
 Span = tuple[float, float]
 NO_SPAN: Span = (np.inf, -np.inf)
@@ -28,8 +28,22 @@ def _widened(span: Span, numbers: np.ndarray) -> Span:
     return min(span[0], float(numbers.min())), max(span[1], float(numbers.max()))
 
 
-def period_start(times: np.ndarray, period: str) -> np.ndarray:
-    return np.floor((times - FIRST_MONDAY) / PERIODS[period]) * PERIODS[period] + FIRST_MONDAY
+class SteadyColumns:
+    """The columns that have not changed within any series so far."""
+
+    def __init__(self, width: int) -> None:
+        self.places = np.arange(width)
+        self._seen = np.empty((0, width))  # One reading of each series
+
+    def observe(self, values: np.ndarray, series: np.ndarray) -> None:
+        if not len(self.places):
+            return
+        values, added = values[:, self.places], max(int(series.max()) + 1 - len(self._seen), 0)
+        seen = np.pad(self._seen, ((0, added), (0, 0)), constant_values=np.nan)
+        rows, columns = np.nonzero(np.isnan(seen[series]) & ~np.isnan(values))
+        seen[series[rows], columns] = values[rows, columns]
+        steady = ((values == seen[series]) | np.isnan(values)).all(axis=0)
+        self.places, self._seen = self.places[steady], seen[:, steady]
 
 
 class Codebook:
@@ -61,7 +75,13 @@ class Survey:
         self.categories = {name: Codebook(pa.string()) for name in plan.categories}
         self.in_order = True
         self.ties = -1  # Readings at the time of the one before, while in order. The first meets itself.
-        self.phases = NO_SPAN  # The earliest and latest time within a period.
+        self.phases = PhaseCounts(plan.options.period) if plan.options.period else None
+        has_channels = plan.has_series and plan.layout == "long" and len(plan.values) > 1 and not plan.are_named
+        self.steady = SteadyColumns(len(plan.values) if has_channels else 0)
+        self.thinned = ThinnedRows()
+        self.in_utc = True
+        self.total_lines: dict[int, int] = {}  # By file: its last line, if that sums up the others.
+        self._sums: tuple[int, ColumnSums] | None = None  # Of the file being read
         self.file_spans: dict[str, Span] = {}  # Of the times in each file, when all are one series.
         self.counter_spans = dict.fromkeys(plan.maybe_counters, NO_SPAN)
         self.near_null_island = False  # Whether any position lies near (0, 0) but not on it.
@@ -132,8 +152,11 @@ class Survey:
         plan, values = self.plan, fields["values"]
         if self.in_order:
             self._check_order(fields)
-        if plan.options.period:
-            self.phases = _widened(self.phases, fields["time"] - period_start(fields["time"], plan.options.period))
+        if self.phases:
+            self.phases.add(fields["time"])
+        if plan.has_series:
+            self.steady.observe(values, fields["series"])
+        self.thinned.add(values)
         if plan.time and plan.layout == "long" and not plan.id:
             self.file_spans[place] = _widened(self.file_spans.get(place, NO_SPAN), fields["time"])
         for name, span in self.counter_spans.items():
@@ -142,6 +165,16 @@ class Survey:
             degrees = np.maximum(np.abs(values[:, 0]), np.abs(values[:, 1]))
             self.near_null_island = bool(((degrees > 0) & (degrees < 1)).any())
 
+    def _add_up(self, parsed: Parsed) -> None:
+        if (sums := parsed.sums) is None:
+            return
+        if self._sums and self._sums[0] == parsed.file:
+            sums = self._sums[1].followed_by(sums)
+        self._sums = parsed.file, sums
+        self.total_lines.pop(parsed.file, None)
+        if parsed.ends_untimed and sums.ends_in_summary():
+            self.total_lines[parsed.file] = sums.last_line
+
     def _add(self, slab: list[Parsed]) -> None:
         self._number_keys(slab)
         for parsed in slab:
@@ -149,6 +182,8 @@ class Survey:
             self.rejects.add_chunk(first, parsed.place, parsed.lines)
             self.rows += len(parsed.lines)
             self.missing += parsed.missing
+            self.in_utc &= parsed.in_utc
+            self._add_up(parsed)
             self._strays += [(reason, rows + first, ids) for reason, rows, ids in parsed.strays]
             for name, (count, example) in parsed.unreadable.items():
                 before, example = self.unreadable.get(name, (0, example))

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import multimode
 
@@ -18,8 +19,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from shoal.errors import InputError
-from shoal.readers.header import FOOT_ROWS, HEAD_CELLS, HEAD_ROWS, Grid, find_heading, footer_note, footer_start
-from shoal.readers.lines import BLANK, MAX_LINE_BYTES, count_lines, find_encoding, line_blocks
+from shoal.readers.footer import FOOT_ROWS, Footer, Grid, find_footer
+from shoal.readers.header import HEAD_CELLS, HEAD_ROWS, find_heading
+from shoal.readers.lines import BLANK, MAX_LINE_BYTES, Block, count_lines, find_encoding, line_blocks
 from shoal.readers.numbers import COMMON_MISSING, MARKS, AmbiguousCell
 from shoal.readers.source import Chunk, Loader, Source, Wanted
 from shoal.schemas.reading import ReadOptions
@@ -65,8 +67,12 @@ class _Dialect:
     separator: str
     names: list[str]
     cells: int  # In a usual row, with any blank ones at its end.
+    header_cells: int
 
-    def load(self, block: bytes, first_line: int, count: int, wanted: Wanted) -> Chunk:
+    def load(self, block: Block, wanted: Wanted, may_be_mean: bool) -> Chunk:
+        return self._cells(block.data, block.first_line, block.line_count, wanted)._replace(may_be_mean=may_be_mean)
+
+    def _cells(self, block: bytes, first_line: int, count: int, wanted: Wanted) -> Chunk:
         if self.separator == " ":
             block = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", block))
         # Arrow would keep the quotes of a cell that starts with a space.
@@ -113,31 +119,45 @@ class _Dialect:
         """Rows of unequal length, or with line ends inside quotes."""
         width, rows, lines = len(self.names), [], []
         for line, row in _rows(text, self.separator, strict=True):
-            if "".join(row[width:]).strip():
+            # A note beside the table stands under a blank heading, or after a blank cell.
+            if len(row) > max(width, self.header_cells) and row[width].strip():
                 advice = f"put quotes around a cell that holds {self.separator!r}"
                 raise AmbiguousCell(line, f"{len(row)} cells where {width} are expected: {advice}")
-            if "".join(row).strip():
+            if "".join(row[:width]).strip():
                 rows.append(row + [""] * (width - len(row)))
                 lines.append(first_line + line)
         places = {name: place for place, name in enumerate(self.names)}
         columns = {name: pa.array([row[places[name]] for row in rows], pa.string()) for name in wanted.columns}
         return Chunk(pa.table(columns), np.array(lines, np.int64))
 
-    def without_footer(self, block: bytes) -> tuple[bytes, list[str]]:
-        last_end = re.compile(rb"[^\r\n]*").match(block, len(block.rstrip(BLANK)))
-        block = block[: last_end.end()] if last_end else block
-        tail = block.rsplit(b"\n" if b"\n" in block else b"\r", FOOT_ROWS)[-FOOT_ROWS:]
-        rows = [next(_rows(line.decode(), self.separator), (0, []))[1] for line in tail]
-        start, words = footer_start(rows)
-        return block[: len(block) - sum(len(line) + 1 for line in tail[start:])], words
+    def without_footer(self, block: Block, head: Grid) -> tuple[Block, Footer]:
+        """`head` is the table's first rows."""
+        last_end = re.compile(rb"[^\r\n]*").match(block.data, len(block.data.rstrip(BLANK)))
+        data = block.data[: last_end.end()] if last_end else block.data
+        tail = data.rsplit(b"\n" if b"\n" in data else b"\r", FOOT_ROWS)[-FOOT_ROWS:]
+        rows = [next(_rows(line.decode(), self.separator), (0, []))[1][: len(self.names)] for line in tail]
+        # In a short file the head reaches into the tail, and no row may vouch for itself.
+        footer = find_footer(rows, [row for row in head if row[: len(self.names)] not in rows])
+        data = data[: max(len(data) - sum(len(line) + 1 for line in tail[len(tail) - footer.rows :]), 0)]
+        return block._replace(data=data, line_count=count_lines(data)), footer
+
+
+def _without_first_lines(block: Block, count: int) -> Block:
+    if count <= 0:
+        return block
+    start = sum(len(line[0]) for line in islice(re.finditer(rb"[^\r\n]*(\r\n|\r|\n|$)", block.data), count))
+    data = block.data[start:]
+    return block._replace(data=data, first_line=block.first_line + count, line_count=count_lines(data))
 
 
 def _head(path: Path, encoding: str, header_line: int) -> list[str]:
     """The first lines: enough to see the table's form, and few of them when they are long."""
     lines: list[str] = []
     size = 0
-    for block, _ in line_blocks(path, encoding, HEAD_BYTES):
-        for line in io.StringIO(block.decode(), newline=""):
+    for block in line_blocks(path, encoding, HEAD_BYTES):
+        if not lines and block.first_line > 1:  # The head is blank.
+            break
+        for line in io.StringIO(block.data.decode(), newline=""):
             lines.append(line)
             size += len(line)
             if len(lines) >= header_line + (HEAD_ROWS if size < 8 * HEAD_CELLS else 6):
@@ -150,8 +170,6 @@ def open_text(path: Path, options: ReadOptions) -> Source:
     encoding = codecs.lookup(options.encoding or find_encoding(path)).name
     head = _head(path, encoding, options.header or 0)
     text = "".join(head)
-    if "\0" in text:
-        raise InputError(f"{path.name} is not text, unless in an encoding like utf-16-le: give --encoding")
     if re.match(r'\s*(\[?\s*\{\s*"|<[?!]\w|<html)', text):
         raise InputError(f"{path.name} is not a table: save it as CSV, Parquet or Excel, with that extension")
     separator = _find_separator(text)
@@ -164,22 +182,19 @@ def open_text(path: Path, options: ReadOptions) -> Source:
     cells = max([width, *multimode(len(row) for row in rows[heading.start :] if row)[:1]])
     if not heading.has_header:  # Later rows may fill the blank padding of the first ones.
         names = names + [f"column_{place + 1}" for place in range(width, cells if cells > width + 1 else 0)]
-    dialect = _Dialect(path.name, separator, names, cells)
+    dialect = _Dialect(path.name, separator, names, cells, heading.header_cells)
     notes = heading.notes
     if encoding == "cp1252" and not options.encoding:
         notes.append(f"Read {path.name} as Windows-1252 text (--encoding names another).")
 
     def loaders(wanted: Wanted) -> Iterator[Loader]:
-        line, skip = skipped + 1, len("".join(head[:skipped]).encode())
-        for block, last in line_blocks(path, encoding, max(BLOCK_BYTES, min(width * BLOCK_BYTES_PER_COLUMN, 1 << 25))):
-            block, skip = block[skip:], max(skip - len(block), 0)
-            if last:
-                block, words = dialect.without_footer(block)
-                notes.extend(footer_note(path.name, words))
-            if block:
-                count = count_lines(block)
-                yield partial(dialect.load, block, line, count, wanted)
-                line += count
+        for block in line_blocks(path, encoding, max(BLOCK_BYTES, min(width * BLOCK_BYTES_PER_COLUMN, 1 << 25))):
+            block, footer = _without_first_lines(block, skipped + 1 - block.first_line), Footer()
+            if block.is_last:
+                block, footer = dialect.without_footer(block, rows[heading.start :])
+                notes.extend(footer.notes(path.name))
+            if block.data:
+                yield partial(dialect.load, block, wanted, footer.may_be_mean)
 
     columns = heading.columns if heading.has_header else names
     return Source(path.name, "line", columns, loaders, notes, heading.has_header, separator == ";")

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shoal.errors import InputError
 from shoal.readers import names
-from shoal.readers.cells import Cell, is_text, plain
-from shoal.readers.clock import Clock
+from shoal.readers.cells import Cell, as_text, is_text, plain
+from shoal.readers.clock import Clock, Slots
 from shoal.readers.dataset import Dataset
-from shoal.readers.dates import ORDERS, parse_dates, possible_orders, unordered_dates
-from shoal.readers.numbers import AmbiguousCell
+from shoal.readers.dates import DAY_OF_YEAR_PATTERN, ORDERS, parse_dates, possible_orders, unordered_dates
+from shoal.readers.numbers import AmbiguousCell, matches, parse_numbers
 from shoal.readers.sample import Sample
 from shoal.readers.source import Wanted
 from shoal.schemas.reading import ReadOptions
@@ -26,6 +28,15 @@ _NUMERIC_DATES = {
     "Unix microseconds": (1e14, 5e15),
     "Unix nanoseconds": (1e17, 5e18),
 }
+_SLOTS_PER_DAY = (24, 48, 96, 144, 288, 1440)
+
+
+def numeric_date_form(numbers: np.ndarray) -> str | None:
+    """The way of counting time in which these numbers are plausible dates."""
+    if not np.isfinite(numbers).any():
+        return None
+    low, high = np.quantile(numbers[np.isfinite(numbers)], [0.01, 0.99], method="nearest")
+    return next((form for form, (least, most) in _NUMERIC_DATES.items() if least <= low and high <= most), None)
 
 
 def choose_order(pieces: Iterable[pa.Array], where: str, fitted: str | None = None) -> tuple[str | None, list[str]]:
@@ -50,7 +61,7 @@ def choose_order(pieces: Iterable[pa.Array], where: str, fitted: str | None = No
 def _all_cells(dataset: Dataset, sample: Sample, name: str) -> Iterator[pa.Array]:
     yield sample.columns[name]
     for part in dataset.parts(Wanted([name])):
-        yield plain(part.load().table[name]).cast(pa.string())
+        yield as_text(plain(part.load().table[name]))
 
 
 def _first_form(sample: Sample, name: str, wants_dates: bool) -> str:
@@ -59,23 +70,44 @@ def _first_form(sample: Sample, name: str, wants_dates: bool) -> str:
         return "date" if kind == Cell.DATE else "clock"
     if kind != Cell.NUMBER:
         example = next(filter(None, sample.columns.get(name, pa.nulls(0)).to_pylist()), "")
+        if kind == Cell.TEXT and matches(pa.array([example]), DAY_OF_YEAR_PATTERN)[0]:
+            raise InputError(
+                f"{name} holds dates like {example!r}, with no year: without --time, rows keep their order"
+            )
         raise InputError(f"the time column {name} holds {example!r}, which is neither a date nor a number")
-    numbers = sample.numbers(name)
-    if (wants_dates or names.is_date(name)) and np.isfinite(numbers).any():
-        low, high = np.quantile(numbers[np.isfinite(numbers)], [0.01, 0.99])
-        for form, (least, most) in _NUMERIC_DATES.items():
-            if least <= low and high <= most:
-                return form
-    return "number"
+    form = numeric_date_form(sample.numbers(name)) if wants_dates or names.is_date(name) else None
+    return form or "number"
 
 
 def _time_of_day_form(sample: Sample, name: str) -> str:
-    if not sample.is_integer(name) or names.is_surely_time(name):
+    if not sample.is_integer(name):
         return "clock"
     if names.words(name)[0].startswith("min"):
         return "minute"
-    hours = sample.numbers(name)
-    return "hour ending" if 24 in hours and 0 not in hours else "hour"
+    numbers = sample.numbers(name)
+    numbers = numbers[np.isfinite(numbers)]
+    is_clock = numbers.max(initial=0) >= 100 and (numbers % 100 < 60).all()  # Slots would pass through 60 to 99.
+    return "HHMM" if is_clock else "slot"
+
+
+def _find_slots(dataset: Dataset, sample: Sample, name: str) -> Slots:
+    """From the whole column: in time order, the first rows may cover only the night."""
+    low, high = np.inf, -np.inf
+    for cells in _all_cells(dataset, sample, name):
+        numbers = parse_numbers(pc.unique(as_text(cells)), given="point")[0]
+        low, high = np.fmin.reduce(numbers, initial=low), np.fmax.reduce(numbers, initial=high)
+        if low == 0 and names.is_hour(name):
+            return Slots(24, 0)
+    if high <= 25 and (names.is_hour(name) or names.is_surely_time(name)):
+        return Slots(24, int(high >= 24 and low > 0))
+    for per_day in _SLOTS_PER_DAY:
+        # A day is an hour shorter or longer when the clocks change.
+        if low >= 0 and abs(high + (low == 0) - per_day) <= per_day // 24:
+            return Slots(per_day, int(low > 0))
+    raise InputError(
+        f"{name} runs from {low:g} to {high:g}, which does not tell how long its steps are: "
+        "write it as times of day, such as 13:30"
+    )
 
 
 def _forms(sample: Sample, time: list[str], wants_dates: bool) -> dict[str, str]:
@@ -88,20 +120,16 @@ def _forms(sample: Sample, time: list[str], wants_dates: bool) -> dict[str, str]
     return forms | {name: _time_of_day_form(sample, name) for name in time if name not in forms}
 
 
-def _offsets(column: pa.Array, form: str, order: str | None) -> tuple[bool, bool]:
-    """Whether the times say how far they are from UTC, and whether they are in UTC."""
-    if form.startswith("Unix"):
-        return True, True
+def _has_offsets(column: pa.Array, form: str, order: str | None) -> bool:
+    """Whether the times say how far they are from UTC."""
     if form == "date" and is_text(column):
         with suppress(AmbiguousCell):  # It is reported later, with its line.
-            offsets = parse_dates(column[:100], order)[1]
-            return offsets is not None, offsets is not None and not offsets.any()
-    zone = getattr(column.type, "tz", None)
-    return zone is not None, zone in ("UTC", "Etc/UTC", "+00:00")
+            return parse_dates(column[:100], order)[1] is not None
+    return form.startswith("Unix") or getattr(column.type, "tz", None) is not None
 
 
 def find_clock(
-    dataset: Dataset, sample: Sample, time: list[str], options: ReadOptions, fitted_order: str | None
+    dataset: Dataset, sample: Sample, time: list[str], options: ReadOptions, recipe: dict[str, Any]
 ) -> tuple[Clock, list[str]]:
     forms = _forms(sample, time, bool(options.period or options.timezone))
     name, form = time[0], forms[time[0]]
@@ -111,12 +139,16 @@ def find_clock(
     notes = [f"Read {name} as {form}."] if form in _NUMERIC_DATES else []
     if form == "date" and is_text(sample.columns[name]) and not order:
         where = f"the column {name} of {dataset.name}"
-        order, notes = choose_order(_all_cells(dataset, sample, name), where, fitted_order)
-    has_offset, in_utc = _offsets(sample.columns[name], form, order)
-    if in_utc and options.period and not options.timezone:
-        notes.append(f"The times are in UTC, and so is each {options.period} (--timezone names the local zone).")
-    if options.timezone and not has_offset and not options.source_timezone:
+        order, notes = choose_order(_all_cells(dataset, sample, name), where, recipe.get("order"))
+    slots = None
+    if numbered := next((name for name, form in forms.items() if form == "slot"), None):
+        # New data may cover only a part of the day.
+        is_fitted = recipe.get("slots") and names.match_key(numbered) in map(names.match_key, recipe["time"])
+        slots = Slots(*recipe["slots"]) if is_fitted else _find_slots(dataset, sample, numbered)
+        if slots.per_day != 24:
+            notes.append(f"Read {numbered} as steps of {1440 // slots.per_day} minutes from midnight.")
+    has_offsets = _has_offsets(sample.columns[name], form, order)
+    if options.timezone and not has_offsets and not options.source_timezone:
         notes.append("The times have no offset, so they are taken as local (--source-timezone UTC if not).")
-    return Clock(
-        forms, "date", order, options.timezone, options.source_timezone, has_offset or bool(options.timezone)
-    ), notes
+    zoned = has_offsets or bool(options.timezone)
+    return Clock(forms, "date", order, options.timezone, options.source_timezone, zoned, slots), notes
