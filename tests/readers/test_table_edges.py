@@ -124,7 +124,12 @@ def test_dates_saved_as_numbers_are_not_features(read):
 def test_a_frequent_far_value_is_named(read, tiny_blocks, code):
     frame = pd.concat([TABLE] * 5, ignore_index=True)
     frame.loc[::3, "x"] = 0
-    assert "--missing" not in read("segment", frame.assign(flag=frame.index % 2 * 100)).notes
+    assert (
+        "--missing"
+        not in read(
+            "segment", frame.assign(flag=frame.index % 2 * 100, rest=frame["y"].mask(frame.index < 30, 1642))
+        ).notes
+    )
     frame.loc[280:290, "y"] = code
     assert f"{code} is frequent in y" in (notes := read("segment", frame).notes) and f"--missing {code}" in notes
     assert "--missing" not in read("segment", frame, missing=str(code)).notes

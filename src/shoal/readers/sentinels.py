@@ -28,6 +28,12 @@ class ThinnedRows:
         return np.concatenate(self._parts)
 
 
+def _looks_like_a_code(value: float) -> bool:
+    """Negative, round, all nines, or the end of a register. A plant's resting level is none of these."""
+    digits = set(f"{value:e}".partition("e")[0]) - set("0.")
+    return bool(value < 0 or len(digits) == 1 or value in (255, 32767, 65535, 2**31 - 1, 2**32 - 1) or value > 1e30)
+
+
 def _far_and_frequent(column: np.ndarray) -> list[float]:
     """The lowest and highest value, where they recur and lie farther from the rest than the rest spreads."""
     values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
@@ -38,7 +44,9 @@ def _far_and_frequent(column: np.ndarray) -> list[float]:
     return [
         values[end]
         for end, following in ((0, 1), (-1, -2))
-        if values[end] != 0 and counts[end] >= enough and abs(values[end] - values[following]) > high - low
+        if counts[end] >= enough
+        and abs(values[end] - values[following]) > high - low
+        and _looks_like_a_code(values[end])
     ]
 
 
