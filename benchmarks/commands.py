@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,18 +58,16 @@ class Workplace:
         """A running Prefect server, which the commands see as configured."""
         from unittest.mock import patch
 
-        from shoal.tasks.server import ChildServer
+        from shoal.serving.child_server import embedded_server
 
-        with patch.dict(os.environ, self.env):
-            server = ChildServer(full=False)
-        try:
+        with ExitStack() as stack:
+            with patch.dict(os.environ, self.env):
+                server = stack.enter_context(embedded_server())
             server.begin()
             server.wait_until_up()
-            self.env["PREFECT_API_URL"] = server.url
-            yield
-        finally:
-            self.env.pop("PREFECT_API_URL", None)
-            server.stop()
+            settings = {"PREFECT_API_URL": server.endpoint.url, "PREFECT_API_AUTH_STRING": server.endpoint.secret}
+            with patch.dict(self.env, settings):
+                yield
 
 
 @contextmanager

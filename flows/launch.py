@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from shoal.schemas.job import Job
-from shoal.tasks.server import prefect_server
+from shoal.serving.connection import prefect_connection
 
 if TYPE_CHECKING:
     from shoal.tasks.summary import Summary
@@ -17,16 +17,30 @@ def launch(job: Job) -> "Summary":
         from shoal.tasks.job_runner import JobRunner
 
         return run_job(job, lambda scratch, progress: nullcontext(JobRunner(scratch, progress)))
-    with prefect_server() as server:
+    with prefect_connection() as connection:
         from shoal.flows import orchestrated
         from shoal.flows.jobs import FLOWS, check_job
 
         check_job(job)
         import_module(f"shoal.flows.{job.kind}")
-        with server.connected():
+        if connection.is_starting:
+            _warm_up()
+        with connection.opened():
             flow = getattr(orchestrated, FLOWS[job.kind]).with_options(flow_run_name=_literally(job.name))
             summary: Summary = flow(job.model_dump(exclude_defaults=True))
     return summary
+
+
+def _warm_up() -> None:
+    """Use the wait for a new server to load what the first steps would load."""
+    import numpy as np
+
+    from shoal.numerics.sampling import hash_rows
+    from shoal.schemas.arrow import from_rows
+    from shoal.schemas.results import check_table
+
+    hash_rows(np.zeros((1, 1)), 0)
+    check_table("metrics", from_rows("metrics", [{"run_id": 0, "name": "", "value": 0}]))
 
 
 def _literally(name: str) -> str:

@@ -1,8 +1,3 @@
 """The steps around a method, and the runners that cache and record them."""
 
-import os
-
-# Prefect calls home unless it is told not to before its first import.
-os.environ.setdefault("DO_NOT_TRACK", "1")
-os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
-os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
+import shoal.serving  # noqa: F401  (turns Prefect's telemetry off before any task imports it)

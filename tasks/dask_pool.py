@@ -1,7 +1,6 @@
 """Sends a step's tasks to a Dask cluster. Workers read and write blocks in the shared cache folder."""
 
 import asyncio
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,8 +10,8 @@ from typing import Any
 
 from shoal.errors import InputError
 from shoal.numerics.threads import slices, thread_count
+from shoal.serving.prefect_internals import send_events
 from shoal.tasks.progress import Progress
-from shoal.tasks.recording import send_events
 
 MOST_PER_TASK = 32
 TASKS_PER_STEP = 8  # Fixed, so that the tasks' cache keys do not depend on the cluster's size.
@@ -47,27 +46,15 @@ def dask_pool(address: str | None, scratch: Path) -> Iterator[DaskPool | None]:
     if address is None:
         yield None
         return
-    from distributed import LocalCluster
     from prefect_dask import DaskTaskRunner
 
+    from shoal.serving.local_dask import local_cluster
+
     with ExitStack() as stack:
-        if address == "local":
-            # Processes, since Dask's threaded cluster probes a public address; and no dashboard, which
-            # would listen on every interface.
-            cluster = LocalCluster(
-                n_workers=thread_count(),
-                threads_per_worker=1,
-                processes=True,
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                local_directory=str(scratch),
-                silence_logs=logging.ERROR,
-                env={"SHOAL_THREADS": "1"},
-            )
-            address = stack.enter_context(cluster).scheduler_address
+        cluster = stack.enter_context(local_cluster(thread_count(), scratch)) if address == "local" else None
         try:
-            task_runner = stack.enter_context(DaskTaskRunner(address=address))
+            task_runner = DaskTaskRunner(address=address) if cluster is None else DaskTaskRunner(cluster=cluster)
+            stack.enter_context(task_runner)
             seen = task_runner.client.run(os.path.isdir, str(scratch))
         except (OSError, ValueError) as error:
             raise InputError(f"cannot use the Dask scheduler at {address}: {error}") from None

@@ -18,13 +18,13 @@ from prefect.states import State
 from shoal.errors import InputError, describe_failure
 from shoal.numerics.runner import Runner
 from shoal.numerics.threads import in_threads, slices
+from shoal.serving.recording import TASKS_RUN
 from shoal.tasks.cache import records_folder, values_folder
 from shoal.tasks.calls import Call
 from shoal.tasks.job_runner import JobRunner, attempt
 from shoal.tasks.keys import digest_text, function_digest, value_digest
 from shoal.tasks.lockstep import in_lockstep
 from shoal.tasks.progress import Progress
-from shoal.tasks.recording import TASKS_RUN
 from shoal.tasks.values import Entries, Stored, ValueStore
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ class Work:
         def one(call: Call) -> Any:
             compute = partial(call.compute, lambda value: self.store.put(value).digest, self.advance)
             result = attempt(compute) if self.grouped else compute()
-            return {"error": describe_failure(result)} if isinstance(result, Exception) else result
+            return {"error": describe_failure(result)} if isinstance(result, InputError) else result
 
         return _sealed(self.key, in_threads(one, self.calls), self.files)
 
@@ -176,7 +176,7 @@ class PrefectRunner(JobRunner):
             for call, result in zip(calls, self._perform(name, works, remote=bool(self._dask)), strict=True)
         ]
 
-    def each_group(self, work: Callable[[T, Runner], R], groups: Sequence[T]) -> list[R | Exception]:
+    def each_group(self, work: Callable[[T, Runner], R], groups: Sequence[T]) -> list[R | InputError]:
         self._grouped = True
         try:
             batches = [

@@ -4,7 +4,8 @@ from collections import namedtuple
 import pytest
 
 from shoal.cli.app import invoke
-from shoal.tasks.server import ChildServer, using_own_server
+from shoal.serving.child_server import embedded_server
+from shoal.serving.connection import using_own_server
 
 Outcome = namedtuple("Outcome", "status out err")
 
@@ -36,22 +37,25 @@ def shoal(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session")
-def prefect_url():
-    server = ChildServer(full=False)
-    try:
+def prefect_endpoint():
+    with embedded_server() as server:
         server.begin()
         server.wait_until_up()
-        yield server.url
-    finally:
-        server.stop()
+        yield server.endpoint
+
+
+@pytest.fixture(scope="session")
+def prefect_url(prefect_endpoint):
+    return prefect_endpoint.url
 
 
 @pytest.fixture
-def prefect(prefect_url, tmp_path, monkeypatch):
+def prefect(prefect_endpoint, prefect_url, tmp_path, monkeypatch):
     """A client of a real Prefect server, which commands see as the user's own. The cache starts empty."""
     from prefect import get_client
 
     monkeypatch.setenv("PREFECT_API_URL", prefect_url)
+    monkeypatch.setenv("PREFECT_API_AUTH_STRING", prefect_endpoint.secret)
     monkeypatch.setenv("SHOAL_HOME", str(tmp_path / "home"))
-    with using_own_server(prefect_url), get_client(sync_client=True) as client:
+    with using_own_server(prefect_endpoint), get_client(sync_client=True) as client:
         yield client

@@ -3,18 +3,11 @@
 import time
 from collections import Counter
 
-SENDING_SECONDS = 30
+from shoal.serving.prefect_internals import send_events
+
 STALLED_SECONDS = 5
 
 TASKS_RUN: Counter[str | None] = Counter()  # By flow run, in this process.
-
-
-def send_events() -> None:
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    EventsWorker.drain_all(timeout=SENDING_SECONDS, at_exit=False)
-    APILogWorker.drain_all(timeout=SENDING_SECONDS, at_exit=False)
 
 
 def _wait_until_recorded() -> None:

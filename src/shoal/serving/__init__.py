@@ -1,0 +1,8 @@
+"""The servers that Shoal starts, how a command finds one, and what `shoal serve` does with its schedules."""
+
+import os
+
+# Prefect calls home unless it is told not to before its first import.
+os.environ.setdefault("DO_NOT_TRACK", "1")
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
