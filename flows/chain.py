@@ -25,7 +25,7 @@ from shoal.tasks.values import join_blocks
 GroupSteps = Callable[[Group, Reading, Runner], GroupResult]
 
 
-def _failed(group: Group, error: Exception) -> GroupResult:
+def _failed(group: Group, error: InputError) -> GroupResult:
     """The group's items go to `rejects`, so that none vanishes."""
     reason = describe_failure(error)
     tables = [
@@ -53,7 +53,7 @@ def _each_group(steps: GroupSteps, dataset: Dataset, by: str | None, run: JobRun
     if by is None:
         return [work(dataset.groups[0], run)]
     outcomes = list(zip(dataset.groups, run.each_group(work, dataset.groups), strict=True))
-    results = [_failed(group, outcome) if isinstance(outcome, Exception) else outcome for group, outcome in outcomes]
+    results = [_failed(group, outcome) if isinstance(outcome, InputError) else outcome for group, outcome in outcomes]
     if all(result.error for result in results):
         raise InputError(f"every group of {by} failed; for {results[0].group.key!r}: {results[0].error}")
     return results

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Table(NamedTuple):
@@ -18,6 +18,20 @@ OBSERVED = {"observed_at": ("TIMESTAMP", "Local time: the start of the curve's p
 
 TABLES = {
     "shoal_format": Table("The version of this layout.", {"version": ("INTEGER", "The format version.")}),
+    "shoal_commands": Table(
+        "Every command ever loaded, pruned ones too, so that a copy of its waiting folder is not loaded again.",
+        {"command_id": ("VARCHAR", "As in runs.")},
+    ),
+    "shoal_exports": Table(
+        "The folders that jobs export to.",
+        {
+            "folder": ("VARCHAR", "The job's --export."),
+            "database": ("VARCHAR", "This file's path at the time. A copy elsewhere leaves the folder alone."),
+            "job": ("VARCHAR", "As in runs. NULL once the job no longer asks for it."),
+            "kind": ("VARCHAR", "As in runs."),
+            "stale": ("BOOLEAN", "Whether the folder has yet to be written."),
+        },
+    ),
     "runs": Table(
         "One row per fit or prediction; with --by, one per group.",
         {
@@ -175,14 +189,17 @@ TABLES = {
     ),
 }  # fmt: skip
 
-_NEWEST = """SELECT * FROM (
-    SELECT * FROM runs WHERE error IS NULL AND kind {test} 'predict'
-    QUALIFY group_by IS NOT DISTINCT FROM first_value(group_by) OVER (PARTITION BY job ORDER BY run_id DESC)
-) QUALIFY run_id = max(run_id) OVER (PARTITION BY job, group_key)"""
+# The newest command says which groups a job has. Each shows its last fit that did not fail.
+_LATEST_RUNS = """WITH fits AS (FROM runs WHERE kind <> 'predict'), newest AS (
+    FROM fits QUALIFY command_id = first_value(command_id) OVER (PARTITION BY job ORDER BY run_id DESC)
+)
+SELECT fits.* FROM fits SEMI JOIN newest ON fits.job = newest.job
+    AND fits.group_by IS NOT DISTINCT FROM newest.group_by AND fits.group_key IS NOT DISTINCT FROM newest.group_key
+WHERE error IS NULL QUALIFY run_id = max(run_id) OVER (PARTITION BY job, group_key)"""
 _WITH_JOB = "SELECT r.job, r.group_key, a.* FROM assignments a JOIN ({runs}) r USING (run_id)"
 
 VIEWS = {
-    "latest_runs": ("The newest fit of each job, and of each of its groups.", _NEWEST.format(test="<>")),
+    "latest_runs": ("The newest fit of each job, and of each group in its newest input.", _LATEST_RUNS),
     "latest_assignments": ("The assignments of latest_runs.", _WITH_JOB.format(runs="FROM latest_runs")),
     "latest_predictions": (
         "The assignments of each job's newest prediction.",
@@ -210,19 +227,6 @@ WHERE later.cluster IS DISTINCT FROM earlier.cluster""",
 def literal(text: str) -> str:
     """`text` as a SQL string, for statements that take no parameters."""
     return "'" + text.replace("'", "''") + "'"
-
-
-def table_statements() -> list[str]:
-    # No keys: an index triples the time of a large insert, and `validate` has checked them already.
-    statements = []
-    for name, table in TABLES.items():
-        columns = ", ".join(f'"{column}" {kind}' for column, (kind, _) in table.columns.items())
-        statements += [f"CREATE TABLE {name} ({columns})", f"COMMENT ON TABLE {name} IS {literal(table.comment)}"]
-        statements += [
-            f'COMMENT ON COLUMN {name}."{column}" IS {literal(comment)}'
-            for column, (_, comment) in table.columns.items()
-        ]
-    return statements
 
 
 def view_comments() -> dict[str, str]:

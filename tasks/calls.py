@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, Literal, ParamSpec, TypeVar
 
+from shoal.errors import unwrapping_interruptions
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.runner import Runner, block_sizes, call_on_block
 from shoal.numerics.threads import in_threads, iterate_in_threads, single_threaded_blas
@@ -44,7 +45,7 @@ class Call:
                 advance()
             return value
 
-        with single_threaded_blas():
+        with unwrapping_interruptions(), single_threaded_blas():
             if self.mode == "once":
                 return [hold(self.step(*self.inputs, **self.params))]
             if self.merge is not None:

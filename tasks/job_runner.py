@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import psutil
 
+from shoal.errors import InputError
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.runner import Runner
 from shoal.numerics.threads import in_threads, thread_count
@@ -30,13 +31,11 @@ class StepRecord:
     seconds: float
 
 
-def attempt(work: Callable[[], R]) -> R | Exception:
-    """One group's failure is its result. The machine's failures are everyone's."""
+def attempt(work: Callable[[], R]) -> R | InputError:
+    """A group's bad input is its result. Any other failure is the whole command's."""
     try:
         return work()
-    except (OSError, MemoryError):
-        raise
-    except Exception as error:
+    except InputError as error:
         return error
 
 
@@ -92,8 +91,8 @@ class JobRunner(CallRunner):
         self.progress.start(step.__name__)
         return step(*inputs)
 
-    def each_group(self, work: Callable[[T, Runner], R], groups: Sequence[T]) -> list[R | Exception]:
-        def one(group: T) -> R | Exception:
+    def each_group(self, work: Callable[[T, Runner], R], groups: Sequence[T]) -> list[R | InputError]:
+        def one(group: T) -> R | InputError:
             result = attempt(partial(work, group, self))
             self.progress.advance()
             return result

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from greenlet import getcurrent, greenlet
 
+from shoal.errors import InputError
 from shoal.numerics.runner import Runner
 from shoal.tasks.calls import Call, CallRunner
 from shoal.tasks.job_runner import attempt
@@ -14,16 +15,16 @@ R = TypeVar("R")
 
 def in_lockstep(
     works: Sequence[Callable[[Runner], R]], execute: Callable[[list[Call]], list[Any]]
-) -> list[R | Exception]:
+) -> list[R | InputError]:
     """Each work pauses at every step. `execute` gives a result, or an error, for each call of one step."""
     scheduler = getcurrent()
-    results: dict[int, R | Exception] = {}
+    results: dict[int, R | InputError] = {}
     paused: dict[int, Call] = {}
     steps_taken = [0] * len(works)
 
     def ask(call: Call) -> Any:
         answer = scheduler.switch(call)
-        if isinstance(answer, Exception):
+        if isinstance(answer, InputError):
             raise answer
         return answer
 

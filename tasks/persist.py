@@ -18,7 +18,7 @@ from shoal.schemas.arrow import from_rows
 from shoal.schemas.job import Job
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.results import check_table
-from shoal.store.access import writing
+from shoal.store.access import StillWaitingError, writing
 from shoal.store.saving import save_waiting
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.ingest import Dataset
@@ -46,6 +46,7 @@ class Receipt:
     numbers: list[int] | None = None
     changes: list[tuple[int, str, int | None]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    departed: list[str] = field(default_factory=list)  # The groups of the fit before that this one lacks.
 
 
 def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
@@ -90,7 +91,7 @@ def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
     return check_table("runs", from_rows("runs", rows))
 
 
-def _save(command: Command, run: JobRunner) -> None:
+def _save(command: Command, run: JobRunner) -> Path:
     manifest = {
         "command_id": command.command_id,
         "tables": list(command.tables),
@@ -102,20 +103,32 @@ def _save(command: Command, run: JobRunner) -> None:
         for result in command.results
     ]
     tables: dict[str, Any] = {"runs": [_runs_table(command, run.flow_run_id)], **command.tables}
-    save_waiting(Path(command.job.db), manifest, tables, fits)
+    return save_waiting(Path(command.job.db), manifest, tables, fits)
+
+
+def _departed_groups(connection: duckdb.DuckDBPyConnection, command: Command, run_id: int) -> list[str]:
+    if command.job.kind == "predict" or command.options.by is None:
+        return []
+    query = """SELECT group_key FROM runs WHERE group_by = $by AND group_key IS NOT NULL AND command_id = (
+        SELECT arg_max(command_id, run_id) FROM runs WHERE job = $job AND kind <> 'predict' AND run_id < $run)"""
+    before = connection.execute(query, {"by": command.options.by, "job": command.job.name, "run": run_id}).fetchall()
+    return sorted({key for (key,) in before} - {result.group.key for result in command.results})
 
 
 def persist(command: Command, run: JobRunner) -> Receipt:
     """Safe to retry: a command that was saved twice is loaded once."""
-    _save(command, run)
+    saved = _save(command, run)
     try:
-        with writing(Path(command.job.db)) as connection:
+        with writing(Path(command.job.db), own=saved) as connection:
             query = """SELECT run_id, numbers, notes FROM runs LEFT JOIN models USING (run_id)
                 WHERE command_id = ? ORDER BY run_id LIMIT 1"""
-            [(run_id, numbers, notes)] = connection.execute(query, [command.command_id]).fetchall()
+            if not (found := connection.execute(query, [command.command_id]).fetchall()):
+                raise RuntimeError(f"the run was damaged or removed in {saved} before it could be loaded")
+            [(run_id, numbers, notes)] = found
             query = "SELECT cluster, change, from_cluster FROM cluster_changes WHERE run_id = ? ORDER BY ALL"
-            return Receipt(None, run_id, numbers, connection.execute(query, [run_id]).fetchall(), notes)
+            changes = connection.execute(query, [run_id]).fetchall()
+            return Receipt(None, run_id, numbers, changes, notes, _departed_groups(connection, command, run_id))
     except DatabaseLockedError as error:
         return Receipt(held_by=str(error))
-    except duckdb.Error as error:
+    except (StillWaitingError, duckdb.Error) as error:
         raise RuntimeError(f"the run is saved beside the database, but could not be loaded yet: {error}") from error

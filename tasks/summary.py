@@ -110,6 +110,13 @@ def _group_lines(command: Command) -> list[str]:
     ]
 
 
+def _departure_lines(receipt: Receipt) -> list[str]:
+    if not receipt.departed:
+        return []
+    more = f" and {len(receipt.departed) - 5:,} more" if len(receipt.departed) > 5 else ""
+    return [f"No longer in the input, and so out of the latest results: {', '.join(receipt.departed[:5])}{more}."]
+
+
 def _reject_lines(command: Command) -> list[str]:
     reasons = command.dataset.reading.rejects["reason"].value_counts().to_pylist()
     common = sorted(reasons, key=lambda reason: -reason["counts"])[:5]
@@ -141,6 +148,7 @@ def summarise(command: Command, receipt: Receipt) -> Summary:
         *(reading.notes if grouped else receipt.notes or reading.notes + first.notes),
         *_reject_lines(command),
         *(_group_lines(command) if grouped else _cluster_lines(command, receipt)),
+        *_departure_lines(receipt),
     ]
     if receipt.held_by is None:
         lines += [f"Saved as run {receipt.run_id}{' and after' * grouped}. Try:", f"  {_query_to_try(command)}"]

@@ -1,11 +1,11 @@
 """Steps' results on disk, each in a file named by its checksum."""
 
 import os
+import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from shoal.folders import replacing
 from shoal.numerics.blocks import Blocks
 from shoal.numerics.records import record
 from shoal.store.codec import encode, file_digest, read_value
@@ -24,8 +24,12 @@ class ValueStore:
         encoded = encode(value)
         digest = encoded.digest()
         if not self.claim(digest):
-            with replacing(self.folder / digest) as partial:
+            partial = self.folder / f".{uuid.uuid4().hex}"
+            try:
                 encoded.write(partial)
+                partial.replace(self.folder / digest)
+            finally:
+                partial.unlink(missing_ok=True)
         return Stored(digest)
 
     def claim(self, digest: str) -> bool:

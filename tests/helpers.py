@@ -17,6 +17,11 @@ def query(sql, db="shoal.duckdb"):
         return connection.execute(sql).fetchall()
 
 
+def execute(sql, db="shoal.duckdb"):
+    with duckdb.connect(str(db)) as connection:
+        connection.execute(sql)
+
+
 def column(sql, db="shoal.duckdb"):
     return [row[0] for row in query(sql, db)]
 
@@ -55,6 +60,26 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.1)
     return result
+
+
+def killed_after(function, *arguments, calls=1):
+    """Run a command in a process that gets SIGKILL when `function`, as "module:name", has returned `calls` times."""
+    module, name = function.split(":")
+    script = f"""
+import itertools, os, sys
+import {module} as module
+from shoal.cli.app import invoke
+real, count = module.{name}, itertools.count(1)
+def deadly(*inputs, **options):
+    result = real(*inputs, **options)
+    if next(count) == {calls}:
+        os.kill(os.getpid(), 9)
+    return result
+module.{name} = deadly
+invoke(sys.argv[1:])
+"""
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True)
+    assert done.returncode == -9, done.stderr
 
 
 class Analyst:

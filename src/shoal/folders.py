@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from shoal.permissions import copy_access
+
 ABANDONED_AFTER = 24 * 3600  # For folders of other machines, whose processes cannot be seen from here.
 
 
@@ -49,9 +51,10 @@ def started_at(folder: Path) -> float:
 
 @contextmanager
 def working_folder(parent: Path, prefix: str) -> Iterator[Path]:
+    """It is private, so what is written in it is never exposed."""
     sweep_folders(parent, prefix)
     folder = parent / f"{prefix}-{_machine()}-{os.getpid()}-{time.time_ns()}"
-    folder.mkdir()
+    folder.mkdir(mode=0o700)
     try:
         yield folder
     finally:
@@ -68,11 +71,15 @@ def flush_to_disk(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name that becomes `path` only if the block succeeds, so readers never see half a file."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
+def replacing(path: Path, like: Path | None = None) -> Iterator[Path]:
+    """A temporary name that becomes `path` only if the block succeeds, so readers never see half a file.
+
+    A file that was there keeps its owner, group and mode. A new one takes those of `like`, if that is given.
+    """
+    with working_folder(path.parent, ".partial") as folder:
+        partial = folder / "file"  # With no suffix, so that no reader's pattern matches it.
         yield partial
+        flush_to_disk(partial)
+        if model := path if path.exists() else like:
+            copy_access(model, partial)
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from helpers import INNER, Analyst, column, query, write_curves
+from helpers import INNER, Analyst, column, execute, query, write_curves
 from shoal.datasets.curves import peaks
 from shoal.methods.inner_product import method as inner_product
 from shoal.numerics.blocks import Rows
@@ -26,11 +26,6 @@ COMMAND = ("curves", "days.csv", *INNER, "--direct")
 def first_run(shoal):
     write_curves("days.csv", peaks(90, length=24)[0])
     shoal(*COMMAND)
-
-
-def execute(sql, db="shoal.duckdb"):
-    with duckdb.connect(db) as connection:
-        connection.execute(sql)
 
 
 def test_every_column_has_a_comment_and_old_clients_can_open_the_file():

@@ -97,7 +97,7 @@ def test_a_group_that_failed_lately_keeps_its_older_fit(report):
         if(group_key = 'north', 'no luck', error) AS error) FROM runs WHERE group_key IN ('north', 'tiny')"""
     rows = report("regions", edit=edit).rows("groups")
     assert rows[0][-1].startswith("Failed: no luck. Figures from")
-    assert rows[2][-1].startswith("Not in the latest input.")
+    assert [row[0] for row in rows] == ["north", "tiny"]  # The third group has left the input.
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from shoal.cli.app import invoke
 for _ in range(int(sys.argv[1])):
     print("STATUS", invoke(sys.argv[2:]), flush=True)
 """
-COMMAND = ["curves", "days.csv", *INNER, "--direct"]
+COMMAND = ["curves", "days.csv", *INNER, "--direct", "--export", "out"]
 
 
 def writer(times, env, *more):
@@ -45,8 +45,11 @@ def test_a_kill_leaves_no_partial_doubled_or_lost_run(shoal, watched):
         process.kill()
         reported = 1 + process.stdout.read().count("STATUS 0")
         process.wait()
+        assert all(log.stat().st_size < 100 for log in Path().glob("*.wal*"))  # At most a checkpoint's mark.
         assert_every_run_is_whole()
         saved = {path.name.rsplit("-", 1)[1] for path in Path().glob("*.waiting-*")}
+        shoal("runs")
+        assert column("SELECT run_id FROM 'out/latest_runs.parquet'") == column("SELECT max(run_id) FROM runs")
         shoal(*COMMAND)
         commands = column("SELECT command_id FROM runs")
         assert saved <= set(commands) and len(commands) - stored - 1 in (reported, reported + 1)

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 from rich.cells import cell_len
 
+from shoal.duckdb_file import plain_path
 from shoal.errors import InputError
 from shoal.folders import replacing
 from shoal.store.access import reading
@@ -82,9 +83,9 @@ def show_query(db: Path, query: str, output: Path | None) -> None:
                 raise InputError("the query gives no table to write")
             with writing_file(output, (".csv", ".parquet")) as partial:
                 if output.suffix.lower() == ".csv":
-                    _for_spreadsheets(result).write_csv(str(partial))
+                    _for_spreadsheets(result).write_csv(plain_path(partial))
                 else:
-                    result.write_parquet(str(partial))
+                    result.write_parquet(plain_path(partial))
         except (duckdb.ProgrammingError, duckdb.DataError) as error:
             raise InputError(str(error).split("\n\nLINE")[0]) from None
     logging.getLogger("shoal").info("Wrote %s.", output)

@@ -69,7 +69,8 @@ def prune(
             if job:
                 require_job(connection, job)
         with writing(Path(db)) as connection:
-            print(f"Dropped {drop_old_runs(connection, keep=keep, days=older_than, job=job):,} run(s).")
+            dropped = drop_old_runs(connection, Path(db), keep=keep, days=older_than, job=job)
+        print(f"Dropped {dropped:,} run(s).")
     freed, left = trim_cache(limit)
     print(f"Freed {freed / 1e6:,.1f} MB of the cache; {left / 1e6:,.1f} MB is left.")
 

@@ -8,7 +8,7 @@ from shoal.report.wording import listed
 
 UNNAMED = "(none)"
 
-# A group's last good fit stays the latest when the newest command failed on that group, or did not meet it.
+# A group's last good fit stays the latest when the newest command failed on that group.
 _GROUPS = """WITH newest AS (
     SELECT * FROM runs WHERE job = $job AND kind <> 'predict'
     QUALIFY command_id = first_value(command_id) OVER (ORDER BY run_id DESC)

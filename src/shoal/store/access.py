@@ -1,4 +1,4 @@
-"""Reading and tidying the database. Each use first loads what is waiting, if it can write."""
+"""Reading and tidying the database. Each use first finishes what an earlier one left undone, if it can write."""
 
 import logging
 import os
@@ -9,34 +9,63 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
-from shoal.errors import InputError, describe_failure
+from shoal.errors import InputError, describe_failure, is_interruption
 from shoal.schemas.tables import TABLES
 from shoal.store.database import open_database, transaction
+from shoal.store.export import mark_exports_stale, refresh_exports, stale_exports
 from shoal.store.waiting import waiting_folders
+
+log = logging.getLogger("shoal")
+
+
+class StillWaitingError(RuntimeError):
+    """The caller's own run could not be loaded."""
 
 
 @contextmanager
-def writing(db: Path, patience: float | None = None) -> Iterator[Connection]:
+def writing(db: Path, patience: float | None = None, own: Path | None = None) -> Iterator[Connection]:
+    """Of the runs that cannot be loaded, the folder `own` is an error and any other a warning."""
     with open_database(db, write=True, patience=patience) as connection:
+        left = {}
         if waiting_folders(db):
-            from shoal.store.loading import load_waiting  # Numbering needs the methods, which load slowly.
+            from shoal.store.queue import load_waiting  # Numbering needs the methods, which load slowly.
 
-            load_waiting(connection, db)
+            left = load_waiting(connection, db)
+        for folder, error in left.items():
+            if folder != own:
+                log.warning("%s still waits to be loaded: %s", folder.name, describe_failure(error))
+        if own in left:
+            raise StillWaitingError(describe_failure(left[own])) from left[own]
+        refresh_exports(connection, db)
         yield connection
+
+
+def _catch_up(db: Path) -> Exception | None:
+    """Load what waits and renew stale exports, or return why that is not possible now."""
+    try:
+        if os.access(db.parent, os.W_OK):
+            with writing(db, patience=0):
+                pass
+    except Exception as error:  # A lock, or a full disk: what is stored can still be read.
+        if is_interruption(error):
+            raise
+        return error
+    return None
 
 
 @contextmanager
 def reading(db: Path) -> Iterator[Connection]:
-    if waiting_folders(db) and os.access(db.parent, os.W_OK):
-        try:
-            with writing(db, patience=0):
-                pass
-        except Exception as error:  # A lock, or a full disk: what is stored can still be read.
-            count = len(waiting_folders(db))
-            logging.getLogger("shoal").warning(
-                "%d finished run(s) still wait to be loaded: %s", count, describe_failure(error)
-            )
+    if not waiting_folders(db):
+        with open_database(db) as connection:
+            if not stale_exports(connection, db):
+                yield connection
+                return
+    failure = _catch_up(db)
     with open_database(db) as connection:
+        if failure:
+            count = len(waiting_folders(db))
+            undone = f"{count} finished run(s) still wait to be loaded" if count else "An export is still stale"
+            log.warning("%s: %s", undone, describe_failure(failure))
         yield connection
 
 
@@ -46,10 +75,10 @@ def require_job(connection: Connection, job: str) -> None:
         raise InputError(f"the database has no fit of the job {job!r}; its jobs are: {', '.join(jobs[:20]) or 'none'}")
 
 
-def drop_old_runs(connection: Connection, *, keep: int | None, days: float | None, job: str | None) -> int:
+def drop_old_runs(connection: Connection, db: Path, *, keep: int | None, days: float | None, job: str | None) -> int:
     """Drop the commands beyond each job's newest `keep` and older than `days`; fits and predictions count apart.
 
-    The latest model of every job and group stays, and so does the latest prediction.
+    Every run in `latest_runs` stays, and so does the latest prediction.
     """
     doomed = """CREATE TEMP TABLE doomed AS SELECT run_id FROM (
             SELECT *, dense_rank() OVER (PARTITION BY job, kind = 'predict' ORDER BY newest DESC) AS age
@@ -62,6 +91,9 @@ def drop_old_runs(connection: Connection, *, keep: int | None, days: float | Non
         for name, table in TABLES.items():
             if "run_id" in table.columns:
                 connection.execute(f"DELETE FROM {name} WHERE run_id IN (FROM doomed)")
-    [(count,)] = connection.execute("SELECT count(*) FROM doomed").fetchall()
-    connection.execute("DROP TABLE doomed; CHECKPOINT")
+        [(count,)] = connection.execute("SELECT count(*) FROM doomed").fetchall()
+        connection.execute("DROP TABLE doomed")
+        if count:  # moved_items compares with the fit before.
+            mark_exports_stale(connection, db)
+    refresh_exports(connection, db)
     return int(count)

@@ -1,54 +1,47 @@
-"""Moves waiting runs into the database, oldest first, each command in one transaction."""
+"""Inserts one saved command's rows, under their run ids and lasting cluster numbers."""
 
-import logging
-import shutil
 import time
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
 from shoal.methods.registry import METHODS
 from shoal.numerics.threads import in_threads
-from shoal.schemas.arrow import arrow_schema, from_rows
+from shoal.schemas.arrow import from_rows
 from shoal.schemas.results import check_table
 from shoal.store.codec import encode, read_value
-from shoal.store.database import transaction
-from shoal.store.export import export_latest
-from shoal.store.models import array_rows, latest_models, model_row
+from shoal.store.models import array_rows, model_row, previous_models
 from shoal.store.numbering import trace_lineage
-from shoal.store.saving import DamagedRunError, read_batches, read_manifest
-from shoal.store.waiting import waiting_folders
-
-log = logging.getLogger("shoal")
-
-
-def load_waiting(connection: Connection, db: Path) -> None:
-    """The caller's write connection is what keeps other loaders out."""
-    connection.execute("SET memory_limit = '600MB'")  # Inserts stream; more would only be held, not used.
-    while folders := waiting_folders(db):
-        folder = folders[0]
-        try:
-            command_id = folder.name.rsplit("-", 1)[1]
-            # A kill between the commit and the removal leaves a folder that is already loaded.
-            if not connection.execute("FROM runs WHERE command_id = ? LIMIT 1", [command_id]).fetchall():
-                manifest = read_manifest(folder)
-                with transaction(connection):
-                    _load(connection, folder, manifest)
-                if manifest["export"]:
-                    export_latest(connection, Path(manifest["export"]))
-            shutil.rmtree(folder)
-        except DamagedRunError as error:
-            aside = folder.rename(folder.with_name(f"{db.name}.damaged-{command_id}"))
-            log.warning("%s and cannot be loaded; it is now %s. Run that job again.", error, aside.name)
-    connection.execute("RESET memory_limit")
+from shoal.store.saving import Manifest, read_batches
 
 
 def _insert(connection: Connection, name: str, batches: Iterable[pa.RecordBatch]) -> None:
-    connection.from_arrow(pa.RecordBatchReader.from_batches(arrow_schema(name), batches)).insert_into(name)
+    """By name, since a run of an earlier format has fewer columns, and an upgraded table another order."""
+    rest = iter(batches)
+    if (first := next(rest, None)) is None:
+        return
+    failures = []
+
+    def stream() -> Iterator[pa.RecordBatch]:
+        try:
+            yield from chain([first], rest)
+        except BaseException as error:  # DuckDB would report a disk's fault, or a signal, as invalid input.
+            failures.append(error)
+            raise
+
+    rows = connection.from_arrow(pa.RecordBatchReader.from_batches(first.schema, stream()))
+    try:
+        rows.query("saved_rows", f"INSERT INTO {name} BY NAME FROM saved_rows")
+    except duckdb.Error:
+        if failures:
+            raise failures[0] from None
+        raise
 
 
 def _renumber(batches: Iterable[pa.RecordBatch], first_id: int, numbers: list[np.ndarray]) -> Iterator[pa.RecordBatch]:
@@ -67,8 +60,8 @@ def _number_fits(
     connection: Connection, runs: list[dict[str, Any]], fits: list[Any], rows: dict[str, list[Any]]
 ) -> list[np.ndarray]:
     """Each run's lasting numbers. Adds the rows that record them, and completes `runs`."""
-    stored = {} if runs[0]["kind"] == "predict" else latest_models(connection, runs[0]["job"])
-    previous = {key: model for key, model in stored.items() if model.group_by == runs[0]["group_by"]}
+    job, by, keys = runs[0]["job"], runs[0]["group_by"], [run["group_key"] for run in runs]
+    previous = {} if runs[0]["kind"] == "predict" else previous_models(connection, job, by, keys)
 
     def trace(index: int) -> Any:
         fit = fits[index]
@@ -92,7 +85,8 @@ def _number_fits(
     return numbers
 
 
-def _load(connection: Connection, folder: Path, manifest: dict[str, Any]) -> None:
+def load_command(connection: Connection, folder: Path, manifest: Manifest) -> None:
+    """Inside the caller's transaction."""
     started = time.perf_counter()
     [(first_id,)] = connection.execute("SELECT coalesce(max(run_id), 0) + 1 FROM runs").fetchall()
     runs = [run for batch in read_batches(folder, "runs") for run in batch.to_pylist()]
@@ -102,9 +96,9 @@ def _load(connection: Connection, folder: Path, manifest: dict[str, Any]) -> Non
         METHODS[method].load()
     rows: dict[str, list[Any]] = {"runs": runs, "models": [], "model_arrays": [], "cluster_changes": []}
     numbers = _number_fits(connection, runs, read_value(folder / "fits"), rows)
-    for name in manifest["tables"]:
+    for name in manifest.tables:
         _insert(connection, name, _renumber(read_batches(folder, name), first_id, numbers))
-    steps = [*manifest["steps"], ["persist", False, time.perf_counter() - started]]
+    steps = [*manifest.steps, ("persist", False, time.perf_counter() - started)]
     rows["run_steps"] = [
         {"run_id": run["run_id"], "position": position, "step": step, "cached": cached, "seconds": seconds}
         for run in runs

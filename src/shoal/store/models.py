@@ -16,7 +16,6 @@ from shoal.store.codec import Encoded, decode
 
 class StoredModel(NamedTuple):
     run_id: int
-    group_by: str | None
     source: str
     method: str
     encoded: Encoded
@@ -33,22 +32,35 @@ class StoredModel(NamedTuple):
         return model
 
 
-def latest_models(connection: Connection, job: str) -> dict[str | None, StoredModel]:
-    """The job's newest model for each group."""
+def _read_models(connection: Connection, runs: str, values: list[Any]) -> dict[str | None, StoredModel]:
+    """The models of the query `runs`, by group."""
     arrays = defaultdict(list)
-    query = "SELECT run_id, bytes FROM model_arrays JOIN latest_runs USING (run_id) WHERE job = ? ORDER BY 1, position"
-    for run_id, data in connection.execute(query, [job]).fetchall():
-        arrays[run_id].append(memoryview(data))
-    query = """SELECT group_key, run_id, group_by, source, method, model, digest, numbers, next_number
-        FROM models JOIN latest_runs USING (run_id) WHERE job = ? ORDER BY run_id"""
+    query = f"SELECT run_id, bytes FROM model_arrays JOIN ({runs}) USING (run_id) ORDER BY 1, position"
+    for run_id, data in connection.execute(query, values).fetchall():
+        arrays[run_id].append(memoryview(data or b""))
+    query = f"""SELECT group_key, run_id, source, method, model, digest, numbers, next_number
+        FROM models JOIN ({runs}) USING (run_id) WHERE numbers IS NOT NULL AND next_number IS NOT NULL"""
     return {
-        key: StoredModel(
-            run_id, by, source, method, Encoded(tree, arrays[run_id]), digest, np.array(numbers, int), unused
-        )
-        for key, run_id, by, source, method, tree, digest, numbers, unused in connection.execute(
-            query, [job]
-        ).fetchall()
+        key: StoredModel(run_id, source, method, Encoded(tree, arrays[run_id]), digest, np.array(numbers, int), unused)
+        for key, run_id, source, method, tree, digest, numbers, unused in connection.execute(query, values).fetchall()
     }
+
+
+def latest_models(connection: Connection, job: str) -> dict[str | None, StoredModel]:
+    """The job's live model for each group."""
+    if not (models := _read_models(connection, "FROM latest_runs WHERE job = ?", [job])):
+        raise InputError(f"the stored model of the job {job!r} is missing: fit the job again")
+    return models
+
+
+def previous_models(
+    connection: Connection, job: str, by: str | None, keys: list[str | None]
+) -> dict[str | None, StoredModel]:
+    """Each of these groups' last model, even if the group has been away since."""
+    runs = """FROM runs SEMI JOIN (SELECT unnest(?::VARCHAR[]) AS wanted) ON group_key IS NOT DISTINCT FROM wanted
+        WHERE job = ? AND group_by IS NOT DISTINCT FROM ? AND kind <> 'predict' AND error IS NULL
+        QUALIFY run_id = max(run_id) OVER (PARTITION BY group_key)"""
+    return _read_models(connection, runs, [keys, job, by])
 
 
 def model_row(run_id: int, model: Encoded, numbering: Numbering) -> dict[str, Any]:

@@ -6,48 +6,87 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import xxhash
+from pydantic import BaseModel, PositiveInt
 
 from shoal.errors import InputError
-from shoal.folders import flush_to_disk, working_folder
+from shoal.folders import flush_to_disk
+from shoal.permissions import copy_access
 from shoal.schemas.arrow import arrow_schema, in_chunks
 from shoal.schemas.tables import FORMAT_VERSION
 from shoal.store.codec import encode, file_digest
-from shoal.store.waiting import waiting_name
+from shoal.store.waiting import partial_folder, waiting_name
+
+MANIFEST = "manifest.json"
 
 
 class DamagedRunError(RuntimeError):
     """A waiting run no longer matches its checksums."""
 
 
+class Manifest(BaseModel):
+    format: PositiveInt
+    command_id: str
+    tables: list[str]  # All but runs.
+    steps: list[tuple[str, bool, float]]
+    export: str | None
+    files: dict[str, str]  # Their checksums.
+    seal: str | None = None  # The checksum of all the above. Format 1 has none.
+
+
+def _seal(entries: dict[str, Any]) -> str:
+    sealed = {name: value for name, value in entries.items() if name != "seal"}
+    return xxhash.xxh3_128_hexdigest(json.dumps(sealed, sort_keys=True).encode())
+
+
 def save_waiting(db: Path, manifest: dict[str, Any], tables: Mapping[str, Iterable[pa.Table]], fits: Any) -> Path:
     """The folder appears whole or not at all."""
-    with working_folder(db.parent, f"{db.name}.partial") as folder:
+    with partial_folder(db) as folder:
         for name, parts in tables.items():
-            with pa.ipc.new_stream(str(folder / f"{name}.arrows"), arrow_schema(name)) as writer:
+            with (folder / f"{name}.arrows").open("wb") as file, pa.ipc.new_stream(file, arrow_schema(name)) as writer:
                 for chunk in in_chunks(parts):
                     writer.write_table(chunk)
         encode(fits).write(folder / "fits")
         files = {path.name: file_digest(path) for path in folder.iterdir()}
-        (folder / "manifest.json").write_text(json.dumps(manifest | {"format": FORMAT_VERSION, "files": files}))
+        entries = manifest | {"format": FORMAT_VERSION, "files": files}
+        (folder / MANIFEST).write_text(json.dumps(entries | {"seal": _seal(entries)}))
+        # Before there is a database, a new file shows the access that it will get.
+        model = db if db.exists() else folder / MANIFEST
         for path in [*folder.iterdir(), folder]:
             flush_to_disk(path)
+            copy_access(model, path)
         saved = folder.rename(waiting_name(db, manifest["command_id"]))
     flush_to_disk(db.parent)
     return saved
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
+def _is_whole(folder: Path, manifest: Manifest) -> bool:
+    streams = {f"{name}.arrows" for name in ["runs", *manifest.tables]}
+    return (
+        len(streams) == len(manifest.tables) + 1
+        and streams == {path.name for path in folder.glob("[!.]*.arrows")}
+        and manifest.files.keys() == {*streams, "fits"}
+        and all(file_digest(folder / name) == digest for name, digest in manifest.files.items())
+    )
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """Checks the whole folder. A fault of the machine passes, since it says nothing about the folder."""
     try:
-        manifest: dict[str, Any] = json.loads((folder / "manifest.json").read_text())
-        if manifest["format"] > FORMAT_VERSION:
-            raise InputError(f"{folder} was saved by a newer Shoal: upgrade to load it")
-        if all(file_digest(folder / name) == digest for name, digest in manifest["files"].items()):
-            return manifest
-    except (FileNotFoundError, KeyError, json.JSONDecodeError, UnicodeDecodeError):
-        pass
+        entries = json.loads((folder / MANIFEST).read_bytes())
+        is_newer = entries["format"] > FORMAT_VERSION
+        if not is_newer:
+            manifest = Manifest.model_validate(entries)
+            unsealed = manifest.format == 1 and manifest.seal is None
+            if (unsealed or manifest.seal == _seal(entries)) and _is_whole(folder, manifest):
+                return manifest
+    except (FileNotFoundError, IsADirectoryError, KeyError, TypeError, ValueError):
+        is_newer = False
+    if is_newer:
+        raise InputError("it was saved by a newer Shoal: upgrade to load it")
     raise DamagedRunError(f"{folder} is damaged")
 
 
 def read_batches(folder: Path, name: str) -> Iterator[pa.RecordBatch]:
-    with pa.OSFile(str(folder / f"{name}.arrows")) as file:
+    with pa.OSFile(str((folder / f"{name}.arrows").absolute())) as file:
         yield from pa.ipc.open_stream(file)

@@ -1,0 +1,146 @@
+"""Odd names, damage, logs that others left, and the load's memory."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+from helpers import INNER, column, execute, query, write_points
+from shoal.datasets.points import blobs
+from shoal.readers.database import open_database
+from shoal.schemas.reading import ReadOptions
+from shoal.store import queue
+
+FIT = ("curves", "days.csv", *INNER, "--direct")
+ODD = "a?b=1*[c]#%20'\""
+
+
+def leave_log(sql):
+    """As a client does that is killed after its commit."""
+    script = (
+        "import duckdb, os, sys; c = duckdb.connect('shoal.duckdb'); c.execute(sys.argv[1]); os.kill(os.getpid(), 9)"
+    )
+    subprocess.run([sys.executable, "-c", script, f"SET checkpoint_threshold = '1GB'; BEGIN; {sql}; COMMIT"])
+    assert Path("shoal.duckdb.wal").is_file()
+
+
+def another_run(run_id, items=90):
+    """What Shoal 0.1 would have in its log. A large run's rows are in the file, and the log points at them."""
+    return f"""INSERT INTO runs SELECT * REPLACE ({run_id} AS run_id, {items} AS n_items, 'c{run_id}' AS command_id)
+        FROM runs WHERE run_id = 1;
+        INSERT INTO assignments (run_id, item, confidence) SELECT {run_id}, range, random() FROM range({items})"""
+
+
+def beside():
+    return sorted(path.name.partition("-")[0] for path in Path().glob("shoal.duckdb.*"))
+
+
+@pytest.mark.parametrize("items", [90, 700_000])
+def test_a_log_that_belongs_is_kept_also_in_a_copy_of_both(shoal, stored, items):
+    leave_log(f"{another_run(2, items)}; CREATE TABLE mine AS SELECT 7")
+    for suffix in (".wal", ""):
+        shutil.copy(f"shoal.duckdb{suffix}", f"copy.duckdb{suffix}")
+    assert str(items) in shoal("runs").out
+    for db in ("shoal.duckdb", "copy.duckdb"):
+        assert shoal(*FIT, "--db", db).err == ""
+        assert column("SELECT count(*) FROM assignments GROUP BY run_id ORDER BY run_id", db) == [90, items, 90]
+        assert column("FROM mine", db) == [7]
+    assert beside() == []
+
+
+@pytest.mark.parametrize(
+    ("between", "logged"),
+    [
+        (another_run(2), another_run(3)),
+        ("FROM runs", another_run(2, 700_000)),
+        ("CREATE TABLE mine (x INT)", "INSERT INTO mine VALUES (1)"),
+    ],
+    ids=["a gap", "missing blocks", "a missing table"],
+)
+def test_a_log_is_not_replayed_into_a_restored_backup(shoal, stored, between, logged):
+    shutil.copy("shoal.duckdb", "backup")
+    execute(between)
+    leave_log(logged)
+    shutil.copy("backup", "shoal.duckdb")
+    assert "belongs to another database" in shoal(*FIT).err
+    assert query("SELECT run_id, count(*) FROM assignments GROUP BY 1 ORDER BY 1") == [(1, 90), (2, 90)]
+    assert beside() == ["shoal.duckdb.wal.stray"]
+
+
+@pytest.mark.parametrize("replacement", [None, "later"])
+def test_a_log_is_not_replayed_into_a_new_or_later_database(shoal, stored, replacement):
+    shutil.copy("shoal.duckdb", "later")
+    execute(another_run(2), "later")
+    leave_log(another_run(2))
+    Path("shoal.duckdb").unlink()
+    if replacement:
+        Path(replacement).rename("shoal.duckdb")
+    shoal(*FIT)
+    assert column("SELECT run_id FROM runs ORDER BY 1") == ([1, 2, 3] if replacement else [1])
+    assert beside() == ["shoal.duckdb.wal.stray"]
+
+
+@pytest.mark.parametrize("name", [f"{ODD}.duckdb", f"{ODD[2:]}/a.duckdb", ":memory:", "md:results", "main.duckdb"])
+def test_any_name_will_do(shoal, stored, name):
+    Path(ODD).mkdir()
+    Path(ODD[2:]).mkdir()
+    shoal(*FIT, "--db", name, "--export", f"{ODD}/out")
+    shoal("sql", "SELECT n_items FROM latest_runs", "--db", name, "-o", f"{ODD}/{ODD}.csv")
+    assert Path(f"{ODD}/{ODD}.csv").read_text().split() == ["n_items", "90"]
+    assert Path(name).is_file() and Path(f"{ODD}/out/latest_runs.parquet").is_file()
+
+
+def test_a_name_that_duckdb_would_misread_is_refused(shoal, stored):
+    assert "backslash" in shoal(*FIT, "--db", "a\\b.duckdb", expect=2).err
+    Path("why?").mkdir()
+    assert "has a ? in it" in shoal(*FIT, "--db", "why?/a.duckdb", expect=2).err
+    assert "90" in shoal("runs", "--db", shutil.copy("shoal.duckdb", "why?")).out
+    assert "not a DuckDB database" in shoal("runs", "--db", "days.csv", expect=2).err
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: data[:5000], lambda data: data[:20_000], lambda data: data[:12288] + bytes(len(data) - 12288)],
+)
+def test_a_damaged_database_is_one_message_whatever_its_name(shoal, waiting, damage):
+    Path("shoal.duckdb").write_bytes(damage(Path("shoal.duckdb").read_bytes()))
+    shutil.copy("shoal.duckdb", "lock.duckdb")
+    for command in (FIT, ["runs"], ["runs", "--db", "lock.duckdb"]):
+        message = shoal(*command, expect=2).err
+        assert "is damaged: restore it" in message and message.count("\n") == 1
+    assert all(folder.is_dir() for folder in waiting)
+
+
+def test_a_connection_of_this_process_counts_as_a_holder(shoal, stored):
+    with duckdb.connect("shoal.duckdb", read_only=True):
+        assert "another connection of this process" in shoal(*FIT, expect=75).err
+
+
+def test_wide_rows_load_on_a_machine_with_many_cores(shoal, monkeypatch):
+    monkeypatch.setenv("SHOAL_THREADS", "64")
+    real, settings = queue.load_command, []
+
+    def watched(connection, *inputs):
+        settings.extend(connection.execute("SELECT current_setting('threads')").fetchall())
+        real(connection, *inputs)
+
+    monkeypatch.setattr(queue, "load_command", watched)
+    write_points("rows.parquet", blobs(300, 2000, gap=100)[0])
+    shoal("points", "rows.parquet", "--direct", "--method", "landmark", "--clusters", 3)
+    assert column("SELECT DISTINCT len(readings) FROM examples") == [2000] and settings == [(4,)]
+
+
+@pytest.mark.parametrize(("columns", "rows", "threads"), [(2000, 3000, 2), (336, 3000, 8)])
+def test_a_wide_input_database_is_read_whatever_its_name(shoal, monkeypatch, tmp_path, columns, rows, threads):
+    monkeypatch.setenv("SHOAL_THREADS", str(threads))
+    execute(
+        f"CREATE TABLE t AS SELECT {', '.join(f'random() AS x{n}' for n in range(columns))} FROM range({rows})", "in"
+    )
+    path = Path("in").rename(f"{ODD}.duckdb")
+    open_database(path, ReadOptions(kind="points", input=str(path)), tmp_path)
+    [copy] = tmp_path.glob("*/rows.parquet")
+    assert pq.read_metadata(copy).num_rows == rows
