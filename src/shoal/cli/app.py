@@ -12,7 +12,8 @@ import typer
 import shoal
 from shoal.cli import queries
 from shoal.cli.jobs import add_job_commands
-from shoal.errors import DatabaseLockedError, InputError, describe_failure
+from shoal.cli.startup import find_room_for_kernels, use_unicode
+from shoal.errors import DatabaseLockedError, InputError, describe_failure, is_interruption
 from shoal.text import printable
 
 app = typer.Typer(
@@ -21,6 +22,8 @@ app = typer.Typer(
 add_job_commands(app)
 for command in (queries.report, queries.sql, queries.runs, queries.prune):
     app.command()(command)
+
+_signals_received: list[int] = []
 
 
 def _print_version(asked: bool) -> None:
@@ -59,18 +62,27 @@ def invoke(arguments: list[str]) -> int:
     except DatabaseLockedError as error:
         return _fail(describe_failure(error), 75)
     except Exception as error:
+        if is_interruption(error):
+            return _fail("interrupted", 128 + (_signals_received or [signal.SIGTERM])[0])
         if os.environ.get("SHOAL_DEBUG"):
             raise
         return _fail(f"{describe_failure(error)} (SHOAL_DEBUG=1 shows where)", 1)
 
 
 def _exit_tidily(number: int, frame: object) -> NoReturn:
-    sys.exit(128 + number)
+    _signals_received.append(number)  # A library may swallow what is raised here, or make another error of it.
+    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
 
 def main() -> NoReturn:
+    use_unicode()
+    find_room_for_kernels()
     signal.signal(signal.SIGTERM, _exit_tidily)
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # A shell's background job must go on ignoring it.
+        signal.signal(signal.SIGINT, _exit_tidily)
     status = invoke(sys.argv[1:])
+    if _signals_received:
+        status = 128 + _signals_received[0]
     with suppress(BrokenPipeError):
         sys.stdout.flush()
     os._exit(status)  # All is written and closed. Unloading the libraries would take up to a second more.
