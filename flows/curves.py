@@ -3,7 +3,7 @@
 from shoal.flows.chain import run_chain
 from shoal.methods.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
-from shoal.numerics.resample import resample
+from shoal.numerics.resample import resample_blocks
 from shoal.numerics.runner import Runner
 from shoal.readers.batches import Reading
 from shoal.schemas.job import FitJob
@@ -19,7 +19,7 @@ def cluster_curves(job: FitJob, run: JobRunner) -> Summary:
 
     def fit(group: Group, reading: Reading, run: Runner) -> GroupResult:
         natural = reading.axis and reading.axis.length
-        curves = run.map(resample, group.data, length=chosen.length or natural or chosen.choose_length(group.data))
+        curves = resample_blocks(group.data, run, length=chosen.length or natural or chosen.choose_length(group.data))
         return fitted_result(job, method, group, curves, chosen.fit_blocks(curves, run), reading, run)
 
     return run_chain(job, job.read_options(), fit, run)

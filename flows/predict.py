@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from shoal.errors import InputError
 from shoal.flows.chain import run_chain
 from shoal.methods.job_model import JobModel, apply_model
-from shoal.numerics.resample import resample
+from shoal.numerics.resample import resample_blocks
 from shoal.numerics.runner import Runner
 from shoal.readers.batches import Reading
 from shoal.schemas.job import PredictJob, explain
@@ -48,7 +48,9 @@ def predict(job: PredictJob, run: JobRunner) -> Summary:
         model = newest_model if own is newest else own.load()
         if model.columns != newest_model.columns:
             raise InputError(f"this group's model, of run {own.run_id}, has other columns than the job's newest fit")
-        rows = run.map(resample, group.data, length=model.fitted.model.length) if model.kind == "curves" else group.data
+        rows = group.data
+        if model.kind == "curves":
+            rows = resample_blocks(group.data, run, length=model.fitted.model.length)
         found = apply_model(model, rows, group.offsets, run)
         tables, described = describe(group, rows, found, reading, run, scaling=model.scaling, usual=model.usual_misfit)
         novel = sum(np.count_nonzero(table["novelty"].to_numpy() >= 1) for table in tables["assignments"])

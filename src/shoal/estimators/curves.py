@@ -10,7 +10,7 @@ from shoal.errors import InputError
 from shoal.estimators.base import FLOATS, Estimator
 from shoal.methods.curves import CurveMethod
 from shoal.numerics.blocks import Blocks, Curves, rows_per_block
-from shoal.numerics.resample import resample
+from shoal.numerics.resample import resample_blocks
 from shoal.numerics.runner import Runner
 from shoal.numerics.threads import slices
 
@@ -64,7 +64,8 @@ class CurveEstimator(CurveMethod, Estimator):
         NaN at a curve's ends is padding; elsewhere it is a gap, and interpolated.
         """
         run, curves = Runner(), curve_blocks(self, X, reset=True)
-        return self._keep(self.fit_blocks(run.map(resample, curves, length=self.checked().choose_length(curves)), run))
+        resampled = resample_blocks(curves, run, length=self.checked().choose_length(curves))
+        return self._keep(self.fit_blocks(resampled, run))
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each curve, or -1."""
@@ -72,7 +73,7 @@ class CurveEstimator(CurveMethod, Estimator):
         run, curves, fitted = Runner(), curve_blocks(self, X, reset=False), self.model_.model
         if curves[0].values.shape[1] != fitted.channels:
             raise InputError(f"the curves have {curves[0].values.shape[1]} channels, and the model {fitted.channels}")
-        blocks = self.predict_blocks(self.model_, run.map(resample, curves, length=fitted.length), run)
+        blocks = self.predict_blocks(self.model_, resample_blocks(curves, run, length=fitted.length), run)
         return np.concatenate([block.labels for block in blocks], dtype=np.int64)
 
     def __sklearn_tags__(self) -> Tags:

@@ -2,8 +2,13 @@
 
 import numpy as np
 
-from shoal.numerics.blocks import Curves, Rows
+from shoal.errors import InputError
+from shoal.numerics.blocks import Blocks, Curves, Rows
 from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.runner import Runner
+
+# Resampling may give this many values from any input, and beyond that at most this many times the input's.
+FREE_VALUES, MAX_GROWTH = 1 << 25, 32
 
 
 @kernel
@@ -60,3 +65,18 @@ def resample(curves: Curves, *, length: int) -> Rows:
     positions = np.empty(0) if curves.positions is None else curves.positions
     _resample(read_only(curves.values), read_only(curves.offsets), read_only(positions), out, usable)
     return Rows(out, None if usable.all() else usable)
+
+
+def resample_blocks(curves: Blocks[Curves], run: Runner, *, length: int) -> Blocks[Rows]:
+    """Resample every block, or refuse before any work if that would blow the data up."""
+    per_point = curves.n_rows * curves[0].values.shape[1]
+    if per_point * length > FREE_VALUES:
+        given = sum(block.values.size for block in curves)
+        limit = max(FREE_VALUES, MAX_GROWTH * given)
+        if per_point * length > limit:
+            raise InputError(
+                f"resampling {curves.n_rows:,} curves to {length:,} points would turn {given:,} values into "
+                f"{per_point * length:,}, and the limit for this input is {limit:,}: "
+                f"fit with length set to {limit // per_point:,} or less, or give fewer curves at a time"
+            )
+    return run.map(resample, curves, length=length)
