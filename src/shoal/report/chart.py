@@ -79,12 +79,10 @@ class Chart(Drawing):
         self._above: list[str] = []
 
     def across(self, values: ArrayLike) -> np.ndarray:
-        share = (np.asarray(values, float) - self.x.low) / (self.x.high - self.x.low)
-        return self.left + np.clip(share, -20, 20) * (self.right - self.left)
+        return self.left + self.x.shares(values) * (self.right - self.left)
 
     def down(self, values: ArrayLike) -> np.ndarray:
-        share = (np.asarray(values, float) - self.y.low) / (self.y.high - self.y.low)
-        return self.bottom - np.clip(share, -20, 20) * (self.bottom - self.top)
+        return self.bottom - self.y.shares(values) * (self.bottom - self.top)
 
     def _pixels(self, x: ArrayLike, y: ArrayLike) -> list[str]:
         pairs = np.column_stack([self.across(x), self.down(y)])

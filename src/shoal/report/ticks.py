@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shoal.report.wording import MONTHS, WEEKDAYS, number
 
@@ -15,6 +16,7 @@ Ticker = Callable[[float, float, int], Ticks]
 HOUR, DAY = 3600, 86400
 EPOCH = datetime(1970, 1, 1)
 FIRST_MONDAY = 4 * DAY
+LEAST_EXTENT = 1e-300  # Dividing by less would overflow.
 _CLOCK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, *(HOUR * n for n in (1, 2, 3, 6, 12, 24)))
 
 
@@ -26,13 +28,18 @@ class Ruler(NamedTuple):
     title: str = ""
     ticker: Ticker | None = None  # Default: plain numbers.
 
+    def shares(self, values: ArrayLike) -> np.ndarray:
+        """How far along the axis each value lies. One that is far off the chart stops at 20 times its length."""
+        with np.errstate(over="ignore"):
+            return np.clip((np.asarray(values, float) - self.low) / (self.high - self.low), -20, 20)
+
 
 def extent(values: np.ndarray, margin: float = 0.0) -> tuple[float, float]:
     """The range of the finite values, never empty, widened at each end by `margin` of itself."""
     finite = values[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-    if high - low <= 1e-13 * abs(high):
-        room = abs(high) / 100 or 1.0
+    if high - low <= max(1e-13 * abs(high), LEAST_EXTENT):
+        room = abs(high) / 100 if abs(high) > LEAST_EXTENT else 1.0
         return low - room, high + room
     return low - margin * (high - low), high + margin * (high - low)
 

@@ -16,7 +16,7 @@ def number(value: float | None, step: float | None = None) -> str:
     if not step or not math.isfinite(step):
         if value == round(value) and abs(value) < 1e15:
             return f"{int(value):,}"
-        step = abs(value) / 100
+        step = abs(value) / 100 or abs(value)
     place = math.floor(math.log10(step) + 1e-9)
     if -7 <= place <= 9 and abs(value) < 1e15:
         return f"{value:z,.{max(0, -place)}f}"
