@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from shoal.methods.job_model import JobModel, Probe, build_method, novelty, usual_misfit
 from shoal.methods.results import Assignment, Fit, Metric
-from shoal.methods.sequences import PhaseFit
+from shoal.methods.sequences import PhaseFit, Sequences
 from shoal.numerics.blocks import Blocks, Rows, block_starts
 from shoal.numerics.normalise import normalise
 from shoal.numerics.records import record
@@ -18,11 +18,14 @@ from shoal.schemas.arrow import from_columns, from_rows
 from shoal.schemas.job import FitJob
 from shoal.tasks.examples import (
     Picked,
+    choose_items,
     cluster_column,
     examples_table,
+    hash_items,
     item_columns,
     join_picked,
-    pick_examples,
+    pick_rows,
+    shuffle_picked,
 )
 from shoal.tasks.ingest import Group, Items
 from shoal.tasks.profiles import Tally, clusters_table, merge_tallies, places_table, profiles_table, tally_clusters
@@ -79,11 +82,11 @@ def describe_clusters(
     features: list[str],
     axis: Axis | None,
     scaling: Scaling | None,
+    in_sequence: bool,
     thrift: int,
     run_id: int,
 ) -> Description:
-    picked = join_picked(parts)
-    picked = picked.take(np.random.default_rng(0).permutation(len(picked.labels)))
+    picked = shuffle_picked(join_picked(parts), in_sequence=in_sequence)
     curves, geographic = picked.values.ndim == 3, scaling is not None and scaling.geographic
     scores = tally_scores(tally)
     tables = {
@@ -103,7 +106,7 @@ def describe_clusters(
     given = {metric.name for metric in metrics}
     rows = [*metrics, *(score for score in scores if score.name not in given)]
     tables["metrics"] = from_rows("metrics", (asdict(metric) | {"run_id": run_id} for metric in rows))
-    usual = usual_misfit(picked.misfit, picked.labels, len(tally.sizes) - 1)
+    usual = usual_misfit(picked.misfit.astype(np.float64), picked.labels, len(tally.sizes) - 1)
     return Description(tables, tally.sizes, usual, Probe(picked.values, picked.labels))
 
 
@@ -128,7 +131,10 @@ def describe(
     geographic, thrift = scaling is not None and scaling.geographic, 1 if group.key is None else GROUP_THRIFT
     tally = run.fold(tally_clusters, merge_tallies, rows, fit.assignments, count=count, geographic=geographic)
     rates = _sampling_rates(tally.sizes, tally.moments.mean.shape[1], thrift)
-    parts = run.map(pick_examples, rows, group.items, fit.assignments, block_starts(rows), rates)
+    in_sequence = group.offsets is not None
+    hashes = run.map(hash_items, rows, fit.assignments, in_sequence=in_sequence)
+    wanted = run(choose_items, hashes, fit.assignments, rates)
+    parts = run.map(pick_rows, rows, group.items, fit.assignments, block_starts(rows), wanted)
     described = run(
         describe_clusters,
         parts,
@@ -137,6 +143,7 @@ def describe(
         features=reading.columns,
         axis=reading.axis,
         scaling=scaling,
+        in_sequence=in_sequence,
         thrift=thrift,
         run_id=group.index,
     )
@@ -176,7 +183,9 @@ def fitted_result(
         shares,
         described.usual_misfit,
     )
-    probe = described.probe if group.offsets is None else sequence_probe(rows, fit.assignments, group.offsets)
+    probe = described.probe
+    if group.offsets is not None:
+        probe = sequence_probe(Sequences(rows, group.offsets), fit.assignments, run)
     found, asked = np.count_nonzero(shares), params.get("n_clusters", "auto")
     notes = [f"{asked} clusters were asked for, and {found} found."] if asked not in ("auto", found) else []
     return GroupResult(group, tables, described.sizes, fit.notes + notes, model, probe)

@@ -6,8 +6,12 @@ import pyarrow as pa
 from shoal.methods.results import Assignment
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.records import record
+from shoal.numerics.sampling import hash_rows
+from shoal.numerics.thinning import thin_rows
 from shoal.schemas.arrow import from_columns
 from shoal.tasks.ingest import Items
+
+HASH_SEED = 2**32  # No method's seed, so the examples are not the rows that a fit has sampled.
 
 
 @record
@@ -31,10 +35,22 @@ def _whole(rows: Rows, items: Items, assignment: Assignment, start: int) -> Pick
     return Picked(rows.values, assignment.labels, assignment.misfit, start + np.arange(count), times, items.table)
 
 
-def pick_examples(rows: Rows, items: Items, assignment: Assignment, start: int, rates: np.ndarray) -> Picked:
-    """Keep each item with the probability that `rates` gives its label."""
-    draws = np.random.default_rng(start).random(len(rows.values), np.float32)
-    return _whole(rows, items, assignment, start).take(np.flatnonzero(draws < rates[assignment.labels]))
+def hash_items(rows: Rows, assignment: Assignment, *, in_sequence: bool) -> np.ndarray:
+    """Equal for items that are interchangeable. In a sequence, a sample's verdict depends on its neighbours too."""
+    matrix = np.column_stack([rows.matrix, assignment.misfit]) if in_sequence else rows.matrix
+    return hash_rows(matrix, HASH_SEED) + assignment.labels.astype(np.uint64)
+
+
+def choose_items(hashes: Blocks[np.ndarray], assignments: Blocks[Assignment], rates: np.ndarray) -> np.ndarray:
+    """The rows of a sample that holds the share of each label that `rates` gives it."""
+    return thin_rows(hashes, (block.labels for block in assignments), rates)
+
+
+def shuffle_picked(picked: Picked, *, in_sequence: bool) -> Picked:
+    """In a random order that the input's order cannot change, so the first items are a sample too."""
+    verdicts = Assignment(picked.labels, np.empty(0), picked.misfit)
+    by_content = np.argsort(hash_items(Rows(picked.values), verdicts, in_sequence=in_sequence), kind="stable")
+    return picked.take(np.random.default_rng(0).permutation(by_content))
 
 
 def pick_rows(rows: Rows, items: Items, assignment: Assignment, start: int, wanted: np.ndarray) -> Picked:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shoal.methods.results import Metric
+from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.quality import pairwise_distances, silhouettes
 from shoal.tasks.profiles import Tally
 
@@ -28,7 +29,8 @@ def sample_scores(points: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> 
     fellows = np.bincount(labels)[labels] - 1
     if len(np.unique(labels)) < 2 or not fellows.any():
         return []
-    distances = pairwise_distances(points)
+    # Neither score has a unit, and in the user's own a distance may not fit float32.
+    distances = pairwise_distances(offsets_from(points, *typical_extent(points))[0])
     weights = (fellows > 0) * sizes[labels] / (fellows + 1)
     silhouette = np.average(silhouettes(distances, labels), weights=weights)
     np.fill_diagonal(distances, np.inf)

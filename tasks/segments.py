@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from shoal.methods.job_model import Probe
+from shoal.methods.ordered_fcm.ranking import rank_sequences
 from shoal.methods.results import Assignment
-from shoal.methods.sequences import Memberships, PhaseFit, Segments
-from shoal.numerics.blocks import Blocks, Rows, block_starts
+from shoal.methods.sequences import Memberships, PhaseFit, Segments, Sequences
+from shoal.numerics.blocks import Blocks, block_starts, rows_by_block
 from shoal.numerics.runner import Runner
 from shoal.schemas.arrow import from_columns
 from shoal.tasks.examples import Picked, examples_table, join_picked, pick_rows
@@ -71,14 +72,16 @@ def sequence_tables(group: Group, offsets: np.ndarray, fit: PhaseFit, run: Runne
     return {name: Blocks([table], [len(table)]) for name, table in small.items()} | {"memberships": memberships}
 
 
-def sequence_probe(samples: Blocks[Rows], assignments: Blocks[Assignment], offsets: np.ndarray) -> Probe:
-    """The first sequences, whole. One too long to keep is thinned, which preserves its levels."""
-    kept = offsets[: max(2, np.searchsorted(offsets, PROBE_SAMPLES, side="right"))]
-    stride = -(-int(kept[-1]) * samples[0].values.shape[1] // PROBE_CELLS)
+def sequence_probe(sequences: Sequences, assignments: Blocks[Assignment], run: Runner) -> Probe:
+    """Some sequences, whole. One too long to keep is thinned, which preserves its levels."""
+    samples, offsets, ranking = sequences.samples, sequences.offsets, rank_sequences(sequences, run)
+    totals = np.diff(offsets)[ranking].cumsum()
+    count = max(1, totals.searchsorted(PROBE_SAMPLES, side="right"))
+    stride = -(-int(totals[count - 1]) * samples[0].values.shape[1] // PROBE_CELLS)
+    kept = [np.arange(offsets[index], offsets[index + 1], stride) for index in np.sort(ranking[:count])]
     values, labels = [], []
-    for index, start in enumerate(block_starts(samples)):
-        if start < kept[-1]:
-            rows = slice(-start % stride, kept[-1] - start, stride)
-            values.append(samples[index].values[rows].copy())
-            labels.append(assignments[index].labels[rows].copy())
-    return Probe(np.concatenate(values), np.concatenate(labels), np.unique(-(-kept // stride)))
+    for index, rows in enumerate(rows_by_block(samples, np.concatenate(kept))):
+        if len(rows):
+            values.append(samples[index].values[rows])
+            labels.append(assignments[index].labels[rows])
+    return Probe(np.concatenate(values), np.concatenate(labels), np.cumsum([0, *map(len, kept)]))

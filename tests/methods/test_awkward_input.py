@@ -56,6 +56,7 @@ def assert_finds(case, items, truth, rows=slice(None)):
         assert np.isfinite(model.confidence_).all()
 
 
+@pytest.mark.invariance
 @every_method
 def test_order_threads_and_repetition_change_nothing_even_on_unclear_data(case, monkeypatch):
     items = blobs(5000, 2, 4, gap=3.5)[0] if case.kind == "points" else peaks(5000, (9, 10, 11), 24, noise=0.3)[0]
@@ -162,6 +163,7 @@ def test_mirror_images_and_morning_and_evening_peaks_differ(case):
     assert_finds(case, *from_templates(peak_templates([12]) * [[1], [-1]], 200))
 
 
+@pytest.mark.invariance
 @every_method
 def test_a_saved_model_repeats_the_fit_on_its_training_data(case):
     items = blobs(3000, 2, 4, gap=4)[0] if case.kind == "points" else peaks(3000, (9, 10, 11), 24, noise=0.3)[0]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from shoal.numerics.blocks import Rows
 from shoal.numerics.projection import find_axes, principal_axes, project_rows
@@ -29,6 +30,7 @@ def test_distances_survive_an_offset_and_an_outlier_and_rows_off_the_axes_stay_a
     np.testing.assert_allclose(found, expected, rtol=0.05)
 
 
+@pytest.mark.invariance
 def test_a_rows_scores_do_not_depend_on_its_block():
     rows = flat_cloud()
     projection = find_axes(Sample(rows, np.ones(400), complete=True), rank=8, seed=0)

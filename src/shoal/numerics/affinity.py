@@ -8,11 +8,13 @@ from shoal.numerics.nearest import Nearest
 WIDTH, CAP = 0.65, 1.5
 TIE = 0.99  # Keeps the bandwidth above 0 when all of a row's landmarks are equally far.
 HEAVIEST = 5.0  # Times the ninth decile of the weights.
+FARTHEST = 1e18  # In bandwidths. Distances stop here, so that float32 can square them.
 
 
 def gaussian_shares(distances: np.ndarray, bandwidth: np.ndarray | float) -> np.ndarray:
     """exp(-d²/2h²) for each row's rising distances, scaled to sum to 1."""
-    scaled = distances / np.maximum(bandwidth, np.float32(1e-30))
+    bandwidth = np.maximum(bandwidth, np.float32(1e-30))
+    scaled = np.minimum(distances, np.float32(FARTHEST) * bandwidth) / bandwidth
     # Measured from the nearest, a remote row's weights cannot all round to 0.
     shares = np.exp((scaled[:, :1] - scaled) * (scaled[:, :1] + scaled) / 2)
     return shares / np.einsum("ij->i", shares)[:, None]
@@ -43,7 +45,8 @@ def local_shares(nearest: Nearest) -> np.ndarray:
 
 def evidence_weights(weights: np.ndarray) -> np.ndarray:
     """Weights in units of a typical row, capped so that one value repeated often is no cluster by itself."""
-    relative = np.minimum(weights / np.quantile(weights, 0.9, method="lower"), HEAVIEST)
+    typical = np.quantile(weights, 0.9, method="lower")
+    relative = np.minimum(weights, HEAVIEST * typical) / typical
     return relative / relative.mean()
 
 

@@ -68,6 +68,13 @@ def block_starts(blocks: Blocks[object]) -> Blocks[int]:
     return Blocks(np.cumsum([0, *blocks.sizes[:-1]]).tolist(), blocks.sizes)
 
 
+def rows_by_block(blocks: Blocks[object], rows: np.ndarray) -> Blocks[np.ndarray]:
+    """Sorted row numbers, dealt to the blocks that hold them and counted from each block's start."""
+    starts = list(block_starts(blocks))
+    parts = np.split(rows, np.searchsorted(rows, starts[1:]))
+    return Blocks([part - start for part, start in zip(parts, starts, strict=True)], blocks.sizes)
+
+
 def rows_per_block(width: int) -> int:
     return int(np.clip(BLOCK_CELLS // max(width, 1), MIN_BLOCK_ROWS, MAX_BLOCK_ROWS))
 

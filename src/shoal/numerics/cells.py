@@ -4,8 +4,10 @@ import numpy as np
 
 from shoal.numerics.blocks import Rows
 from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.offsets import LEAST_UNIT
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
+from shoal.numerics.sums import pool_sums, rounded, sum_terms
 
 DEPTH = 30  # The finest cell's side is the data's extent halved this often.
 COARSEST_HALVINGS = 12  # The data's box starts as 2**12 cells.
@@ -29,10 +31,20 @@ class CellSums:
     """The occupied cells of some rows."""
 
     keys: np.ndarray  # (c,) uint64
-    masses: np.ndarray  # (c,) the rows' weights
-    moments: np.ndarray  # (c, d) their weighted positions
-    rows: np.ndarray  # (c,) their number
+    sums: np.ndarray  # (c, 2, d + 2) of the rows' weighted positions, of their weights, and of their number
     marks: np.ndarray  # (c,) uint64: each row sets one bit, by its hash, so repeats set no more
+
+    @property
+    def moments(self) -> np.ndarray:
+        return rounded(self.sums)[:, :-2]
+
+    @property
+    def masses(self) -> np.ndarray:
+        return rounded(self.sums)[:, -2]
+
+    @property
+    def rows(self) -> np.ndarray:
+        return rounded(self.sums)[:, -1]
 
     @property
     def distinct(self) -> np.ndarray:
@@ -127,7 +139,7 @@ def plan_grid(sample: Sample, *, parts: int | None) -> Grid:
     ordered, strays = np.sort(values, axis=0), len(values) // 1000 + (len(values) > 20)
     low, extents = ordered[strays], ordered[-1 - strays] - ordered[strays]
     # A hair wider than the data, so that rounded values do not sit on the cells' walls.
-    side = 1.0003 * float(extents.max()) or 1.0
+    side = max(1.0003 * float(extents.max()) or 1.0, LEAST_UNIT * 2**DEPTH)
     origin, step = low - 0.0001 * side, side / 2**DEPTH
     if parts is not None:
         return Grid(origin, step / parts, np.full((1, len(low)), DEPTH), no_keys)
@@ -155,25 +167,25 @@ def grid_positions(values: np.ndarray, grid: Grid) -> np.ndarray:
 
 
 @kernel
-def _accumulate(
+def _weigh_rows(
     points: np.ndarray,
     weights: np.ndarray,
     numbers: np.ndarray,
     origin: np.ndarray,
     step: float,
-    sums: np.ndarray,
+    terms: np.ndarray,
     marks: np.ndarray,
 ) -> None:
+    """Fill (n, d + 2) zeros with the terms of `CellSums.sums` for (n, d) `points`, and set their cells' marks."""
     width, factor = len(origin), 1 / step
     for row in range(len(points)):
         cell, weight, state = numbers[row], weights[row], np.uint64(1)
         if weight > 0:
             for axis in range(width):
                 position = min(max((points[row, axis] - origin[axis]) * factor, -FARTHEST), FARTHEST)
-                sums[cell, axis] += weight * position
+                terms[row, axis] = weight * position
                 state = _mix(state, np.int64(position))
-            sums[cell, width] += weight
-            sums[cell, width + 1] += 1
+            terms[row, width], terms[row, width + 1] = weight, 1
             marks[cell] |= np.uint64(1) << (state >> np.uint64(58))
 
 
@@ -186,23 +198,17 @@ def _distinct_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def count_cells(block: Rows, keys: np.ndarray, grid: Grid) -> CellSums:
     keys, numbers = _distinct_keys(keys)
-    sums, marks = np.zeros((len(keys), len(grid.origin) + 2)), np.zeros(len(keys), np.uint64)
+    terms, marks = np.zeros((len(numbers), len(grid.origin) + 2)), np.zeros(len(keys), np.uint64)
     values, weights = read_only(block.values), read_only(block.weights_or_ones())
-    _accumulate(values, weights, numbers, read_only(grid.origin), grid.step, sums, marks)
-    return CellSums(keys, sums[:, -2], sums[:, :-2], sums[:, -1], marks)
+    _weigh_rows(values, weights, numbers, read_only(grid.origin), grid.step, terms, marks)
+    return CellSums(keys, sum_terms(terms, numbers, len(keys)), marks)
 
 
 def merge_cells(first: CellSums, second: CellSums) -> CellSums:
     keys, numbers = _distinct_keys(np.concatenate([first.keys, second.keys]))
-
-    def combined(name: str, combine: np.ufunc) -> np.ndarray:
-        old, new, places = getattr(first, name), getattr(second, name), numbers[len(first.keys) :]
-        both = np.concatenate([old, np.zeros((len(keys) - len(old), *old.shape[1:]), old.dtype)])
-        both[places] = combine(both.take(places, axis=0), new)
-        return both
-
-    sums = (combined(name, np.add) for name in ("masses", "moments", "rows"))
-    return CellSums(keys, *sums, marks=combined("marks", np.bitwise_or))  # type: ignore[misc]
+    marks = np.pad(first.marks, (0, len(keys) - len(first.keys)))
+    marks[numbers[len(first.keys) :]] |= second.marks
+    return CellSums(keys, pool_sums(np.concatenate([first.sums, second.sums]), numbers, len(keys)), marks)
 
 
 def keep_heaviest_cells(cells: CellSums, *, limit: int) -> CellSums:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from shoal.numerics.products import dot_rows
+
 EARTH_RADIUS = 6_371_008.8
 
 
@@ -22,6 +24,6 @@ def to_plane(space: np.ndarray, centre: np.ndarray) -> np.ndarray:
     lat, lon = np.radians(to_degrees(centre[None])[0])
     east = np.array([-np.sin(lon), np.cos(lon), 0])
     up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
-    local = space @ np.column_stack([east, np.cross(up, east), up])
+    local = dot_rows(space, np.array([east, np.cross(up, east), up]))
     aside = np.maximum(np.hypot(local[:, 0], local[:, 1]), 1e-12)
     return local[:, :2] * (EARTH_RADIUS * np.arctan2(aside, local[:, 2]) / aside)[:, None]

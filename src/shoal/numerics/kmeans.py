@@ -3,6 +3,7 @@
 import numpy as np
 
 from shoal.numerics.jit import kernel, read_only, summing_kernel
+from shoal.numerics.products import product_error
 from shoal.numerics.records import record
 from shoal.numerics.threads import in_threads, slices
 
@@ -19,32 +20,50 @@ class Partition:
 
 @summing_kernel
 def _closest(
-    points: np.ndarray, products: np.ndarray, halves: np.ndarray, labels: np.ndarray, distances: np.ndarray
+    points: np.ndarray,
+    centres: np.ndarray,
+    products: np.ndarray,
+    halves: np.ndarray,
+    error: float,
+    labels: np.ndarray,
+    distances: np.ndarray,
 ) -> None:
+    """`points` is (n, d), `centres` (k, d), `products` (n, k), and `halves` half the centres' squared lengths.
+
+    The products' rounding depends on a row's place, so they only pick the finalists, and differences decide.
+    """
+    finalists = np.empty(len(halves) + 1, np.uint32)
     for row in range(len(points)):
-        best, lowest = 0, halves[0] - products[row, 0]
-        for centre in range(1, len(halves)):
-            score = halves[centre] - products[row, centre]
-            if score < lowest:
-                best, lowest = centre, score
-        norm = np.float32(0)
+        lowest, norm = np.float32(np.inf), np.float32(0)
+        for centre in range(len(halves)):
+            lowest = min(lowest, halves[centre] - products[row, centre])
         for column in range(points.shape[1]):
             norm += points[row, column] * points[row, column]
-        labels[row] = best
-        distances[row] = max(norm + 2 * lowest, 0)
+        # A winner at distance d is within |x| + d of the origin, and (2|x| + d)² is at most 5(|x|² + d²).
+        bound, size = np.float32(lowest + 5 * error * (norm + lowest)), np.uint64(0)
+        for centre in range(len(halves)):
+            finalists[size] = centre
+            size += np.uint64(halves[centre] - products[row, centre] <= bound)
+        labels[row], distances[row] = 0, np.inf
+        for finalist in finalists[:size]:
+            square = np.float32(0)
+            for column in range(points.shape[1]):
+                square += (points[row, column] - centres[finalist, column]) ** 2
+            if square < distances[row]:
+                labels[row], distances[row] = finalist, square
 
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's nearest centre and squared distance to it. Both are float32, and near the origin."""
     labels, distances = np.empty(len(points), np.int32), np.empty(len(points), np.float32)
     halves = np.einsum("ij,ij->i", centres, centres) / 2
-    transposed = np.ascontiguousarray(centres.T)
-
+    centres, transposed = read_only(centres), np.ascontiguousarray(centres.T)
+    points, error = read_only(points), product_error(points.shape[1])
     parts = slices(len(points), max(64, CHUNK_CELLS // len(centres)))
 
     def search(group: slice) -> None:
         for part in parts[group]:
-            _closest(points[part], points[part] @ transposed, halves, labels[part], distances[part])
+            _closest(points[part], centres, points[part] @ transposed, halves, error, labels[part], distances[part])
 
     in_threads(search, slices(len(parts), 8))
     return labels, distances

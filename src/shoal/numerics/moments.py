@@ -27,14 +27,9 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 @kernel
 def _accumulate(
-    values: np.ndarray,
-    weights: np.ndarray,
-    labels: np.ndarray,
-    fences: np.ndarray,
-    origin: np.ndarray,
-    sums: np.ndarray,
+    values: np.ndarray, weights: np.ndarray, labels: np.ndarray, origin: np.ndarray, sums: np.ndarray
 ) -> None:
-    low, high = fences[0], fences[1]
+    """`values` is (n, columns), `origin` (labels, columns), and `sums` five of those."""
     for row in range(len(values)):
         label, weight = labels[row], weights[row]
         if label < 0 or weight == 0:
@@ -48,7 +43,7 @@ def _accumulate(
         )
         for column in range(values.shape[1]):
             value = values[row, column]
-            if low[column] <= value <= high[column]:
+            if not np.isnan(value):
                 if total[column] == 0:  # Sums run from the first value, so a large offset costs no digits.
                     origin[label, column] = value
                 offset = value - origin[label, column]
@@ -59,16 +54,12 @@ def _accumulate(
                 most[column] = max(most[column], value)
 
 
-def measure(
-    values: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: int, fences: np.ndarray | None = None
-) -> Moments:
-    """Skips NaN, negative labels, and values outside `fences`: (2, columns), the low row first."""
+def measure(values: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: int) -> Moments:
+    """Skips NaN and negative labels."""
     columns = values.shape[1]
-    if fences is None:
-        fences = np.repeat([[-np.inf], [np.inf]], columns, axis=1)
     origin, sums = np.zeros((count, columns)), np.zeros((5, count, columns))
     sums[3], sums[4] = np.inf, -np.inf
-    _accumulate(read_only(values), read_only(weights), read_only(labels), read_only(fences), origin, sums)
+    _accumulate(read_only(values), read_only(weights), read_only(labels), origin, sums)
     shift = _ratio(sums[1], sums[0])
     return Moments(sums[0], origin + shift, np.maximum(sums[2] - shift * sums[1], 0), sums[3], sums[4])
 

@@ -12,6 +12,7 @@ import numpy as np
 from shoal.numerics.jit import kernel, summing_kernel
 from shoal.numerics.kmeans import CHUNK_CELLS, nearest_centre
 from shoal.numerics.offsets import distances_from, offsets_from, offsets_of_rows, typical_extent
+from shoal.numerics.products import product_error
 from shoal.numerics.records import record
 from shoal.numerics.threads import in_threads, slices
 
@@ -186,7 +187,10 @@ def _search(points: np.ndarray, rows: np.ndarray, index: LandmarkIndex, anchor: 
         products, near = doubled[:width] @ local[part].T, norms[:width]
         least, lowest = (np.empty((size, products.shape[1]), np.float32) for size in (piles, count))
         _bound(products, near, least, lowest)
-        _keep_nearest(local[part], landmarks, products, near, least, lowest[-1], rows[part], names, *results)
+        # The products' rounding depends on a row's place, so whatever it could hide is a finalist too. A winner
+        # at distance d is within |x| + d of the anchor, and (2|x| + d)² is at most 5(|x|² + d²).
+        bounds = lowest[-1] + 5 * product_error(points.shape[1]) * (2 * radii[part] ** 2 + lowest[-1])
+        _keep_nearest(local[part], landmarks, products, near, least, bounds, rows[part], names, *results)
 
 
 def find_nearest(points: np.ndarray, index: LandmarkIndex, count: int) -> Nearest:

@@ -5,6 +5,7 @@ import numpy as np
 from shoal.numerics.jit import read_only, summing_kernel
 
 FARTHEST = 1e15  # In units. Coordinates are cut off here, so that their squares fit in float32.
+LEAST_UNIT = 1e-300  # Its inverse is finite.
 
 
 @summing_kernel
@@ -38,7 +39,9 @@ def typical_extent(points: np.ndarray) -> tuple[np.ndarray, float]:
     some = points[:: 1 + len(points) // 64].astype(np.float64)
     middle = np.median(some, axis=0)
     extents = np.abs(some - middle).max(axis=1)
-    return middle, float(np.quantile(extents[extents > 0], 0.5, method="lower")) if extents.any() else 1.0
+    if not extents.any():
+        return middle, 1.0
+    return middle, max(float(np.quantile(extents[extents > 0], 0.5, method="lower")), LEAST_UNIT)
 
 
 def distances_from(points: np.ndarray, origin: np.ndarray, unit: float) -> np.ndarray:

@@ -5,6 +5,7 @@ from scipy.linalg import eigh, qr
 
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.offsets import offsets_from, typical_extent
+from shoal.numerics.products import dot_rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, draw_sample
@@ -35,7 +36,8 @@ def principal_axes(centred: np.ndarray, rank: int, seed: int) -> tuple[np.ndarra
 
 
 def _residuals(lengths: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    squares = lengths.astype(np.float64) ** 2 - np.einsum("ij,ij->i", scores, scores, dtype=np.float64)
+    scores = scores.astype(np.float64)
+    squares = lengths.astype(np.float64) ** 2 - np.einsum("ij,ij->i", scores, scores)
     return np.sqrt(np.maximum(squares, 0))
 
 
@@ -52,20 +54,13 @@ def find_axes(sample: Sample, *, rank: int, seed: int) -> Projection:
     return Projection(middle + unit * mean.astype(np.float64), unit, axes, 2 * float(np.quantile(residuals, 0.9)))
 
 
-def multiply_evenly(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """`rows @ matrix` for up to CHUNK_ROWS rows. BLAS rounds by shape, so short chunks are padded."""
-    if len(rows) == CHUNK_ROWS:
-        return rows @ matrix
-    return (np.pad(rows, ((0, CHUNK_ROWS - len(rows)), (0, 0))) @ matrix)[: len(rows)]
-
-
 def project_rows(block: Rows, projection: Projection) -> Rows:
     """Scores on the axes, in the projection's unit. A last column sets apart the rows that the axes miss."""
     scores = np.empty((len(block.values), projection.axes.shape[1] + 1), np.float32)
-    lengths = np.empty(len(scores), np.float32)
+    lengths, axes = np.empty(len(scores), np.float32), np.ascontiguousarray(projection.axes.T)
     for part in slices(len(scores), CHUNK_ROWS):
         offsets, lengths[part] = offsets_from(block.values[part], projection.centre, projection.unit)
-        scores[part, :-1] = multiply_evenly(offsets, projection.axes)
+        scores[part, :-1] = dot_rows(offsets, axes)
     # The second term is what rounding alone can leave.
     usual = projection.usual_residual + 0.01 * lengths
     scores[:, -1] = np.maximum(_residuals(lengths, scores[:, :-1]) - usual, 0)

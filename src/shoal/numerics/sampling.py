@@ -6,6 +6,9 @@ from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
+from shoal.numerics.sums import pool_sums, rounded, sum_terms
+
+LEAST_SHARE = 1e-200  # A lighter row is drawn as if it weighed this, so that every priority is finite.
 
 
 @record
@@ -20,7 +23,7 @@ class Sample:
 @record
 class Candidates:
     values: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray  # (n, 2, 1) sums over each row's repeats
     hashes: np.ndarray
     priorities: np.ndarray  # the lowest are taken
     passed_over: int
@@ -48,27 +51,29 @@ def hash_rows(matrix: np.ndarray, seed: int) -> np.ndarray:
         return _hash_words(words, multipliers | np.uint64(1))
 
 
-def _draws(hashes: np.ndarray) -> np.ndarray:
+def uniform_draws(hashes: np.ndarray) -> np.ndarray:
     """Uniform in (0, 1]."""
     return ((hashes >> np.uint64(11)) + 1.0) * 2.0**-53
 
 
-def sum_weights(block: Rows) -> float:
-    return float(len(block.values) if block.weights is None else block.weights.sum())
+def total_weight_of(blocks: Blocks[Rows]) -> float:
+    terms = (np.array([float(len(block.values))]) if block.weights is None else block.weights for block in blocks)
+    return rounded(pool_sums(np.concatenate([sum_terms(weights[:, None]) for weights in terms]))).item()
 
 
-def sample_rows(block: Rows, *, rate: float, seed: int) -> Candidates:
-    """Keep each row with probability `rate` times its weight."""
+def sample_rows(block: Rows, *, expected: float, total_weight: float, seed: int) -> Candidates:
+    """Keep each row with probability `expected` times its share of the weight."""
     hashes = hash_rows(block.matrix, seed)
     weights = block.weights_or_ones()
     # Most rows fail even at the largest weight, which whole numbers can tell.
-    limit = min(rate * (1.0 if block.weights is None else weights.max() or 1.0), 1.0)
+    limit = min(expected * max(weights.max() / total_weight, LEAST_SHARE), 1.0)
     near = np.flatnonzero(hashes <= np.uint64(min(int(limit * 2**64), 2**64 - 1)))
-    with np.errstate(divide="ignore"):
-        priorities = _draws(hashes[near]) / weights[near]
-    kept, priorities = near[priorities < rate], priorities[priorities < rate]
+    near = near[weights[near] > 0]
+    priorities = uniform_draws(hashes[near]) / np.maximum(weights[near] / total_weight, LEAST_SHARE)
+    kept, priorities = near[priorities < expected], priorities[priorities < expected]
     passed_over = (len(weights) if block.weights is None else int(np.count_nonzero(weights))) - len(kept)
-    return _distinct([Candidates(block.values[kept], weights[kept], hashes[kept], priorities, passed_over)])
+    sums = sum_terms(weights[kept, None], np.arange(len(kept)), len(kept))
+    return _distinct([Candidates(block.values[kept], sums, hashes[kept], priorities, passed_over)])
 
 
 def _distinct(parts: list[Candidates]) -> Candidates:
@@ -77,7 +82,7 @@ def _distinct(parts: list[Candidates]) -> Candidates:
     )
     priorities = np.full(len(hashes), np.inf)
     np.minimum.at(priorities, group, np.concatenate([part.priorities for part in parts]))
-    weights = np.bincount(group, np.concatenate([part.weights for part in parts]), len(hashes))
+    weights = pool_sums(np.concatenate([part.weights for part in parts]), group, len(hashes))
     values = parts[0].values if len(parts) == 1 else np.concatenate([part.values for part in parts])
     return Candidates(values[first], weights, hashes, priorities, sum(part.passed_over for part in parts))
 
@@ -92,12 +97,12 @@ def gather_sample(parts: Blocks[Candidates], *, size: int, total_weight: float) 
             pending, held = [_distinct(pending)], 0
     found = _distinct(pending)
     order = np.argsort(found.priorities, kind="stable")[:size]
-    weights = found.weights[order]
+    weights = rounded(found.weights)[order, 0]
     if found.passed_over == 0 and len(order) == len(found.hashes):
         return Sample(found.values[order], weights, complete=True)
     if len(order):
         # A row's chance to be here was its priority's distance below the cut; divide that out.
-        draws = _draws(found.hashes[order])
+        draws = uniform_draws(found.hashes[order])
         priorities = found.priorities[order]
         weights = weights / np.minimum(1.0, priorities[-1] * draws / priorities)
         weights *= total_weight / weights.sum()
@@ -106,11 +111,11 @@ def gather_sample(parts: Blocks[Candidates], *, size: int, total_weight: float) 
 
 def draw_sample(blocks: Blocks[Rows], run: Runner, *, size: int, seed: int) -> Sample:
     """`size` distinct rows, or all there are, drawn in proportion to their weights."""
-    total_weight = sum(sum_weights(block) for block in blocks)
-    rate = np.inf if blocks.n_rows <= size or total_weight == 0 else (1.1 * size + 50) / total_weight
+    total_weight = total_weight_of(blocks) or 1.0
+    expected = np.inf if blocks.n_rows <= size else 1.1 * size + 50
     while True:
-        parts = run.map(sample_rows, blocks, rate=float(rate), seed=seed)
+        parts = run.map(sample_rows, blocks, expected=expected, total_weight=total_weight, seed=seed)
         sample = run(gather_sample, parts, size=size, total_weight=total_weight)
         if sample.complete or len(sample.values) == size:
             return sample
-        rate *= 2 * size / max(len(sample.values), 1)  # Repeated rows, or uneven weights, thinned the draw.
+        expected *= 2 * size / max(len(sample.values), 1)  # Repeated rows, or uneven weights, thinned the draw.

@@ -12,6 +12,7 @@ from shoal.numerics.blocks import Rows
 from shoal.numerics.field.potential import FIELD_ROWS
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
+from shoal.numerics.sums import pool_sums, rounded, sum_terms
 from shoal.numerics.threads import in_threads, slices
 
 MAX_CELLS = 20_000  # Every occupied cell acts on every other.
@@ -30,8 +31,15 @@ class Box:
 @record
 class BoxCells:
     places: np.ndarray  # (c, d) int64, sorted: each occupied cell's number along each axis
-    masses: np.ndarray
-    moments: np.ndarray  # (c, d) weighted offsets from the box's low corner
+    sums: np.ndarray  # (c, 2, d + 1) of the rows' weighted offsets from the box's low corner, and of their weights
+
+    @property
+    def moments(self) -> np.ndarray:
+        return rounded(self.sums)[:, :-1]
+
+    @property
+    def masses(self) -> np.ndarray:
+        return rounded(self.sums)[:, -1]
 
 
 @record
@@ -70,29 +78,33 @@ def choose_parts(sample: Sample, box: Box) -> int:
 
 def _places(values: np.ndarray, box: Box, parts: int) -> np.ndarray:
     extents = np.where(box.high > box.low, box.high - box.low, box.longest)
-    places = np.clip(np.floor((values - box.low) / extents * parts), -1, parts).astype(np.int64)
+    with np.errstate(over="ignore"):
+        places = np.clip(np.floor((values - box.low) / extents * parts), -1, parts).astype(np.int64)
     return np.where(values == box.high, np.minimum(places, parts - 1), places)
 
 
-def _sum_by_place(places: np.ndarray, masses: np.ndarray, moments: np.ndarray) -> BoxCells:
+def _occupied(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct places, and each place's number among them."""
     distinct, cells = np.unique(places, axis=0, return_inverse=True)
     if len(distinct) > MAX_CELLS:
         raise InputError(
             f"the patent variant of data-field takes at most {MAX_CELLS:,} occupied cells, and this grid has "
             "more: use a smaller grid, or the refined variant"
         )
-    sums = np.column_stack([np.bincount(cells, column, len(distinct)) for column in moments.T])
-    return BoxCells(distinct, np.bincount(cells, masses, len(distinct)), sums)
+    return distinct, cells
 
 
 def count_box_cells(block: Rows, box: Box, *, parts: int) -> BoxCells:
     kept = block.weights_or_ones() > 0
     values, weights = block.values[kept], block.weights_or_ones()[kept]
-    return _sum_by_place(_places(values, box, parts), weights, weights[:, None] * (values - box.low))
+    places, cells = _occupied(_places(values, box, parts))
+    terms = np.column_stack([weights[:, None] * (values - box.low), weights])
+    return BoxCells(places, sum_terms(terms, cells, len(places)))
 
 
 def merge_box_cells(first: BoxCells, second: BoxCells) -> BoxCells:
-    return _sum_by_place(*map(np.concatenate, zip(vars(first).values(), vars(second).values(), strict=True)))
+    places, cells = _occupied(np.concatenate([first.places, second.places]))
+    return BoxCells(places, pool_sums(np.concatenate([first.sums, second.sums]), cells, len(places)))
 
 
 def compute_whole_field(cells: BoxCells, box: Box, *, parts: int) -> BoxField:

@@ -19,7 +19,9 @@ from shoal.methods.inner_product.refined import (
 )
 from shoal.methods.results import Assignment, Fit, ranked
 from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.jit import read_only, summing_kernel
 from shoal.numerics.normalise import Normalisation
+from shoal.numerics.products import dot_rows
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner, add
 from shoal.numerics.sampling import draw_sample
@@ -27,7 +29,8 @@ from shoal.numerics.threads import in_threads, slices
 
 MAX_GRAM_SIDE = 10_000
 MIN_AXES = 64  # Kept whatever the count, so that changing it reuses the eigen solve.
-CHUNK_ROWS = 2048  # float32 sums this short lose nothing that matters.
+CHUNK_ROWS = 2048
+LONGEST = 1e3  # In the frame's unit. A longer curve would leave the others to the rounding of the Gram matrix.
 
 
 @record
@@ -38,15 +41,20 @@ class GramSpectrum:
 
 def _weighted(curves: Rows, frame: Frame | None) -> np.ndarray:
     matrix = curves.matrix if curves.weights is None else curves.matrix[curves.weights > 0]
-    return matrix if frame is None else frame.place(matrix)
+    if frame is None:
+        return matrix
+    placed = frame.place(matrix)
+    placed *= LONGEST / np.maximum(np.sqrt(_squares(placed)), LONGEST)[:, None]
+    return placed
 
 
 def gram_matrix(curves: Rows, frame: Frame | None) -> np.ndarray:
-    """This block's share of AᵀA."""
+    """This block's share of AᵀA. In float64, what the curves' order changes is too small for float32 to see."""
     matrix = _weighted(curves, frame)
     total = np.zeros((matrix.shape[1], matrix.shape[1]))
     for part in slices(len(matrix), CHUNK_ROWS):
-        total += matrix[part].T @ matrix[part]
+        rows = matrix[part].astype(np.float64, copy=False)
+        total += rows.T @ rows
     return total
 
 
@@ -82,6 +90,18 @@ def _squares(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows)
 
 
+@summing_kernel
+def _squares_from_means(rows: np.ndarray, means: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The squared distance of each of (n, width) `rows` from its own of the (k, width) `means`."""
+    squares = np.empty(len(rows), np.float32)
+    for row in range(len(rows)):
+        mean, total = means[labels[row]], np.float32(0)
+        for column in range(len(mean)):
+            total += (rows[row, column] - mean[column]) ** 2
+        squares[row] = total
+    return squares
+
+
 def assign(curves: Rows, model: Representatives | np.ndarray) -> Assignment:
     """The representative with the largest product, which is the nearest. The patent's model is its axes."""
     if isinstance(model, np.ndarray):
@@ -91,10 +111,9 @@ def assign(curves: Rows, model: Representatives | np.ndarray) -> Assignment:
     else:
         matrix = curves.matrix if model.frame is None else model.frame.place(curves.matrix)
         points, centres = project(matrix, model.basis, model.frame is None), model.centres
-        labels, confidence = _two_nearest(_squares(points) - 2 * centres @ points.T + _squares(centres)[:, None])
-        means = model.means.astype(np.float32)
-        products = (matrix @ means.T)[np.arange(len(labels)), labels]
-        misfit = _squares(matrix) - 2 * products + _squares(means)[labels]
+        products = np.ascontiguousarray(dot_rows(points, centres).T)
+        labels, confidence = _two_nearest(_squares(points) - 2 * products + _squares(centres)[:, None])
+        misfit = _squares_from_means(read_only(matrix), model.means.astype(np.float32), labels)
     return Assignment(labels, confidence, np.sqrt(misfit.clip(0)).clip(max=1e30).astype(np.float32))
 
 

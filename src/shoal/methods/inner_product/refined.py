@@ -5,10 +5,11 @@ import numpy as np
 from shoal.methods.results import Metric
 from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.kmeans import Partition, kmeans, lloyd, nearest_centre
+from shoal.numerics.products import dot_rows
 from shoal.numerics.quality import pairwise_distances, silhouettes
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
-from shoal.numerics.sampling import Sample
+from shoal.numerics.sampling import Sample, hash_rows
 from shoal.numerics.threads import in_threads
 
 SAMPLE_SIZE = 4000
@@ -21,6 +22,7 @@ COARSE_CENTRES = 16
 MAX_STRAYS = 200
 MIN_GROUP = 10
 OUTLYING = 20.0  # Times the usual distance from the middle.
+FARTHEST = 1e8  # In the same unit. Values stop here, so that float32 can square them.
 
 
 @record
@@ -31,7 +33,8 @@ class Frame:
     unit: float
 
     def place(self, matrix: np.ndarray) -> np.ndarray:
-        return np.clip((matrix - self.origin) / self.unit, -1e8, 1e8).astype(np.float32)
+        offsets, limit = matrix - self.origin, FARTHEST * self.unit
+        return (np.clip(offsets, -limit, limit, out=offsets) / self.unit).astype(np.float32)
 
 
 @record
@@ -43,7 +46,7 @@ class Representatives:
 
 
 def project(curves: np.ndarray, basis: np.ndarray, spherical: bool) -> np.ndarray:
-    points = curves @ basis.T.astype(np.float32)
+    points = np.ascontiguousarray(dot_rows(curves, basis))
     if spherical:
         points /= np.sqrt(np.einsum("ij,ij->i", points, points)).clip(1e-20)[:, None]
     return points
@@ -69,7 +72,7 @@ def outline_sample(sample: Sample, frame: Frame | None) -> tuple[np.ndarray, flo
 
 
 def _farthest(points: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    order = np.argsort(-distances, kind="stable")[:MAX_STRAYS]
+    order = np.lexsort((hash_rows(points, 0), -distances))[:MAX_STRAYS]
     return points[order], distances[order]
 
 

@@ -19,12 +19,23 @@ from shoal.numerics.runner import Runner
 
 MAX_LANDMARKS = 5000  # The graph and its eigen solve are dense.
 PATENT_NEIGHBORS = 5
+# A fit holds every row's links, at 8 bytes each: this many in all, or this many a row if that is more.
+MAX_LINKS, FREE_NEIGHBORS = 1 << 27, 16
 
 
 @record
 class LandmarkModel:
     projection: Projection | None
     graph: GraphModel
+
+
+def _require_few_links(n_rows: int, neighbors: int) -> None:
+    most = max(MAX_LINKS // n_rows, FREE_NEIGHBORS)
+    if neighbors > most:
+        raise InputError(
+            f"{n_rows:,} rows with {neighbors} neighbours each pass the limit of {MAX_LINKS:,} links: "
+            f"set n_neighbors to {most} or less"
+        )
 
 
 class LandmarkMethod(PointMethod):
@@ -57,6 +68,8 @@ class LandmarkMethod(PointMethod):
     def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
         if self.n_landmarks and self.count and self.count > self.n_landmarks:
             raise InputError(f"{self.count} clusters need as many landmarks, but n_landmarks is {self.n_landmarks}")
+        if self.n_neighbors:
+            _require_few_links(points.n_rows, self.n_neighbors)
         if self.variant == "patent":
             return fit_patent(
                 points,

@@ -11,6 +11,7 @@ from shoal.numerics.cluster_count import best_count
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
 from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
+from shoal.numerics.offsets import FARTHEST
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner, add
 from shoal.numerics.sampling import Sample, draw_sample
@@ -44,7 +45,8 @@ def embedding_basis(spectrum: Spectrum, *, count: int) -> np.ndarray:
     """D^(-1/2) A Σ⁻¹, times the root of the total weight so that embeddings are of order 1."""
     values = spectrum.values[:count]
     factors = np.divide(spectrum.degrees.sum(), values, out=np.zeros(len(values)), where=values > 1e-12)
-    return (spectrum.vectors[:, :count] * np.sqrt(factors)).astype(np.float32)
+    # A landmark whose rows weigh next to nothing would lie beyond what float32 can square.
+    return (spectrum.vectors[:, :count] * np.sqrt(factors)).clip(-FARTHEST, FARTHEST).astype(np.float32)
 
 
 def embed_rows(nearest: Nearest, basis: np.ndarray, *, bandwidth: float) -> np.ndarray:
@@ -105,6 +107,9 @@ def fit_patent(
     return Fit(model, assignments, ranked("eigenvalue", spectrum.values) + metrics)
 
 
+def label_patent_block(block: Rows, model: PatentLandmarkModel) -> Assignment:
+    return assign_to_centres(search_landmarks(block, model.index, neighbors=model.neighbors), model)
+
+
 def predict_patent(model: PatentLandmarkModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
-    nearest = run.map(search_landmarks, points, model.index, neighbors=model.neighbors)
-    return run.map(assign_to_centres, nearest, model)
+    return run.map(label_patent_block, points, model)

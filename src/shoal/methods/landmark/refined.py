@@ -184,6 +184,11 @@ def finish(linked: Linked, grouping: Grouping, metrics: list[Metric], run: Runne
     return Fit(model, run.map(assign_rows, nearest, grouping, unit=index.unit), metrics + linked.count_metrics)
 
 
+def label_block(block: Rows, model: GraphModel) -> Assignment:
+    """One step, so that the links of only one block are held at a time."""
+    nearest = search_landmarks(block, model.index, neighbors=model.neighbors)
+    return assign_rows(nearest, model.grouping, unit=model.index.unit)
+
+
 def label_rows(model: GraphModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
-    nearest = run.map(search_landmarks, points, model.index, neighbors=model.neighbors)
-    return run.map(assign_rows, nearest, model.grouping, unit=model.index.unit)
+    return run.map(label_block, points, model)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shoal.methods.ordered_fcm.readings import MARGIN, Readings
-from shoal.numerics.blocks import Blocks
+from shoal.methods.ordered_fcm.context import MARGIN
+from shoal.methods.ordered_fcm.readings import Readings
+from shoal.numerics.blocks import Blocks, block_starts
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.records import record
+from shoal.numerics.runner import Runner
 
 COUNT, MEAN, SCATTER = range(3)
 JUMP = 7.0  # In units of the noise: five deviations of the difference between two samples.
@@ -82,12 +84,12 @@ def _moments(padded: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return moments
 
 
-def _jumps(readings: Readings, noise: np.ndarray, grid: np.ndarray) -> np.ndarray:
+def _jumps(readings: Readings, noise: np.ndarray, grid: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The rows of the largest leaps within each cell of `grid`."""
     leaps = np.abs(np.diff(readings.padded[:, MARGIN - 1 : -MARGIN], axis=1))
     leaps /= noise[:, None].astype(np.float32)
     sizes = np.fmax.reduce(leaps, axis=0)
-    rows = np.flatnonzero(sizes > JUMP)
+    rows = np.setdiff1d(np.flatnonzero(sizes > JUMP), offsets, assume_unique=True)  # Not from the sequence before.
     cells = np.searchsorted(grid, rows, side="right")
     order = np.lexsort((-sizes[rows], cells))
     return rows[order][np.arange(len(rows)) - np.searchsorted(cells, cells) < JUMPS_PER_CELL]
@@ -109,12 +111,45 @@ def summarise_cells(readings: Readings, offsets: np.ndarray, noise: np.ndarray, 
     if len(edges) <= size:
         cuts = np.empty(len(edges) - 1, np.int64)
         _best_cuts(padded, edges, _moments(padded, edges), np.empty(widths.max()), cuts)
-        edges = np.unique(np.r_[edges, cuts, _jumps(readings, noise, edges)])
+        edges = np.unique(np.r_[edges, cuts, _jumps(readings, noise, edges, np.unique(offsets))])
     return Cells(edges + readings.start, _moments(padded, edges))
 
 
+def pick_head(readings: Readings, size: int) -> np.ndarray:
+    return readings.values[:, :size].copy()
+
+
+def summarise_block(
+    readings: Readings, head: int, tail: np.ndarray, offsets: np.ndarray, noise: np.ndarray, *, cells: int
+) -> Cells:
+    """The cells that start in this block. Its `head` rows end an earlier cell, and `tail` ends its last."""
+    if head >= readings.values.shape[1]:
+        return Cells(np.array([readings.stop]), np.empty((0, 3, len(noise))))
+    if head or tail.size:
+        margin = np.full((len(noise), MARGIN), np.nan, np.float32)
+        readings = Readings(readings.start + head, np.hstack([readings.padded[:, head:-MARGIN], tail, margin]))
+    return summarise_cells(readings, offsets, noise, cells=cells)
+
+
+def summarise_sequences(
+    readings: Blocks[Readings], offsets: np.ndarray, noise: np.ndarray, run: Runner, *, cells: int
+) -> Blocks[Cells]:
+    """A cell that runs into the next block stays whole, since the sequences' order decides where blocks end."""
+    starts = np.array(list(block_starts(readings)))
+    owners = offsets.searchsorted(starts, side="right") - 1
+    to_next_cell = (offsets[owners] - starts) % cell_widths(offsets, cells)[owners]
+    head_sizes = Blocks(np.minimum(to_next_cell, offsets[owners + 1] - starts).tolist(), readings.sizes)
+    heads = run.map(pick_head, readings, head_sizes)
+    tails = [np.empty((len(noise), 0), np.float32)]
+    for later in range(len(readings) - 1, 0, -1):
+        tails.append(np.hstack([heads[later], tails[-1]])[:, : head_sizes[later]].copy())
+    return run.map(
+        summarise_block, readings, head_sizes, Blocks(tails[::-1], readings.sizes), offsets, noise, cells=cells
+    )
+
+
 def each_sequence(blocks: Blocks[Cells], offsets: np.ndarray, chosen: np.ndarray) -> Iterator[Cells]:
-    """The cells of the chosen sequences, which are in order and not empty. It holds one block at a time."""
+    """The cells of the chosen sequences, which are not empty. It holds one block at a time."""
     stops, loaded, block = np.cumsum(blocks.sizes), -1, None
     starts, ends = offsets[chosen], offsets[chosen + 1]
     spans = np.searchsorted(stops, starts, side="right"), np.searchsorted(stops, ends)

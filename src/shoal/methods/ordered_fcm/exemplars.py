@@ -4,9 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from shoal.methods.ordered_fcm.context import MARGIN
 from shoal.methods.ordered_fcm.patterns import BINS
 from shoal.methods.ordered_fcm.phases import NEVER, Phases
-from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, MARGIN, Readings
+from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
 from shoal.methods.ordered_fcm.windows import (
     VIEWS,
     WIDTH,

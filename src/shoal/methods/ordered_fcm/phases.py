@@ -35,14 +35,22 @@ def surprise(squares: np.ndarray, variances: np.ndarray, floors: np.ndarray) -> 
     return np.log(variances) + np.minimum(ratios, TAIL) + TAIL * np.log(np.maximum(ratios / TAIL, 1))
 
 
+def sum_columns(costs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`weights @ costs` for (columns, n) costs. BLAS would round by place, and so settle ties by it."""
+    total = np.zeros(costs.shape[1])
+    for column, weight in zip(costs, weights, strict=True):
+        total += weight * column
+    return total
+
+
 def price_cells(cells: Cells, phases: Phases) -> Cells:
     """What each cell would cost in each phase."""
     counts, means, scatters = np.ascontiguousarray(cells.values.transpose(1, 2, 0))
     spreads, floors = scatters / np.maximum(counts, 1), phases.floors[:, None]
-    costs = [
-        phases.weights @ (counts * surprise(spreads + (means - mean[:, None]) ** 2, variance[:, None], floors))
-        for mean, variance in zip(phases.means, phases.variances, strict=True)
-    ]
+    costs = []
+    for mean, variance in zip(phases.means, phases.variances, strict=True):
+        surprises = surprise(spreads + (means - mean[:, None]) ** 2, variance[:, None], floors)
+        costs.append(sum_columns(counts * surprises, phases.weights))
     return Cells(cells.edges, np.column_stack(costs))
 
 

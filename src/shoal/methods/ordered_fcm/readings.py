@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from shoal.methods.ordered_fcm.context import CONTEXT, KNOWN, MARGIN, gather_contexts
+from shoal.methods.ordered_fcm.ranking import locate_rows
 from shoal.methods.sequences import Sequences
-from shoal.numerics.blocks import Blocks, Rows, block_starts
+from shoal.numerics.blocks import Blocks, Rows, block_starts, rows_by_block
 from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.offsets import LEAST_UNIT
 from shoal.numerics.records import record
 from shoal.numerics.runner import Runner
 
-MARGIN = 16  # Readings carry this many samples of their neighbours on each side.
 HELD = 16  # A noisy sensor that repeats a value this often is stuck.
-CONTEXT = MARGIN + HELD
 LEAST_NOISE = 1e-5  # In units of a column's scale. It keeps clean data clear of float32 rounding.
 SPIKE = 4.0  # In units of the noise.
 LEAST_VARIANCE = (SPIKE * LEAST_NOISE) ** 2  # What is left of a spike in clean data is within this.
@@ -46,13 +47,6 @@ class Readings:
         return self.start + self.values.shape[1]
 
 
-def rows_by_block(blocks: Blocks[object], rows: np.ndarray) -> Blocks[np.ndarray]:
-    """Sorted row numbers, dealt to the blocks that hold them and counted from each block's start."""
-    starts = list(block_starts(blocks))
-    parts = np.split(rows, np.searchsorted(rows, starts[1:]))
-    return Blocks([part - start for part, start in zip(parts, starts, strict=True)], blocks.sizes)
-
-
 def pick_samples(block: Rows, rows: np.ndarray) -> np.ndarray:
     return block.matrix[rows]
 
@@ -67,6 +61,7 @@ def _gauge(column: np.ndarray) -> tuple[float, float, float, float, float]:
     if len(moved) == 0:
         return centre, 0, LEAST_NOISE, np.inf, -np.inf
     scale = float(np.partition(moved, (len(moved) - 1) // 2)[(len(moved) - 1) // 2])
+    scale = max(scale, LEAST_UNIT)
     column = np.clip(column - centre, -LARGEST * scale, LARGEST * scale) / scale
     steps = np.diff(column)
     # A step with calm on both sides is a change, not noise: count none as larger than all its neighbours.
@@ -88,8 +83,8 @@ def _gauge(column: np.ndarray) -> tuple[float, float, float, float, float]:
     return centre, scale, max(noise, LEAST_NOISE), live.min(), live.max()
 
 
-def gauge_columns(picked: Blocks[np.ndarray]) -> Gauges:
-    columns = np.concatenate(list(picked), dtype=np.float64).T
+def gauge_columns(picked: Blocks[np.ndarray], order: np.ndarray) -> Gauges:
+    columns = np.concatenate(list(picked), dtype=np.float64)[order].T
     return Gauges(*np.array([_gauge(column) for column in columns], np.float64).T.copy())
 
 
@@ -102,11 +97,13 @@ def _further(reach: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.maximum(reach, other)
 
 
-def measure_columns(samples: Blocks[Rows], run: Runner) -> Gauges:
-    """Gauge the columns on stretches spread evenly over the samples."""
+def measure_columns(sequences: Sequences, ranking: np.ndarray, run: Runner) -> Gauges:
+    """Gauge the columns on stretches spread evenly over the ranked sequences."""
+    samples = sequences.samples
     rows = np.arange(min(samples.n_rows, STRETCHES * STRETCH_LENGTH))
     rows += rows // STRETCH_LENGTH * (samples.n_rows - len(rows)) // (STRETCHES - 1)
-    gauges = run(gauge_columns, run.map(pick_samples, samples, rows_by_block(samples, rows)))
+    rows, order = np.unique(locate_rows(rows, sequences.offsets, ranking), return_inverse=True)
+    gauges = run(gauge_columns, run.map(pick_samples, samples, rows_by_block(samples, rows)), order)
     scale, flat = gauges.scale.copy(), np.flatnonzero(gauges.scale == 0)
     if len(flat):  # A brief change may lie between the stretches.
         scale[flat] = run.fold(measure_reach, _further, samples, flat, gauges.centre[flat])
@@ -171,28 +168,18 @@ def clean_readings(
 ) -> Readings:
     raw = np.concatenate([context[0], block.matrix, context[1]], dtype=np.float64)
     first = start - CONTEXT
-    inner = offsets[slice(*np.searchsorted(offsets, [first, first + len(raw)]))]
+    inner = offsets[slice(*np.searchsorted(offsets, [first + KNOWN, first + len(raw) - KNOWN]))]
     out, held = np.full(raw.shape[::-1], np.nan, np.float32), np.zeros(raw.shape[::-1], np.bool_)
     table = np.column_stack([gauges.centre, gauges.scale, gauges.noise, gauges.stuck_above, gauges.stuck_below])
     _clean(read_only(raw), np.r_[0, inner - first, len(raw)], table, out, held)
     if held.any():
         # When every noisy sensor rests at once, it is the process that has stopped.
         out[held & ~held[gauges.stuck_above < gauges.stuck_below].all(axis=0)] = np.nan
-    return Readings(start, np.ascontiguousarray(out[:, HELD:-HELD]))
-
-
-def pick_ends(block: Rows) -> tuple[np.ndarray, np.ndarray]:
-    return block.matrix[:CONTEXT].copy(), block.matrix[-CONTEXT:].copy()
+    return Readings(start, np.ascontiguousarray(out[:, KNOWN:-KNOWN]))
 
 
 def read_sequences(sequences: Sequences, gauges: Gauges, run: Runner) -> Blocks[Readings]:
     """Clean each block beside its neighbours' ends, so that the cuts between blocks leave no trace."""
     samples = sequences.samples
-    ends = list(run.map(pick_ends, samples))
-    nothing = np.full((CONTEXT, len(gauges.centre)), np.nan)
-    before, after = [nothing], [nothing]
-    for (_, tail), (head, _) in zip(ends[:-1], ends[:0:-1], strict=True):
-        before.append(np.concatenate([before[-1], tail])[-CONTEXT:])
-        after.append(np.concatenate([head, after[-1]])[:CONTEXT])
-    contexts = Blocks(list(zip(before, after[::-1], strict=True)), samples.sizes)
+    contexts = gather_contexts(samples, sequences.offsets, run)
     return run.map(clean_readings, samples, block_starts(samples), contexts, sequences.offsets, gauges)

@@ -13,8 +13,9 @@ from shoal.methods.base import MAX_CLUSTERS
 from shoal.methods.ordered_fcm import choice, levels, sweeps
 from shoal.methods.ordered_fcm import exemplars as matching
 from shoal.methods.ordered_fcm import phases as learning
-from shoal.methods.ordered_fcm.cells import Cells, cell_widths, cells_per_sequence, each_sequence, summarise_cells
+from shoal.methods.ordered_fcm.cells import Cells, cell_widths, cells_per_sequence, each_sequence, summarise_sequences
 from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, split_patterns
+from shoal.methods.ordered_fcm.ranking import rank_sequences
 from shoal.methods.ordered_fcm.readings import Gauges, Readings, measure_columns, read_sequences
 from shoal.methods.ordered_fcm.windows import Lens
 from shoal.methods.results import Metric, ranked
@@ -70,15 +71,14 @@ def shortest_segment(count: int | None, min_length: int | None) -> int:
     return min_length or (1 if count else levels.SHORTEST)
 
 
-def choose_examples(offsets: np.ndarray) -> np.ndarray:
-    """Sequences from all along the input, passing over short ones, which may have been stopped early."""
-    lengths = np.diff(offsets)
-    whole = np.flatnonzero(lengths >= 0.6 * np.quantile(lengths[lengths > 0], 0.75, method="higher"))
-    return whole[np.linspace(0, len(whole) - 1, min(EXAMPLES, len(whole))).round().astype(int)]
+def choose_examples(offsets: np.ndarray, ranking: np.ndarray) -> np.ndarray:
+    """The first sequences as ranked, passing over short ones, which may have been stopped early."""
+    lengths = np.diff(offsets)[ranking]
+    return ranking[lengths >= 0.6 * np.quantile(lengths[lengths > 0], 0.75, method="higher")][:EXAMPLES]
 
 
-def collect_examples(cells: Blocks[Cells], offsets: np.ndarray) -> list[Cells]:
-    return list(each_sequence(cells, offsets, choose_examples(offsets)))
+def collect_examples(cells: Blocks[Cells], offsets: np.ndarray, ranking: np.ndarray) -> list[Cells]:
+    return list(each_sequence(cells, offsets, choose_examples(offsets, ranking)))
 
 
 def weigh_columns(examples: list[Cells], noise: np.ndarray, *, shortest: int) -> list[levels.Weighing]:
@@ -86,10 +86,11 @@ def weigh_columns(examples: list[Cells], noise: np.ndarray, *, shortest: int) ->
 
 
 def survey(sequences: Sequences, run: Runner, *, features: str, min_length: int | None, seed: int) -> Survey:
-    gauges, offsets = measure_columns(sequences.samples, run), sequences.offsets
+    offsets, ranking = sequences.offsets, rank_sequences(sequences, run)
+    gauges = measure_columns(sequences, ranking, run)
     readings = read_sequences(sequences, gauges, run)
-    cells = run.map(summarise_cells, readings, offsets, gauges.noise, cells=cells_per_sequence(len(offsets) - 1))
-    examples = run(collect_examples, cells, offsets)
+    cells = summarise_sequences(readings, offsets, gauges.noise, run, cells=cells_per_sequence(len(offsets) - 1))
+    examples = run(collect_examples, cells, offsets, ranking)
     weighings = run(weigh_columns, examples, gauges.noise, shortest=min_length or levels.SHORTEST)
     by_level = Survey(gauges, readings, cells, examples, weighings)
     if features == "level":
@@ -177,7 +178,7 @@ def _assign(
     phases, shortest = model.phases, model.shortest
     if model.exemplars is None:
         if cells is None:
-            cells = run.map(summarise_cells, readings, offsets, model.gauges.noise, cells=model.cells)
+            cells = summarise_sequences(readings, offsets, model.gauges.noise, run, cells=model.cells)
         priced = run.map(learning.price_cells, cells, phases)
         bounds = run(learning.align_levels, priced, offsets, shortest=shortest, may_skip=model.may_skip)
         reach = 2 * (cell_widths(offsets, model.cells) - 1)
@@ -193,10 +194,10 @@ def _assign(
         )
         reach = matching.pattern_reach(np.diff(offsets), model.exemplars.lens)
     frames, now = sweeps.frame_boundaries(bounds, reach)
-    weighed = run.map(sweeps.weigh_boundaries, readings, frames, now, phases)
+    weighed = run.map(sweeps.weigh_boundaries, readings, offsets, frames, now, phases)
     bounds = run(sweeps.place_boundaries, weighed, bounds, frames, now, shortest=shortest)
     halves, starts = sweeps.halve_segments(bounds), block_starts(readings)
-    swept = run.map(sweeps.sweep_halves, readings, halves, phases, fuzzifier=model.fuzzifier)
+    swept = run.map(sweeps.sweep_halves, readings, offsets, halves, phases, fuzzifier=model.fuzzifier)
     transitions = run(sweeps.find_transitions, swept, halves)
     memberships = run.map(sweeps.share_samples, swept, starts, transitions)
     return PhaseFit(

@@ -6,8 +6,9 @@ half is predicted from its own segment's side, so that no sample is judged by ne
 
 import numpy as np
 
-from shoal.methods.ordered_fcm.phases import Phases, surprise
-from shoal.methods.ordered_fcm.readings import MARGIN, Readings
+from shoal.methods.ordered_fcm.context import MARGIN
+from shoal.methods.ordered_fcm.phases import Phases, sum_columns, surprise
+from shoal.methods.ordered_fcm.readings import Readings
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import LEAST_SHARE, Memberships
 from shoal.numerics.blocks import Blocks
@@ -58,12 +59,17 @@ class Sweep:
 def _square_errors(
     padded: np.ndarray, runs: np.ndarray, means: np.ndarray, memory: np.ndarray, squares: np.ndarray
 ) -> None:
+    """`padded` is (columns, samples), and `squares` (columns, rows of the runs).
+
+    `runs` is (runs, 6): the start, stop, phase and direction of each, then its sequence's start and stop.
+    """
+    lags = memory.shape[2]
     for column in range(len(padded)):
         done = 0
         for run in range(len(runs)):
-            start, stop, phase, inward = runs[run]
+            start, stop, phase, inward, first, end = runs[run]
             mean, errors = np.float32(means[phase, column]), squares[column, done : done + stop - start]
-            for lag in range(memory.shape[2] + 1):
+            for lag in range(lags + 1):
                 values = padded[column, start + lag * inward : stop + lag * inward]
                 if lag == 0:
                     for row in range(len(errors)):
@@ -74,13 +80,21 @@ def _square_errors(
                         errors[row] -= weight * (values[row] - mean)
             for row in range(len(errors)):
                 errors[row] *= errors[row]
+            # Another sequence's samples predict nothing.
+            if inward > 0:
+                errors[max(end - lags - start, 0) :] = np.nan
+            else:
+                errors[: max(first + lags - start, 0)] = np.nan
             done += stop - start
 
 
-def _errors(readings: Readings, runs: Runs, phase: np.ndarray, inward: np.ndarray, phases: Phases) -> np.ndarray:
+def _errors(
+    readings: Readings, offsets: np.ndarray, runs: Runs, phase: np.ndarray, inward: np.ndarray, phases: Phases
+) -> np.ndarray:
     """(columns, rows of the runs) squared errors of prediction; NaN where a reading is missing."""
-    shift = MARGIN - readings.start
-    table = np.column_stack([runs.start + shift, runs.stop + shift, phase, inward])
+    shift, owners = MARGIN - readings.start, offsets.searchsorted(runs.start, side="right") - 1
+    sequence_ends = offsets[owners] + shift, offsets[owners + 1] + shift
+    table = np.column_stack([runs.start + shift, runs.stop + shift, phase, inward, *sequence_ends])
     squares = np.empty((len(readings.padded), runs.sizes.sum()), np.float32)
     _square_errors(read_only(readings.padded), table, read_only(phases.means), read_only(phases.memory), squares)
     return squares
@@ -100,14 +114,16 @@ def frame_boundaries(bounds: np.ndarray, reach: np.ndarray) -> tuple[Runs, np.nd
     return Runs(now - room[left], now + room[left + 1], phase[left], phase[left + 1], np.full(len(left), -1)), now
 
 
-def weigh_boundaries(readings: Readings, frames: Runs, now: np.ndarray, phases: Phases) -> tuple[int, np.ndarray]:
+def weigh_boundaries(
+    readings: Readings, offsets: np.ndarray, frames: Runs, now: np.ndarray, phases: Phases
+) -> tuple[int, np.ndarray]:
     """For each frame in this block: the cost of passing all of it, the least on the way, and its row."""
     part, runs = frames.within(readings.start, readings.stop)
     if len(runs.start) == 0:
         return 0, np.empty((3, 0))
     own, other = (
         surprise(
-            _errors(readings, runs, phase, inward, phases),
+            _errors(readings, offsets, runs, phase, inward, phases),
             phases.variances[phase.repeat(runs.sizes)].T,
             phases.floors[:, None],
         )
@@ -118,7 +134,7 @@ def weigh_boundaries(readings: Readings, frames: Runs, now: np.ndarray, phases: 
     # so there it costs more.
     pull = (PULL if phases.memory.size else 1e-3) / frames.sizes[part]
     staying = pull.repeat(runs.sizes) * np.sign(rows + 0.5 - now[part].repeat(runs.sizes))
-    running = np.r_[0, np.cumsum(phases.weights @ np.nan_to_num(own - other) + staying)]
+    running = np.r_[0, np.cumsum(sum_columns(np.nan_to_num(own - other), phases.weights) + staying)]
     lowest = np.minimum.reduceat(running[1:], firsts)
     hits = np.flatnonzero(running[1:] == lowest.repeat(runs.sizes))
     places = rows[hits[hits.searchsorted(firsts)]] + 1
@@ -154,17 +170,17 @@ def halve_segments(bounds: np.ndarray) -> Runs:
     return Runs(*edges, phase.repeat(2), faced.ravel(), np.tile([1, -1], len(phase)))
 
 
-def sweep_halves(readings: Readings, halves: Runs, phases: Phases, *, fuzzifier: float) -> Sweep:
+def sweep_halves(readings: Readings, offsets: np.ndarray, halves: Runs, phases: Phases, *, fuzzifier: float) -> Sweep:
     """Share each sample between its phase and the one it faces as fuzzy c-means does, unless refused."""
     part, runs = halves.within(readings.start, readings.stop)
     faced = np.where(runs.other < 0, runs.phase, runs.other)
-    own, other = (_errors(readings, runs, phase, runs.inward, phases) for phase in (runs.phase, faced))
+    own, other = (_errors(readings, offsets, runs, phase, runs.inward, phases) for phase in (runs.phase, faced))
     for squares, phase in ((own, runs.phase), (other, faced)):
         squares /= phases.variances[phase].T.astype(np.float32).repeat(runs.sizes, axis=1)
     known = np.isfinite(own)
     own[~known] = other[~known] = 0
     misfit = np.sqrt(own.sum(axis=0, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)).astype(np.float32)
-    near, far = phases.weights @ own, phases.weights @ other
+    near, far = sum_columns(own, phases.weights), sum_columns(other, phases.weights)
     usual = USUAL * (1 - phases.floors / phases.variances).clip(1e-3) @ phases.weights
     limits = np.where((runs.other < 0) | (fuzzifier == 1), np.inf, usual[runs.phase])
     taken = (near > limits.repeat(runs.sizes)) & (far < FAR * near)

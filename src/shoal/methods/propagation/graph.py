@@ -9,6 +9,7 @@ from shoal.numerics.field.noise import mark_noise
 from shoal.numerics.field.potential import NEIGHBOURS, Field, Neighbours, find_centres, fit_field
 from shoal.numerics.field.valleys import grow_clusters
 from shoal.numerics.nearest import LandmarkIndex, find_nearest
+from shoal.numerics.offsets import FARTHEST
 from shoal.numerics.quality import pairwise_distances
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
@@ -63,7 +64,8 @@ def scale_neighbourhoods(near: Neighbours, index: LandmarkIndex, sample: Sample)
     """Each landmark's reach and density. The landmarks are the sample's first rows, then any added."""
     count = len(index.landmarks)
     weights = np.pad(sample.weights[:count], (0, max(count - len(sample.weights), 0)), "median")
-    positions = ((index.landmarks - index.middle) / index.unit).clip(-1e15, 1e15) * STEPS_PER_UNIT
+    limit = FARTHEST * index.unit
+    positions = (index.landmarks - index.middle).clip(-limit, limit) / index.unit * STEPS_PER_UNIT
     return fit_field(positions, near, weights, np.ones(count), np.zeros(count))
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from shoal.methods.shape.convolutions import FilterBank, count_passes, draw_filters
 from shoal.numerics.blocks import Rows
-from shoal.numerics.projection import CHUNK_ROWS, Projection, find_axes, multiply_evenly, principal_axes, project_rows
+from shoal.numerics.products import dot_rows
+from shoal.numerics.projection import CHUNK_ROWS, Projection, find_axes, principal_axes, project_rows
 from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
 from shoal.numerics.threads import in_threads, slices
@@ -83,10 +84,9 @@ def _describe_form(curves: np.ndarray, form: FormView) -> np.ndarray:
     scores = np.empty((len(curves), form.axes.shape[1] + 1), np.float32)
 
     def describe(part: slice) -> None:
-        counts = count_passes(curves[part], form.bank)
-        counts -= form.mean
+        counts = np.subtract(count_passes(curves[part], form.bank), form.mean, order="C")
         counts *= form.scales
-        scores[part, :-1], scores[part, -1] = multiply_evenly(counts, form.axes), _lengths(counts)
+        scores[part, :-1], scores[part, -1] = dot_rows(counts, form.axes.T), _lengths(counts)
 
     in_threads(describe, slices(len(curves), CHUNK_ROWS))
     # Directions tell forms apart better than distances, which count only when very short or very long.
@@ -104,5 +104,5 @@ def describe_curves(curves: Rows | Sample, timing: TimingView | None, form: Form
         # The last column is 0 except for curves unlike any in the sample, so it is never played down.
         factors = np.append(np.full(scores.shape[1] - 1, TIMING_IN_FORM if parts else 1), 1) / timing.spread
         parts.append(scores * factors.astype(np.float32))
-    # On a fine grid, curves that differ by rounding alone are repeats.
+    # On a fine grid, one shape at several sizes or levels is a repeat, though each is rounded differently.
     return Rows(np.rint(np.hstack(parts) * GRID) / GRID + 0, curves.weights)
