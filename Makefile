@@ -10,6 +10,9 @@ demo: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadgroup
+	@# BLAS rounds differently on each kind of processor, so what must not change is tested on a second kind.
+	kernel=$$($(BIN)/python tests/second_blas.py) && if [ -n "$$kernel" ]; then \
+	  OPENBLAS_CORETYPE=$$kernel $(BIN)/pytest -q -n 2 -m invariance tests/methods tests/numerics; fi
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
