@@ -62,19 +62,17 @@ def wait_for(condition, seconds=120):
     return result
 
 
-def killed_after(function, *arguments, calls=1):
-    """Run a command in a process that gets SIGKILL when `function`, as "module:name", has returned `calls` times."""
+def killed_after(function, *arguments):
+    """Run a command in a process that gets SIGKILL as soon as `function`, given as "module:name", has returned."""
     module, name = function.split(":")
     script = f"""
-import itertools, os, sys
+import os, sys
 import {module} as module
 from shoal.cli.app import invoke
-real, count = module.{name}, itertools.count(1)
+real = module.{name}
 def deadly(*inputs, **options):
-    result = real(*inputs, **options)
-    if next(count) == {calls}:
-        os.kill(os.getpid(), 9)
-    return result
+    real(*inputs, **options)
+    os.kill(os.getpid(), 9)
 module.{name} = deadly
 invoke(sys.argv[1:])
 """

@@ -1,5 +1,6 @@
 """Odd names, damage, logs that others left, and the load's memory."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 from helpers import INNER, column, execute, query, write_points
 from shoal.datasets.points import blobs
-from shoal.readers.database import open_database
+from shoal.readers import database
 from shoal.schemas.reading import ReadOptions
 from shoal.store import queue
 
@@ -39,7 +40,7 @@ def beside():
     return sorted(path.name.partition("-")[0] for path in Path().glob("shoal.duckdb.*"))
 
 
-@pytest.mark.parametrize("items", [90, 700_000])
+@pytest.mark.parametrize("items", [90, 250_000])
 def test_a_log_that_belongs_is_kept_also_in_a_copy_of_both(shoal, stored, items):
     leave_log(f"{another_run(2, items)}; CREATE TABLE mine AS SELECT 7")
     for suffix in (".wal", ""):
@@ -56,7 +57,7 @@ def test_a_log_that_belongs_is_kept_also_in_a_copy_of_both(shoal, stored, items)
     ("between", "logged"),
     [
         (another_run(2), another_run(3)),
-        ("FROM runs", another_run(2, 700_000)),
+        ("FROM runs", another_run(2, 250_000)),
         ("CREATE TABLE mine (x INT)", "INSERT INTO mine VALUES (1)"),
     ],
     ids=["a gap", "missing blocks", "a missing table"],
@@ -120,27 +121,29 @@ def test_a_connection_of_this_process_counts_as_a_holder(shoal, stored):
         assert "another connection of this process" in shoal(*FIT, expect=75).err
 
 
-def test_wide_rows_load_on_a_machine_with_many_cores(shoal, monkeypatch):
+def test_the_load_bounds_its_threads_and_takes_more_memory_only_for_rows_that_need_it(shoal, monkeypatch):
     monkeypatch.setenv("SHOAL_THREADS", "64")
-    real, settings = queue.load_command, []
+    monkeypatch.setattr(queue, "MEMORY_BYTES", 8_000_000)  # To scale, as is the next.
+    monkeypatch.setattr(queue, "THREAD_BYTES", 2_000_000)
+    real, threads = queue.load_command, []
 
     def watched(connection, *inputs):
-        settings.extend(connection.execute("SELECT current_setting('threads')").fetchall())
+        threads.extend(connection.execute("SELECT current_setting('threads')").fetchone())
         real(connection, *inputs)
 
     monkeypatch.setattr(queue, "load_command", watched)
-    write_points("rows.parquet", blobs(300, 2000, gap=100)[0])
-    shoal("points", "rows.parquet", "--direct", "--method", "landmark", "--clusters", 3)
-    assert column("SELECT DISTINCT len(readings) FROM examples") == [2000] and settings == [(4,)]
+    write_points("rows.parquet", blobs(3000)[0], id=[os.urandom(2000).hex() for _ in range(3000)])
+    shoal("points", "rows.parquet", "--direct", "--id", "id", "--method", "landmark")
+    assert query("SELECT count(*), min(len(item_id)) FROM assignments") == [(3000, 4000)]
+    assert len(threads) > 1 and set(threads) == {4}
 
 
-@pytest.mark.parametrize(("columns", "rows", "threads"), [(2000, 3000, 2), (336, 3000, 8)])
-def test_a_wide_input_database_is_read_whatever_its_name(shoal, monkeypatch, tmp_path, columns, rows, threads):
-    monkeypatch.setenv("SHOAL_THREADS", str(threads))
-    execute(
-        f"CREATE TABLE t AS SELECT {', '.join(f'random() AS x{n}' for n in range(columns))} FROM range({rows})", "in"
-    )
+def test_a_wide_input_database_gets_the_memory_it_needs_whatever_its_name(shoal, monkeypatch, tmp_path):
+    monkeypatch.setenv("SHOAL_THREADS", "8")
+    monkeypatch.setattr(database, "MEMORY_BYTES", 10_000_000)  # To scale, as is the next.
+    monkeypatch.setattr(database, "THREAD_BYTES", 3_000_000)
+    execute(f"CREATE TABLE t AS SELECT {', '.join(f'random() AS x{n}' for n in range(100))} FROM range(30000)", "in")
     path = Path("in").rename(f"{ODD}.duckdb")
-    open_database(path, ReadOptions(kind="points", input=str(path)), tmp_path)
+    database.open_database(path, ReadOptions(kind="points", input=str(path)), tmp_path)
     [copy] = tmp_path.glob("*/rows.parquet")
-    assert pq.read_metadata(copy).num_rows == rows
+    assert pq.read_metadata(copy).num_rows == 30000

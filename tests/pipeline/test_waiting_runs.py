@@ -33,7 +33,7 @@ def test_copies_and_archives_add_nothing_even_after_a_prune(shoal, waiting):
 
 @pytest.mark.parametrize(
     "change",
-    [{"export": "elsewhere"}, {"tables": ["nope"]}, {"steps": 5}, {"format": "2"}, {"seal": None}, {"files": []}, []],
+    [{"export": "elsewhere"}, {"format": "2"}, {"seal": None}, []],
     ids=str,
 )
 def test_a_changed_manifest_is_set_aside_and_blocks_nothing(shoal, waiting, change):

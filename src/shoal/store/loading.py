@@ -35,13 +35,14 @@ def _insert(connection: Connection, name: str, batches: Iterable[pa.RecordBatch]
             failures.append(error)
             raise
 
-    rows = connection.from_arrow(pa.RecordBatchReader.from_batches(first.schema, stream()))
+    connection.register("saved_rows", pa.RecordBatchReader.from_batches(first.schema, stream()))
     try:
-        rows.query("saved_rows", f"INSERT INTO {name} BY NAME FROM saved_rows")
+        connection.execute(f"INSERT INTO {name} BY NAME FROM saved_rows")
     except duckdb.Error:
         if failures:
             raise failures[0] from None
         raise
+    connection.unregister("saved_rows")
 
 
 def _renumber(batches: Iterable[pa.RecordBatch], first_id: int, numbers: list[np.ndarray]) -> Iterator[pa.RecordBatch]:

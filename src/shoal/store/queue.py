@@ -2,11 +2,12 @@
 
 import logging
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import psutil
 from duckdb import DuckDBPyConnection as Connection
 
 from shoal.duckdb_file import THREAD_BYTES
@@ -21,17 +22,34 @@ from shoal.store.saving import DamagedRunError, Manifest, read_batches, read_man
 from shoal.store.waiting import damaged_name, named_command, waiting_folders
 
 MEMORY_BYTES = 600_000_000  # Inserts stream; more would only be held, not used.
+NO_LIMITS = "RESET memory_limit; RESET threads"
 
 log = logging.getLogger("shoal")
 
 
-@contextmanager
-def _bounded_memory(connection: Connection) -> Iterator[None]:
+def _insert_within(connection: Connection, memory: int, folder: Path, manifest: Manifest) -> None:
+    """The limit ends before the checkpoint, which may rewrite earlier runs' wide rows and cannot be tried again."""
     threads = min(thread_count(), MEMORY_BYTES // THREAD_BYTES)
-    connection.execute(f"SET threads = {threads}; SET memory_limit = '{MEMORY_BYTES}B'")
-    yield
-    with suppress(duckdb.FatalException):  # The fault that caused it is the one to report.
-        connection.execute("RESET memory_limit; RESET threads")
+    connection.execute(f"SET threads = {threads}; SET memory_limit = '{memory}B'")
+    load_command(connection, folder, manifest)
+    connection.execute(NO_LIMITS)
+
+
+def _commit_run(connection: Connection, db: Path, folder: Path, manifest: Manifest, run: dict[str, Any]) -> None:
+    """DuckDB holds a fixed number of rows at a time, so very wide ones need more memory. They get it by steps."""
+    memory, export = MEMORY_BYTES, _export_folder(manifest)
+    while True:
+        try:
+            with transaction(connection):
+                _insert_within(connection, memory, folder, manifest)
+                connection.execute("INSERT INTO shoal_commands (command_id) VALUES (?)", [run["command_id"]])
+                record_export(connection, db, run["job"], run["kind"], export)
+            return
+        except duckdb.OutOfMemoryException:
+            committed = _is_loaded(connection, run["command_id"])
+            if committed or memory > psutil.virtual_memory().available // 2:
+                raise
+            memory *= 2
 
 
 def _is_loaded(connection: Connection, command_id: str) -> bool:
@@ -55,17 +73,16 @@ def _load_folder(connection: Connection, db: Path, folder: Path, held_up: dict[s
             return
         raise
     [first] = next(read_batches(folder, "runs")).slice(0, 1).to_pylist()
-    job, is_new = first["job"], not _is_loaded(connection, first["command_id"])
-    if not is_new and manifest.format > 1:  # Format 1 did not record that an export was due.
+    job = first["job"]
+    if _is_loaded(connection, first["command_id"]):
+        if manifest.format == 1:  # Its release did not record that an export was due.
+            with transaction(connection):
+                record_export(connection, db, job, first["kind"], _export_folder(manifest))
         return
     if job in held_up:  # Or the older run would later take the newer one's place as the latest.
         raise held_up[job]
     try:
-        with transaction(connection):
-            if is_new:
-                load_command(connection, folder, manifest)
-                connection.execute("INSERT INTO shoal_commands (command_id) VALUES (?)", [first["command_id"]])
-            record_export(connection, db, job, first["kind"], _export_folder(manifest))
+        _commit_run(connection, db, folder, manifest, first)
     except Exception as error:
         if is_machine_fault(error):
             held_up[job] = error
@@ -82,18 +99,20 @@ def load_waiting(connection: Connection, db: Path) -> dict[Path, Exception]:
     """Returns the folders that still wait, and why. The caller's write connection keeps other loaders out."""
     left: dict[Path, Exception] = {}
     held_up: dict[str, Exception] = {}
-    with _bounded_memory(connection):
-        for folder in waiting_folders(db):
+    for folder in waiting_folders(db):
+        try:
+            _load_folder(connection, db, folder, held_up)
+            shutil.rmtree(folder, ignore_errors=True)  # What stays is known to be loaded.
+        except DamagedRunError as error:
             try:
-                _load_folder(connection, db, folder, held_up)
-                shutil.rmtree(folder, ignore_errors=True)  # What stays is known to be loaded.
-            except DamagedRunError as error:
-                try:
-                    _set_aside(db, folder)
-                except OSError:
-                    left[folder] = error
-            except Exception as error:
-                if is_interruption(error) or is_damage(error):
-                    raise
+                _set_aside(db, folder)
+            except OSError:
                 left[folder] = error
+        except Exception as error:
+            if is_interruption(error) or is_damage(error):
+                raise
+            left[folder] = error
+    if left:
+        with suppress(duckdb.Error):  # The fault that broke the connection is the one to report.
+            connection.execute(NO_LIMITS)
     return left

@@ -49,6 +49,9 @@ def set_log_aside(db: Path) -> None:
         aside = log.rename(log.with_name(f"{log.name}.stray-{time.time_ns()}"))
         if db.exists():
             copy_access(db, aside)
+        else:
+            with suppress(PermissionError):
+                aside.chmod(0o600)  # Who could read its database is no longer known.
         logging.getLogger("shoal").warning("%s belongs to another database file; it is now %s.", log, aside.name)
 
 
