@@ -2,9 +2,11 @@
 
 import asyncio
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import httpx
 import pytest
 
 from shoal.schemas.job import Schedule
@@ -92,3 +94,15 @@ def test_a_run_that_is_already_waiting_makes_up_for_the_outage(prefect):
     by_hand = served.add_run(datetime.now(UTC) - DAY)
     served.start()
     assert [run.id for run in served.due()] == [by_hand]
+
+
+def test_resuming_waits_for_other_writers(prefect, prefect_endpoint):
+    served = Served(prefect, daily_schedules()["cron"])
+    with httpx.Client(auth=tuple(prefect_endpoint.secret.split(":")), trust_env=False, timeout=120) as client:
+
+        def change(number):
+            changes = {"paused": False, "description": str(number)}
+            return client.patch(f"{prefect_endpoint.url}/deployments/{served.id}", json=changes).status_code
+
+        with ThreadPoolExecutor(4) as threads:
+            assert set(threads.map(change, range(16))) == {204}

@@ -15,6 +15,7 @@ from urllib.request import getproxies_environment
 import duckdb
 import httpx
 import pytest
+from packaging.version import Version
 from playwright.sync_api import sync_playwright
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
@@ -157,6 +158,12 @@ def test_a_killed_serve_takes_its_runs_with_it(prefect, watched):
     serve.wait()
     wait_for(lambda: not watched.processes())
     watched.assert_only_loopback()
+
+
+def test_serve_refuses_a_server_that_is_too_old_for_its_runner(shoal, prefect, monkeypatch):
+    monkeypatch.setattr("shoal.serving.server_version.OLDEST_SERVER", Version("99"))
+    Path("job.toml").write_text(JOB)
+    assert "needs 99 or later" in shoal("serve", "job.toml", expect=2).err
 
 
 def test_serves_secret_goes_to_its_own_address_alone(tmp_path, monkeypatch):

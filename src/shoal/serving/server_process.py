@@ -16,6 +16,7 @@ import uvicorn
 
 from shoal.serving.guard import guarded
 from shoal.serving.prefect_internals import import_server, server_app
+from shoal.serving.retrying import RetryingWhenBusy
 from shoal.serving.sign_in import WithSignIn
 
 STOP_SECONDS = 10
@@ -27,7 +28,7 @@ def main() -> None:
     import_server()
     if not sys.stdin.readline():
         os._exit(0)
-    app = guarded(WithSignIn(server_app(full=mode == "full")))
+    app = guarded(WithSignIn(RetryingWhenBusy(server_app(full=mode == "full"))))
     gc.freeze()
     gc.enable()
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=2))

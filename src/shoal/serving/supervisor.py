@@ -18,6 +18,7 @@ from shoal.serving.endpoint import announced, served_endpoint, served_secret_fil
 from shoal.serving.proxies import proxies_for
 from shoal.serving.reaper import ending_new_processes
 from shoal.serving.served_job import ServedJob
+from shoal.serving.server_version import check_server_version
 from shoal.serving.sign_in import write_sign_in_file
 
 STOP_SECONDS = 10
@@ -76,6 +77,7 @@ def supervise(jobs: list[ServedJob], port: int) -> None:
             if (served := served_endpoint()) and served.is_at(url):
                 raise InputError(ALREADY_SERVING)
             stack.enter_context(proxies_for(url))
+            check_server_version()
         else:
             server = stack.enter_context(_own_server(port))
         stack.enter_context(ending_new_processes())
