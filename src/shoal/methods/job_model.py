@@ -12,7 +12,7 @@ from shoal.methods.results import Assignment, Fit
 from shoal.methods.sequences import Sequences
 from shoal.numerics.blocks import Blocks, Curves, Rows, split_rows
 from shoal.numerics.records import record
-from shoal.numerics.resample import resample
+from shoal.numerics.resample import resample_blocks
 from shoal.numerics.runner import Runner
 from shoal.numerics.scaling import Scaling, scale
 
@@ -96,10 +96,18 @@ def comparable(old: JobModel, new: JobModel) -> bool:
     return same_method and identity(old) == identity(new)
 
 
+def _places(wanted: list[str], columns: list[str]) -> list[int]:
+    """Where each wanted column is: under its own name, or else under a free one that differs only in case."""
+    exact = {name: place for place, name in enumerate(columns)}
+    respelt: dict[str, list[int]] = {}
+    for name in sorted(exact.keys() - set(wanted)):
+        respelt.setdefault(name.casefold(), []).append(exact[name])
+    return [exact[name] if name in exact else respelt[name.casefold()].pop(0) for name in wanted]
+
+
 def overlap_with(old: JobModel, new: JobModel, probe: Probe) -> np.ndarray:
     """(new labels, old labels): the share of the new data in both, not counting items novel to the old."""
-    names = [name.casefold() for name in new.columns]
-    values = np.ascontiguousarray(probe.values[:, [names.index(name.casefold()) for name in old.columns]])
+    values = np.ascontiguousarray(probe.values[:, _places(old.columns, new.columns)])
     if old.kind == "curves":
         values = _stretch(values, old.fitted.model.length)
     blocks = list(apply_model(old, split_rows(values), probe.offsets, Runner()).assignments)
@@ -116,4 +124,5 @@ def overlap_with(old: JobModel, new: JobModel, probe: Probe) -> np.ndarray:
 def _stretch(curves: np.ndarray, length: int) -> np.ndarray:
     count, channels, points = curves.shape
     laid_out = curves.transpose(0, 2, 1).reshape(-1, channels)
-    return resample(Curves(laid_out, np.arange(count + 1) * points), length=length).values
+    block = Curves(laid_out, np.arange(count + 1) * points)
+    return resample_blocks(Blocks([block], [count]), Runner(), length=length)[0].values
