@@ -58,9 +58,12 @@ def _connect(path: Path, write: bool, patience: float) -> Iterator[Connection]:
         with suppress(OSError):
             spill = plain_path(stack.enter_context(partial_folder(path)))
         try:
-            check_log(path, patience)
             if write:
+                check_log(path, patience)
                 fold_log(path, patience)
+            else:
+                with suppress(OSError):  # A full disk or a read-only folder must not stop a reader.
+                    check_log(path, patience)
             with new_connection(temp_directory=spill) as connection:
                 attach(connection, path, WITHOUT_LOG if write else "READ_ONLY", patience)
                 yield connection

@@ -5,7 +5,6 @@ other. So the log is first tried in memory. One that does not fit is renamed, ne
 """
 
 import logging
-import os
 import shutil
 import time
 from contextlib import suppress
@@ -108,7 +107,7 @@ def _stamps(db: Path) -> list[int]:
 def check_log(db: Path, patience: float) -> None:
     """Afterwards, any log beside the database is its own."""
     file = db.resolve()
-    if not log_files(db) or not os.access(file.parent, os.W_OK):
+    if not log_files(db):
         return
     # Wait for a writer that is still alive. Any other error comes again below.
     with suppress(duckdb.Error), new_connection(temp_directory="") as connection:
