@@ -7,6 +7,7 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
@@ -132,6 +133,7 @@ def test_serve_runs_a_schedule_without_overlap_behind_its_secret_and_stops_every
     adhoc = subprocess.Popen([*COMMAND, "--db", "adhoc.duckdb"], env=watched.env | {"ADHOC": "1"})
     while adhoc.poll() is None:
         assert len([found for found in watched.processes() if "ADHOC" in found.info["environ"]]) <= 1
+        time.sleep(0.1)
     [flow_run_id] = column("SELECT flow_run_id FROM runs", "adhoc.duckdb")
     assert history("SELECT state_type FROM flow_run WHERE id = ?", flow_run_id) == [("COMPLETED",)]
 
