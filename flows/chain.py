@@ -1,7 +1,6 @@
 """What every flow does around its own steps: each group in turn, then validate and persist."""
 
 from collections.abc import Callable
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +12,7 @@ from shoal.readers.batches import Reading
 from shoal.schemas.arrow import from_columns
 from shoal.schemas.job import Job
 from shoal.schemas.reading import ReadOptions
+from shoal.schemas.recipe import Recipe
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.examples import item_columns
 from shoal.tasks.ingest import Dataset, Group, read_dataset
@@ -60,7 +60,7 @@ def _each_group(steps: GroupSteps, dataset: Dataset, by: str | None, run: JobRun
 
 
 def run_chain(
-    job: Job, options: ReadOptions, steps: GroupSteps, run: JobRunner, recipe: dict[str, Any] | None = None
+    job: Job, options: ReadOptions, steps: GroupSteps, run: JobRunner, recipe: Recipe | None = None
 ) -> Summary:
     dataset = read_dataset(options, run, recipe)
     results = _each_group(steps, dataset, options.by, run)

@@ -176,7 +176,7 @@ def fitted_result(
         job.method is not None,
         params,
         options,
-        reading.recipe,
+        reading.recipe.stored(),
         reading.columns,
         scaling,
         fit.model,

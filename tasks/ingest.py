@@ -17,6 +17,7 @@ from shoal.readers.batches import Batch, Reading
 from shoal.readers.files import input_files
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
+from shoal.schemas.recipe import Recipe
 from shoal.store.codec import file_digest
 from shoal.tasks.job_runner import JobRunner
 from shoal.tasks.keys import digest_text
@@ -78,7 +79,7 @@ class Snapshot(dict[str, str]):
 def ingest(
     *,
     options: dict[str, Any],
-    recipe: dict[str, Any] | None,
+    recipe: Recipe | None,
     snapshot: Snapshot,
     hold: Callable[[Any, int], Any],
     scratch: Path,
@@ -107,7 +108,7 @@ def _group(index: int, key: str | None, entries: list[BlockEntry], run: JobRunne
     return Group(index, key, run.blocks(data, sizes), run.blocks(items, sizes), offsets)
 
 
-def read_dataset(options: ReadOptions, run: JobRunner, recipe: dict[str, Any] | None = None) -> Dataset:
+def read_dataset(options: ReadOptions, run: JobRunner, recipe: Recipe | None = None) -> Dataset:
     for attempts_left in reversed(range(ATTEMPTS)):
         try:
             snapshot = Snapshot(input_files(options))

@@ -12,6 +12,7 @@ from shoal.readers import spool, survey, text
 from shoal.readers.batches import Reading
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
+from shoal.schemas.recipe import Recipe
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Result:
     columns = property(lambda self: self.reading.columns)
     rejects = property(lambda self: self.reading.rejects.to_pylist())
     notes = property(lambda self: " ".join(self.reading.notes))
-    recipe = property(lambda self: json.loads(json.dumps(self.reading.recipe)))
+    recipe = property(lambda self: Recipe.from_stored(json.loads(json.dumps(self.reading.recipe.stored()))))
     matrix = property(lambda self: np.vstack([batch.data.values for batch in self.batches]))
     values = property(lambda self: self.matrix.tolist())
 

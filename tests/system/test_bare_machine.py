@@ -29,7 +29,8 @@ def test_a_user_who_can_write_neither_home_nor_installation_gets_a_private_tempo
     find_room_for_kernels()
     assert (home.parent, home.stat().st_mode & 0o777) == (tmp_path, 0o700)
     assert os.environ["NUMBA_CACHE_DIR"] == str(home / "kernels")
-    home.rename(tmp_path / f"shoal-{os.getuid() + 1}")
-    monkeypatch.setattr(os, "getuid", lambda other=os.getuid() + 1: other)
+    other = os.getuid() + 1
+    home.rename(tmp_path / f"shoal-{other}")
+    monkeypatch.setattr(os, "getuid", lambda: other)
     with pytest.raises(InputError, match="belongs to another user"):
         home_folder("cache")

@@ -1,12 +1,11 @@
 """What reading an input gives."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 
 from shoal.numerics.blocks import Curves, Rows
 from shoal.numerics.records import record
+from shoal.schemas.recipe import Recipe
 
 # `item` counts from 0 in input order, over kept and rejected items alike. For `segment` an item is a sample
 # and `item_id` names its sequence. `observed_at` is local wall-clock time.
@@ -51,6 +50,5 @@ class Reading:
     rows: int  # Data rows read.
     rejects: pa.Table  # REJECTS
     notes: list[str]  # Sentences for the summary: what was taken, left out, filled and averaged.
-    # JSON, stored with the model. Given back to `read_input`, it reads new data into the same columns.
-    recipe: dict[str, Any]
+    recipe: Recipe
     axis: Axis | None = None

@@ -46,12 +46,12 @@ class CurveBatches:
         self.cutter.repeats.stop_if_mixed()
         rejects.stop_if_most(kept, "readings" if plan.is_cut else "curves")
         survey.reject_strays(self.cutter.count)
-        plan.notes += self.cutter.repeats.notes()
+        survey.notes += self.cutter.repeats.notes()
         if outside := self.cutter.outside_frame:
             others = f"at times of the {plan.options.period} that the other curves do not reach"
-            plan.notes.append(f"Left out {counted(outside, 'reading')} {others}.")
+            survey.notes.append(f"Left out {counted(outside, 'reading')} {others}.")
         if filled:
-            plan.notes.append(f"Interpolated {counted(filled, 'missing reading')}.")
+            survey.notes.append(f"Interpolated {counted(filled, 'missing reading')}.")
 
     def _judge(self, cut: Cut) -> tuple[Cut, Judged]:
         return cut, judge(cut.pieces, self.plan.options.max_gap)

@@ -1,13 +1,13 @@
 """The columns that are handed on: without the mostly missing ones, and with categories encoded."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from shoal.errors import InputError
 from shoal.readers.names import listed
 from shoal.readers.survey import Survey
+from shoal.schemas.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Features:
         return np.ascontiguousarray(np.column_stack(columns))
 
 
-def choose_features(survey: Survey, recipe: dict[str, Any]) -> Features:
+def choose_features(survey: Survey, recipe: Recipe | None) -> Features:
     plan = survey.plan
     if plan.layout != "long":
         return Features(["value"], [0], {}, {})
@@ -53,25 +53,25 @@ def choose_features(survey: Survey, recipe: dict[str, Any]) -> Features:
         limit = 0.5 if plan.options.kind == "points" else 1 - (1 - shares.min()) / 2
         places = [place for place in places if shares[place] <= limit and shares[place] < 1]
         for place in sorted(set(range(len(shares))).difference(places)):
-            plan.left_out[plan.values[place]] = "empty" if shares[place] == 1 else f"{shares[place]:.0%} missing"
+            survey.left_out[plan.values[place]] = "empty" if shares[place] == 1 else f"{shares[place]:.0%} missing"
     if varying := [place for place in places if place not in survey.steady.places]:
-        plan.left_out |= {plan.values[place]: "constant" for place in places if place not in varying}
+        survey.left_out |= {plan.values[place]: "constant" for place in places if place not in varying}
         places = varying
     for name, (low, high) in survey.counter_spans.items():
         if low in (0, 1) and high - low + 1 == survey.rows and len(places) > 1:
             places = [place for place in places if plan.values[place] != name]
-            plan.left_out[name] = "row numbers"
+            survey.left_out[name] = "row numbers"
     if not places:
-        found = listed(f"{name} ({plan.left_out[name]})" for name in plan.values)
+        found = listed(f"{name} ({survey.left_out[name]})" for name in plan.values)
         raise InputError(f"every column of numbers is mostly missing: {found}")
     levels, level_of_code = {}, {}
-    fitted = dict(zip(plan.categories, recipe.get("levels", []), strict=False))
+    fitted = dict(zip(plan.categories, recipe.levels.values() if recipe else [], strict=False))
     for name, book in survey.categories.items():
         seen = book.keys.to_pylist()
         levels[name] = fitted.get(name, sorted(seen))
         level_of_code[name] = np.array([levels[name].index(key) if key in levels[name] else -1 for key in seen] + [-1])
         if new := sorted(set(seen).difference(levels[name])):
-            plan.notes.append(f"The model has not seen these values of {name}: {listed(new)}.")
+            survey.notes.append(f"The model has not seen these values of {name}: {listed(new)}.")
         if not levels[name]:
             raise InputError(f"the column {name} has no values")
     return Features([plan.values[place] for place in places], places, levels, level_of_code)

@@ -4,7 +4,6 @@ import calendar
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +13,10 @@ from shoal.readers import names
 from shoal.readers.cells import Cell, cell_kinds
 from shoal.readers.dates import DAY, DAY_OF_YEAR_PATTERN, MONTHS, lacks_years, parse_clocks, parse_dates
 from shoal.readers.numbers import matches, parse_numbers
-from shoal.readers.roles import has_time_of_day
 from shoal.readers.sample import Sample
-from shoal.readers.times import choose_order
-
-Layout = Literal["long", "rows", "columns"]
+from shoal.readers.time_columns import has_time_of_day
+from shoal.readers.time_forms import choose_order
+from shoal.schemas.recipe import Layout
 
 _STEP_PREFIXES = {"t", "h", "hh", "he", "d", "w", "wk", "m", "q", *names.TIME_WORDS}
 _BLANK_PREFIXES = {"x", "v", "f", "p", "col", "column", "att", "val", "value", "var"}

@@ -76,8 +76,8 @@ def sequence_batches(survey: Survey, features: Features) -> Iterator[Batch]:
         yield Batch(Rows(values), items, group, np.flatnonzero(new_series), None if plan.unit == "date" else times)
     repeats.stop_if_mixed()
     survey.rejects.stop_if_most(kept, "rows")
-    plan.notes += repeats.notes()
+    survey.notes += repeats.notes()
     if coarse:
-        plan.notes.append("Many samples share a time with the one before, so they keep the order of the input.")
+        survey.notes.append("Many samples share a time with the one before, so they keep the order of the input.")
     if gaps:
-        plan.notes.append(f"Passed over {counted(gaps, 'missing reading')}.")
+        survey.notes.append(f"Passed over {counted(gaps, 'missing reading')}.")

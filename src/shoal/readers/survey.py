@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shoal.errors import InputError
+from shoal.readers.chunks import Parsed, category_field
 from shoal.readers.frame import PhaseCounts
-from shoal.readers.parse import Parsed, category_field
 from shoal.readers.plan import Plan
 from shoal.readers.rejects import Rejects, item_table
 from shoal.readers.sentinels import ThinnedRows
@@ -67,6 +67,7 @@ class Codebook:
 class Survey:
     def __init__(self, plan: Plan, scratch: Path) -> None:
         self.plan, self.spool, self.rejects = plan, Spool(scratch), Rejects()
+        self.left_out, self.notes = dict(plan.left_out), list(plan.notes)  # Both passes add to these.
         self.rows = 0  # Of the input
         self.readings = 0  # In the spool
         self.missing = np.zeros(len(plan.values), np.int64)

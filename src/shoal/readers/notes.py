@@ -23,13 +23,13 @@ def _taken(plan: Plan, features: Features) -> str:
 def column_notes(survey: Survey, features: Features) -> list[str]:
     plan, notes = survey.plan, [_taken(survey.plan, features)]
     by_reason: dict[str, list[str]] = {}
-    for name, reason in plan.left_out.items():
+    for name, reason in survey.left_out.items():
         by_reason.setdefault(reason, []).append(name)
     if by_reason:
         parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
         notes.append("Left out " + "; ".join(parts[:12] + ["and more"] * (len(parts) > 12)) + ".")
     notes += [f"Encoded {name} as {len(levels)} categories." for name, levels in features.levels.items()]
-    unreadable = {name: found for name, found in survey.unreadable.items() if name not in plan.left_out}
+    unreadable = {name: found for name, found in survey.unreadable.items() if name not in survey.left_out}
     if unreadable:
         count, example = sum(count for count, _ in unreadable.values()), next(iter(unreadable.values()))[1]
         notes.append(f"Took {counted(count, 'cell')} of {listed(unreadable)} as missing: {example} is not a number.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +17,7 @@ from shoal.readers.numbers import AmbiguousCell, matches, parse_numbers
 from shoal.readers.sample import Sample
 from shoal.readers.source import Wanted
 from shoal.schemas.reading import ReadOptions
+from shoal.schemas.recipe import Recipe
 
 # Dates kept as numbers: the range in which each form is plausible. They do not overlap.
 _NUMERIC_DATES = {
@@ -129,7 +129,7 @@ def _has_offsets(column: pa.Array, form: str, order: str | None) -> bool:
 
 
 def find_clock(
-    dataset: Dataset, sample: Sample, time: list[str], options: ReadOptions, recipe: dict[str, Any]
+    dataset: Dataset, sample: Sample, time: list[str], options: ReadOptions, recipe: Recipe | None
 ) -> tuple[Clock, list[str]]:
     forms = _forms(sample, time, bool(options.period or options.timezone))
     name, form = time[0], forms[time[0]]
@@ -139,12 +139,14 @@ def find_clock(
     notes = [f"Read {name} as {form}."] if form in _NUMERIC_DATES else []
     if form == "date" and is_text(sample.columns[name]) and not order:
         where = f"the column {name} of {dataset.name}"
-        order, notes = choose_order(_all_cells(dataset, sample, name), where, recipe.get("order"))
+        order, notes = choose_order(_all_cells(dataset, sample, name), where, recipe.date_order if recipe else None)
     slots = None
     if numbered := next((name for name, form in forms.items() if form == "slot"), None):
         # New data may cover only a part of the day.
-        is_fitted = recipe.get("slots") and names.match_key(numbered) in map(names.match_key, recipe["time"])
-        slots = Slots(*recipe["slots"]) if is_fitted else _find_slots(dataset, sample, numbered)
+        if recipe and recipe.slots and names.match_key(numbered) in map(names.match_key, recipe.time):
+            slots = Slots(*recipe.slots)
+        else:
+            slots = _find_slots(dataset, sample, numbered)
         if slots.per_day != 24:
             notes.append(f"Read {numbered} as steps of {1440 // slots.per_day} minutes from midnight.")
     has_offsets = _has_offsets(sample.columns[name], form, order)
