@@ -5,9 +5,11 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shoal.engine.blocks import Blocks
+from shoal.engine.job_runner import JobRunner
+from shoal.engine.runner import Runner
+from shoal.engine.values import join_blocks
 from shoal.errors import InputError, describe_failure
-from shoal.numerics.blocks import Blocks
-from shoal.numerics.runner import Runner
 from shoal.readers.batches import Reading
 from shoal.schemas.arrow import from_columns
 from shoal.schemas.job import Job
@@ -16,11 +18,9 @@ from shoal.schemas.recipe import Recipe
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.examples import item_columns
 from shoal.tasks.ingest import Dataset, Group, read_dataset
-from shoal.tasks.job_runner import JobRunner
 from shoal.tasks.persist import Command, persist
 from shoal.tasks.summary import Summary, summarise
 from shoal.tasks.validate import validate
-from shoal.tasks.values import join_blocks
 
 GroupSteps = Callable[[Group, Reading, Runner], GroupResult]
 

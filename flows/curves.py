@@ -1,15 +1,15 @@
 """ingest → resample → normalise → the method's steps → describe → validate → persist"""
 
+from shoal.engine.job_runner import JobRunner
+from shoal.engine.runner import Runner
 from shoal.flows.chain import run_chain
 from shoal.methods.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
-from shoal.numerics.resample import resample_blocks
-from shoal.numerics.runner import Runner
+from shoal.numerics.prepare.resample import resample_blocks
 from shoal.readers.batches import Reading
 from shoal.schemas.job import FitJob
 from shoal.tasks.describe import GroupResult, fitted_result
 from shoal.tasks.ingest import Group
-from shoal.tasks.job_runner import JobRunner
 from shoal.tasks.summary import Summary
 
 

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from shoal.engine.cache import RUN_PREFIX, scratch_folder
+from shoal.engine.dask_pool import require_dask
+from shoal.engine.job_runner import JobRunner
+from shoal.engine.keys import digest_text
+from shoal.engine.progress import Progress
 from shoal.folders import working_folder
 from shoal.home import home_folder
 from shoal.methods.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
-from shoal.readers.files import input_files
+from shoal.readers.formats.files import input_files
 from shoal.schemas.job import FitJob, Job
 from shoal.store.database import check_destination
-from shoal.tasks.cache import RUN_PREFIX, scratch_folder
-from shoal.tasks.dask_pool import require_dask
-from shoal.tasks.job_runner import JobRunner
-from shoal.tasks.keys import digest_text
-from shoal.tasks.progress import Progress
 from shoal.tasks.summary import Summary
 
 FLOWS = {"curves": "cluster_curves", "points": "cluster_points", "segment": "segment", "predict": "predict"}

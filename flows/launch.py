@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 def launch(job: Job) -> "Summary":
     if job.direct:
+        from shoal.engine.job_runner import JobRunner
         from shoal.flows.jobs import run_job
-        from shoal.tasks.job_runner import JobRunner
 
         return run_job(job, lambda scratch, progress: nullcontext(JobRunner(scratch, progress)))
     with prefect_connection() as connection:

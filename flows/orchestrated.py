@@ -8,14 +8,14 @@ from typing import Any
 from prefect import Flow, flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
+from shoal.engine.cache import trim_cache
+from shoal.engine.dask_pool import dask_pool
+from shoal.engine.prefect_runner import PrefectRunner
+from shoal.engine.progress import Progress
 from shoal.errors import InputError
 from shoal.flows.jobs import run_job
 from shoal.home import cache_limit
 from shoal.schemas.job import Job, load_job, parse_job
-from shoal.tasks.cache import trim_cache
-from shoal.tasks.dask_pool import dask_pool
-from shoal.tasks.prefect_runner import PrefectRunner
-from shoal.tasks.progress import Progress
 from shoal.tasks.summary import Summary
 
 

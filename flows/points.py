@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from shoal.engine.job_runner import JobRunner
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.flows.chain import run_chain
 from shoal.methods.choice import choose_point_method
 from shoal.methods.job_model import build_method
-from shoal.numerics.runner import Runner
-from shoal.numerics.scaling import learn_scaling, scale
+from shoal.numerics.prepare.scaling import learn_scaling, scale
 from shoal.readers.batches import Reading
 from shoal.schemas.job import FitJob
 from shoal.tasks.describe import GroupResult, fitted_result
 from shoal.tasks.ingest import Group
-from shoal.tasks.job_runner import JobRunner
 from shoal.tasks.summary import Summary
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
+from shoal.engine.job_runner import JobRunner
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.flows.chain import run_chain
 from shoal.methods.job_model import JobModel, apply_model
-from shoal.numerics.resample import resample_blocks
-from shoal.numerics.runner import Runner
+from shoal.numerics.prepare.resample import resample_blocks
 from shoal.readers.batches import Reading
 from shoal.schemas.job import PredictJob, explain
 from shoal.schemas.reading import ReadOptions
@@ -19,7 +20,6 @@ from shoal.store.access import require_job
 from shoal.store.models import latest_models
 from shoal.tasks.describe import GroupResult, describe
 from shoal.tasks.ingest import Group
-from shoal.tasks.job_runner import JobRunner
 from shoal.tasks.summary import Summary
 
 PLACE_IN_SOURCE = ("query", "sheet", "table")

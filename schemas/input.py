@@ -10,7 +10,7 @@ import pandera.pandas as pandera
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shoal.numerics.blocks import Curves, Rows
+from shoal.engine.blocks import Curves, Rows
 from shoal.schemas.reading import ReadOptions
 
 _WRAP = 1 << 64

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from shoal.numerics.records import record
+from shoal.engine.records import record
 
 Layout = Literal["long", "rows", "columns"]
 

@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from shoal.engine.blocks import Blocks, Rows, block_starts
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.methods.job_model import JobModel, Probe, build_method, novelty, usual_misfit
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.sequences import PhaseFit, Sequences
-from shoal.numerics.blocks import Blocks, Rows, block_starts
-from shoal.numerics.normalise import normalise
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
-from shoal.numerics.scaling import Scaling, scale
+from shoal.numerics.prepare.normalise import normalise
+from shoal.numerics.prepare.scaling import Scaling, scale
 from shoal.readers.batches import Axis, Reading
 from shoal.schemas.arrow import from_columns, from_rows
 from shoal.schemas.job import FitJob

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
 from shoal.methods.results import Assignment
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.records import record
 from shoal.numerics.sampling import hash_rows
 from shoal.numerics.thinning import thin_rows
 from shoal.schemas.arrow import from_columns

@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from shoal.duckdb_file import is_duckdb_file
+from shoal.engine.blocks import Blocks
+from shoal.engine.codec import file_digest
+from shoal.engine.job_runner import JobRunner
+from shoal.engine.keys import digest_text
+from shoal.engine.records import record
+from shoal.engine.threads import in_threads
 from shoal.errors import InputError
-from shoal.numerics.blocks import Blocks
-from shoal.numerics.records import record
-from shoal.numerics.threads import in_threads
 from shoal.readers.batches import Batch, Reading
-from shoal.readers.files import input_files
+from shoal.readers.formats.files import input_files
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
-from shoal.store.codec import file_digest
-from shoal.tasks.job_runner import JobRunner
-from shoal.tasks.keys import digest_text
 
 ATTEMPTS = 3
 

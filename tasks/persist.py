@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 import shoal
+from shoal.engine.blocks import Blocks
+from shoal.engine.job_runner import JobRunner
 from shoal.errors import DatabaseLockedError
-from shoal.numerics.blocks import Blocks
 from shoal.schemas.arrow import from_rows
 from shoal.schemas.job import Job
 from shoal.schemas.reading import ReadOptions
@@ -22,7 +23,6 @@ from shoal.store.access import StillWaitingError, writing
 from shoal.store.saving import save_waiting
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.ingest import Dataset
-from shoal.tasks.job_runner import JobRunner
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
+from shoal.engine.blocks import Rows
+from shoal.engine.records import record
 from shoal.methods.results import Assignment
-from shoal.numerics.blocks import Rows
-from shoal.numerics.globe import to_degrees, to_space
 from shoal.numerics.moments import Moments, measure, merge_moments
-from shoal.numerics.records import record
+from shoal.numerics.prepare.globe import to_degrees, to_space
 from shoal.readers.batches import Axis
 from shoal.schemas.arrow import from_columns
 from shoal.tasks.examples import Picked

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from shoal.engine.blocks import Blocks, block_starts, rows_by_block
+from shoal.engine.runner import Runner
 from shoal.methods.job_model import Probe
 from shoal.methods.ordered_fcm.ranking import rank_sequences
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import Memberships, PhaseFit, Segments, Sequences
-from shoal.numerics.blocks import Blocks, block_starts, rows_by_block
-from shoal.numerics.runner import Runner
 from shoal.schemas.arrow import from_columns
 from shoal.tasks.examples import Picked, examples_table, join_picked, pick_rows
 from shoal.tasks.ingest import Group, Items

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 
-from shoal.numerics.blocks import Blocks
+from shoal.engine.blocks import Blocks
 from shoal.schemas.arrow import in_chunks
 from shoal.schemas.results import InvalidResultError, check_table
 

@@ -12,10 +12,10 @@ from benchmarks.data import curve_sets
 from benchmarks.harness import Figure, baselines, extra_memory, seconds, speedup
 from shoal import InnerProductClustering
 from shoal.datasets.curves import peaks
+from shoal.engine.blocks import Curves
 from shoal.estimators.curves import end_to_end
-from shoal.numerics.blocks import Curves
-from shoal.numerics.normalise import normalise
-from shoal.numerics.resample import resample
+from shoal.numerics.prepare.normalise import normalise
+from shoal.numerics.prepare.resample import resample
 
 
 def unit_curves(curves: list[np.ndarray]) -> np.ndarray:

@@ -10,7 +10,7 @@ from benchmarks.data import curve_sets
 from benchmarks.harness import Figure, baselines, extra_memory, seconds, speedup
 from shoal import ShapeClustering
 from shoal.datasets.curves import peaks
-from shoal.numerics.threads import slices
+from shoal.engine.threads import slices
 
 
 def shifted_patterns(count: int, length: int, clusters: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,8 @@ from references.data_field import data_field
 from shoal import DataFieldClustering, InputError
 from shoal.datasets.points import blobs, moons
 from shoal.datasets.shapes import hard_shape
-from shoal.numerics.blocks import split_rows
-from shoal.numerics.runner import Runner
+from shoal.engine.blocks import split_rows
+from shoal.engine.runner import Runner
 
 
 def fit_predict(points, **params):

@@ -13,10 +13,10 @@ from shoal import InputError, LandmarkSpectralClustering, ShapeClustering
 from shoal.datasets.curves import peaks
 from shoal.datasets.points import blobs
 from shoal.datasets.sequences import level_shifts
+from shoal.engine.blocks import split_rows
+from shoal.engine.runner import Runner
 from shoal.methods.registry import methods_for
-from shoal.numerics.blocks import split_rows
-from shoal.numerics.runner import Runner
-from shoal.numerics.scaling import learn_scaling
+from shoal.numerics.prepare.scaling import learn_scaling
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

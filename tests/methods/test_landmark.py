@@ -5,8 +5,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 from references import landmark as reference
 from shoal import InputError, LandmarkSpectralClustering
 from shoal.datasets.points import blobs, moons
-from shoal.numerics.blocks import split_rows
-from shoal.numerics.runner import Runner
+from shoal.engine.blocks import split_rows
+from shoal.engine.runner import Runner
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -7,10 +7,10 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from shoal import OrderedFuzzyCMeans
 from shoal.datasets.sequences import batches, level_shifts, pattern_changes
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.sequences import Sequences
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.runner import Runner
 
 VARIANTS = ["refined", "patent"]
 CLEAR = {"level": level_shifts([300, 500, 400], columns=2, noise=0.1)[0], "pattern": pattern_changes([700, 600])[0]}

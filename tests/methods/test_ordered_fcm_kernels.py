@@ -6,14 +6,14 @@ import pytest
 from references import ordered_fcm as reference
 from shoal import OrderedFuzzyCMeans
 from shoal.datasets.sequences import level_shifts
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.runner import Runner
 from shoal.methods.ordered_fcm import levels
 from shoal.methods.ordered_fcm.cells import Cells, pool, summarise_cells
+from shoal.methods.ordered_fcm.dynamic_programs import align, best_splits, space_out
 from shoal.methods.ordered_fcm.readings import SPIKE, Gauges, read_sequences
 from shoal.methods.ordered_fcm.windows import find_alike, window_reader
 from shoal.methods.sequences import Sequences
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.ordered import align, best_splits, space_out
-from shoal.numerics.runner import Runner
 
 SEEDS = range(5)
 

@@ -6,8 +6,8 @@ from references.propagation import propagated_affinities, spectral_clusters
 from shoal import InputError, PropagationSpectralClustering
 from shoal.datasets.points import blobs, moons
 from shoal.datasets.shapes import hard_shape
+from shoal.engine.blocks import Rows
 from shoal.methods.propagation import patent
-from shoal.numerics.blocks import Rows
 
 
 def fit_predict(points, *args, **params):

@@ -10,26 +10,26 @@ from shoal import OrderedFuzzyCMeans
 from shoal.datasets.curves import peaks
 from shoal.datasets.points import blobs
 from shoal.datasets.sequences import batches, pattern_changes
+from shoal.engine.blocks import split_rows
+from shoal.engine.runner import Runner
 from shoal.estimators.curves import curve_blocks
 from shoal.methods.job_model import build_method
 from shoal.methods.registry import methods_for
 from shoal.methods.sequences import Sequences
-from shoal.numerics.blocks import split_rows
-from shoal.numerics.resample import resample_blocks
-from shoal.numerics.runner import Runner
-from shoal.numerics.scaling import learn_scaling, scale
+from shoal.numerics.prepare.resample import resample_blocks
+from shoal.numerics.prepare.scaling import learn_scaling, scale
 
 pytestmark = pytest.mark.invariance
 
 
 @pytest.fixture(params=[1 << 17, 701], ids=["one-block", "many-blocks"])
 def any_blocks(request, monkeypatch):
-    monkeypatch.setattr("shoal.numerics.blocks.MAX_BLOCK_ROWS", request.param)
+    monkeypatch.setattr("shoal.engine.blocks.MAX_BLOCK_ROWS", request.param)
 
 
 @pytest.fixture
 def many_blocks(monkeypatch):
-    monkeypatch.setattr("shoal.numerics.blocks.MAX_BLOCK_ROWS", 701)
+    monkeypatch.setattr("shoal.engine.blocks.MAX_BLOCK_ROWS", 701)
 
 
 def shuffle(count):

@@ -4,9 +4,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 from shoal import ShapeClustering
 from shoal.datasets.curves import peak_templates, peaks
+from shoal.engine.runner import Runner
 from shoal.estimators.curves import curve_blocks
-from shoal.numerics.resample import resample
-from shoal.numerics.runner import Runner
+from shoal.numerics.prepare.resample import resample
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from shoal.numerics.blocks import Blocks
+from shoal.engine.blocks import Blocks
 from shoal.numerics.kmeans import nearest_centre
-from shoal.numerics.nearest import find_nearest, index_landmarks
+from shoal.numerics.neighbours.nearest import find_nearest, index_landmarks
 from shoal.numerics.products import dot_rows
 from shoal.numerics.sums import pool_sums, rounded, sum_terms
 from shoal.numerics.thinning import thin_rows

@@ -3,8 +3,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from shoal.numerics import cells as grids
-from shoal.numerics.blocks import Rows
+from shoal.engine.blocks import Rows
+from shoal.methods.data_field import grid as grids
 from shoal.numerics.sampling import Sample
 
 

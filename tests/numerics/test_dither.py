@@ -4,8 +4,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 from shoal import DataFieldClustering, PropagationSpectralClustering
 from shoal.datasets.points import blobs
-from shoal.numerics.blocks import Rows
-from shoal.numerics.dither import dither_rows, find_rounding
+from shoal.engine.blocks import Rows
+from shoal.numerics.prepare.dither import dither_rows, find_rounding
 from shoal.numerics.sampling import Sample
 
 

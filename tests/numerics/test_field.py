@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from shoal.numerics.field.noise import background_ceiling
-from shoal.numerics.field.potential import NEIGHBOURS, Neighbours, find_centres, fit_field
-from shoal.numerics.field.probe import Probe
+from shoal.numerics.density.noise import background_ceiling
+from shoal.numerics.density.potential import NEIGHBOURS, Neighbours, find_centres, fit_field
+from shoal.numerics.density.probe import Probe
 
 STEP = 1e-9
 

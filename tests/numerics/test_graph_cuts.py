@@ -3,10 +3,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score as ari
 
 from references.landmark import average_linkage, normalised_cut
-from shoal.numerics.graph_cuts import polish
-from shoal.numerics.merging import cut_tree, merge_landmarks, merge_nodes
-from shoal.numerics.nearest import index_landmarks
-from shoal.numerics.spectral import solve_eigen
+from shoal.numerics.graph.cuts import polish
+from shoal.numerics.graph.merging import cut_tree, merge_landmarks, merge_nodes
+from shoal.numerics.graph.spectral import solve_eigen
+from shoal.numerics.neighbours.nearest import index_landmarks
 
 
 def random_graph(seed, size=24):

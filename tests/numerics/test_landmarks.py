@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from shoal.datasets.points import blobs
-from shoal.numerics.blocks import split_rows
-from shoal.numerics.landmarks import place_landmarks, spread_rows
-from shoal.numerics.runner import Runner
+from shoal.engine.blocks import split_rows
+from shoal.engine.runner import Runner
+from shoal.numerics.neighbours.landmarks import place_landmarks, spread_rows
 from shoal.numerics.sampling import draw_sample
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from references.landmark import nearest_landmarks
 from shoal.datasets.points import blobs
-from shoal.numerics.nearest import find_nearest, index_landmarks, narrow_index
+from shoal.numerics.neighbours.nearest import find_nearest, index_landmarks, narrow_index
 
 
 def assert_exact(points, landmarks, count):

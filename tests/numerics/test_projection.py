@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from shoal.numerics.blocks import Rows
-from shoal.numerics.projection import find_axes, principal_axes, project_rows
+from shoal.engine.blocks import Rows
+from shoal.numerics.prepare.projection import find_axes, principal_axes, project_rows
 from shoal.numerics.sampling import Sample
 
 

@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from sklearn.metrics import silhouette_samples
 from sklearn.metrics.pairwise import haversine_distances
 
-from shoal.numerics.blocks import Blocks, Curves, Rows, split_rows
-from shoal.numerics.matching import continue_numbering
+from shoal.engine.blocks import Blocks, Curves, Rows, split_rows
+from shoal.engine.runner import Runner
 from shoal.numerics.moments import measure, merge_moments
-from shoal.numerics.normalise import normalise
+from shoal.numerics.prepare.normalise import normalise
+from shoal.numerics.prepare.resample import resample
+from shoal.numerics.prepare.scaling import learn_scaling, scale
 from shoal.numerics.quality import pairwise_distances, silhouettes
-from shoal.numerics.resample import resample
-from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import draw_sample
-from shoal.numerics.scaling import learn_scaling, scale
+from shoal.store.matching import continue_numbering
 
 seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 10_000)

@@ -12,12 +12,12 @@ import pytest
 
 from helpers import INNER, Analyst, column, execute, query, write_curves
 from shoal.datasets.curves import peaks
+from shoal.engine.blocks import Rows
+from shoal.engine.codec import encode, file_digest, read_value
 from shoal.methods.inner_product import method as inner_product
-from shoal.numerics.blocks import Rows
 from shoal.schemas.arrow import from_columns
 from shoal.schemas.results import InvalidResultError, check_table
 from shoal.store import loading
-from shoal.store.codec import encode, file_digest, read_value
 
 COMMAND = ("curves", "days.csv", *INNER, "--direct")
 

@@ -12,7 +12,7 @@ import pytest
 
 from helpers import INNER, column, execute, query, write_points
 from shoal.datasets.points import blobs
-from shoal.readers import database
+from shoal.readers.formats import database
 from shoal.schemas.reading import ReadOptions
 from shoal.store import queue
 

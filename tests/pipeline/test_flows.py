@@ -14,9 +14,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 import shoal as package
 from helpers import INNER, SHOAL, column, labels, query, wait_for, write_curves
 from shoal.datasets.curves import peaks
+from shoal.engine import cache, prefect_runner
 from shoal.folders import working_folder
 from shoal.methods.inner_product import method as inner_product
-from shoal.tasks import cache, prefect_runner
 
 pytestmark = pytest.mark.xdist_group("prefect")
 

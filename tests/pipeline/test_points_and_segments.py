@@ -5,8 +5,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 from helpers import column, labels, query, write_points, write_table
 from shoal.datasets.points import blobs
-from shoal.numerics import blocks
-from shoal.tasks import job_runner
+from shoal.engine import blocks, job_runner
 from shoal.tasks.scores import sample_scores
 
 POINT_METHODS = ["landmark", "propagation", "data-field"]

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from shoal.errors import InputError
-from shoal.readers import spool, survey, text
+from shoal.readers.assemble import spool, survey
 from shoal.readers.batches import Reading
+from shoal.readers.formats import text
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
@@ -93,5 +94,5 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES_PER_COLUMN", 1)
     monkeypatch.setattr(survey, "SLAB_BYTES", 1500)
     monkeypatch.setattr(spool, "MEMORY_BYTES", 2000)
-    monkeypatch.setattr("shoal.numerics.blocks.MIN_BLOCK_ROWS", 3)
-    monkeypatch.setattr("shoal.numerics.blocks.MAX_BLOCK_ROWS", 7)
+    monkeypatch.setattr("shoal.engine.blocks.MIN_BLOCK_ROWS", 3)
+    monkeypatch.setattr("shoal.engine.blocks.MAX_BLOCK_ROWS", 7)

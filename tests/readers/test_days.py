@@ -32,7 +32,7 @@ def test_numbered_periods_divide_the_day(read, per_day, first, options):
 
 
 def test_periods_are_judged_on_the_whole_input_and_new_data_by_the_fit(read, refusal, monkeypatch):
-    monkeypatch.setattr("shoal.readers.sample.SAMPLE_ROWS", 40)
+    monkeypatch.setattr("shoal.readers.infer.sample.SAMPLE_ROWS", 40)
     frame, days = readings()
     frame = with_slots(frame.sort_values("time", kind="stable"), "period", 48)
     fitted = read("curves", frame, period="day", time="date,period")

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 from pandera.errors import SchemaError
 
-from shoal.numerics.blocks import Rows
+from shoal.engine.blocks import Rows
 from shoal.readers.batches import REJECTS
 from shoal.schemas.input import InputLedger
 from shoal.schemas.reading import ReadOptions

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from shoal.readers import database
-from shoal.readers.files import input_files
+from shoal.readers.formats import database
+from shoal.readers.formats.files import input_files
 from shoal.schemas.reading import ReadOptions
 
 CURVES = np.random.default_rng(0).normal(size=(20, 10)).round(3)

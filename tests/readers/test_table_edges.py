@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from shoal.readers import lines
+from shoal.readers.formats import lines
 
 RANDOM = np.random.default_rng(0)
 TABLE = pd.DataFrame({"x": RANDOM.random(60).round(3), "y": RANDOM.normal(50, 9, 60).round(1)})

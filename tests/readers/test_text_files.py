@@ -139,9 +139,9 @@ def test_broken_files(refusal, content, words):
 
 
 def test_limits(refusal, monkeypatch):
-    monkeypatch.setattr("shoal.readers.source.MAX_COLUMNS", 2)
+    monkeypatch.setattr("shoal.readers.formats.source.MAX_COLUMNS", 2)
     assert "3 columns and the limit is 2" in refusal("points", CLEAN)
-    monkeypatch.setattr("shoal.readers.lines.MAX_LINE_BYTES", 1 << 18)
+    monkeypatch.setattr("shoal.readers.formats.lines.MAX_LINE_BYTES", 1 << 18)
     assert "line over the limit" in refusal("points", "1" * (1 << 20))
 
 

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 from helpers import SHOAL, labels, query, write_points
 from shoal.datasets.points import blobs
-from shoal.tasks.cache import values_folder
+from shoal.engine.cache import values_folder
 
 pytestmark = pytest.mark.xdist_group("prefect")
 

@@ -50,6 +50,7 @@ def daily_schedules():
 def test_an_interval_carries_on_and_a_restart_alone_runs_nothing(prefect):
     served = Served(prefect, daily_schedules()["interval"])
     [before] = prefect.read_deployment(served.id).schedules
+    assert served.due() == []
     served.start()
     [after] = prefect.read_deployment(served.id).schedules
     assert after.schedule.anchor_date == before.schedule.anchor_date

@@ -56,7 +56,7 @@ def prune(
     db: Database = DEFAULT_DB,
 ) -> None:
     """Empty the cache or, when asked, drop old runs. A job's latest model is never dropped."""
-    from shoal.tasks.cache import trim_cache
+    from shoal.engine.cache import trim_cache
 
     dropping = keep is not None or older_than is not None
     limit = parse_size(cache_size, "--cache-size") if cache_size else cache_limit() if dropping else 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shoal.numerics.threads import slices
+from shoal.engine.threads import slices
 
 
 def from_templates(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shoal.numerics.threads import slices
+from shoal.engine.threads import slices
 
 
 def blobs(

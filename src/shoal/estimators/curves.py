@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from shoal.engine.blocks import Blocks, Curves, rows_per_block
+from shoal.engine.runner import Runner
+from shoal.engine.threads import slices
 from shoal.errors import InputError
 from shoal.estimators.base import FLOATS, Estimator
 from shoal.methods.curves import CurveMethod
-from shoal.numerics.blocks import Blocks, Curves, rows_per_block
-from shoal.numerics.resample import resample_blocks
-from shoal.numerics.runner import Runner
-from shoal.numerics.threads import slices
+from shoal.numerics.prepare.resample import resample_blocks
 
 
 def _is_ragged(curves: Any) -> bool:

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from shoal.engine.blocks import split_rows
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.estimators.base import FLOATS, Estimator
 from shoal.methods.points import PointMethod
-from shoal.numerics.blocks import split_rows
-from shoal.numerics.runner import Runner
 
 
 def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray | None:

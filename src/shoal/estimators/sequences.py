@@ -7,11 +7,11 @@ from scipy.sparse import csr_array
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from shoal.engine.blocks import split_rows
+from shoal.engine.runner import Runner
 from shoal.estimators.base import FLOATS, Estimator
 from shoal.estimators.curves import end_to_end
 from shoal.methods.sequences import SequenceMethod, Sequences
-from shoal.numerics.blocks import split_rows
-from shoal.numerics.runner import Runner
 
 
 def _is_many(X: Any) -> bool:

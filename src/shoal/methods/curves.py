@@ -5,6 +5,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
+from shoal.engine.blocks import Blocks, Curves, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.base import Method
 from shoal.methods.points import (
@@ -16,10 +19,7 @@ from shoal.methods.points import (
     require_items,
 )
 from shoal.methods.results import Assignment, Fit
-from shoal.numerics.blocks import Blocks, Curves, Rows
-from shoal.numerics.normalise import Normalisation, normalise
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
+from shoal.numerics.prepare.normalise import Normalisation, normalise
 
 MAX_LENGTH = 1_000_000
 MAX_STRETCH = 8  # Resampling multiplies the data by at most this, however long its longest curve.

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, Curves, Rows, split_rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.curves import PointsOfCurves
 from shoal.methods.points import PointMethod
 from shoal.methods.registry import METHODS
 from shoal.methods.results import Assignment, Fit
 from shoal.methods.sequences import Sequences
-from shoal.numerics.blocks import Blocks, Curves, Rows, split_rows
-from shoal.numerics.records import record
-from shoal.numerics.resample import resample_blocks
-from shoal.numerics.runner import Runner
-from shoal.numerics.scaling import Scaling, scale
+from shoal.numerics.prepare.resample import resample_blocks
+from shoal.numerics.prepare.scaling import Scaling, scale
 
 DRIFT = 2.0  # Between refits, a cluster's items may fit its old self this many times worse than usual.
 

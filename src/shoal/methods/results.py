@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal.numerics.blocks import Blocks
-from shoal.numerics.records import record
+from shoal.engine.blocks import Blocks
+from shoal.engine.records import record
 
 
 @record

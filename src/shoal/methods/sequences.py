@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
+from shoal.engine.threads import slices
 from shoal.errors import InputError
 from shoal.methods.base import Method
 from shoal.methods.results import Fit
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
-from shoal.numerics.threads import slices
 
 LEAST_SHARE = 1e-6  # Reported for a sample that lies on a neighbouring centre, yet cannot cross to it.
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from shoal.engine.records import record
+from shoal.engine.threads import in_threads, slices
 from shoal.numerics.jit import kernel, read_only, summing_kernel
 from shoal.numerics.products import product_error
-from shoal.numerics.records import record
-from shoal.numerics.threads import in_threads, slices
 
 CHUNK_CELLS = 1 << 17  # A chunk's products with the centres stay in the processor's cache.
 

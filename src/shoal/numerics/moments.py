@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from shoal.engine.records import record
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.records import record
 
 
 @record

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shoal.numerics.blocks import Blocks, Rows
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
 from shoal.numerics.sums import pool_sums, rounded, sum_terms
 
 LEAST_SHARE = 1e-200  # A lighter row is drawn as if it weighed this, so that every priority is finite.

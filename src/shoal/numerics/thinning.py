@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from shoal.numerics.blocks import Blocks, block_starts
+from shoal.engine.blocks import Blocks, block_starts
 from shoal.numerics.sampling import uniform_draws
 
 MOST_BUCKETS = 1 << 20

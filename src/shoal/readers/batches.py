@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from shoal.numerics.blocks import Curves, Rows
-from shoal.numerics.records import record
+from shoal.engine.blocks import Curves, Rows
+from shoal.engine.records import record
 from shoal.schemas.recipe import Recipe
 
 # `item` counts from 0 in input order, over kept and rejected items alike. For `segment` an item is a sample

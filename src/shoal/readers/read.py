@@ -7,23 +7,23 @@ input; the second hands on its items in order. Neither holds a large input in me
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from shoal.engine.threads import iterate_in_threads
 from shoal.errors import InputError
-from shoal.numerics.threads import iterate_in_threads
+from shoal.readers.assemble.chunks import Parser
+from shoal.readers.assemble.curves import CurveBatches
+from shoal.readers.assemble.features import Features, choose_features
+from shoal.readers.assemble.frame import Frame
+from shoal.readers.assemble.notes import column_notes
+from shoal.readers.assemble.points import point_batches
+from shoal.readers.assemble.repeats import stop_if_files_overlap
+from shoal.readers.assemble.sequences import sequence_batches
+from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Batch, Reading
-from shoal.readers.chunks import Parser
-from shoal.readers.curves import CurveBatches
-from shoal.readers.dataset import Dataset
-from shoal.readers.features import Features, choose_features
-from shoal.readers.frame import Frame
+from shoal.readers.formats.dataset import Dataset
+from shoal.readers.infer.plan import Plan
+from shoal.readers.infer.planner import make_plan
+from shoal.readers.infer.sample import Sample
 from shoal.readers.names import listed
-from shoal.readers.notes import column_notes
-from shoal.readers.plan import Plan
-from shoal.readers.planner import make_plan
-from shoal.readers.points import point_batches
-from shoal.readers.repeats import stop_if_files_overlap
-from shoal.readers.sample import Sample
-from shoal.readers.sequences import sequence_batches
-from shoal.readers.survey import Survey
 from shoal.schemas.input import InputLedger
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.numerics.globe import EARTH_RADIUS, to_degrees, to_plane, to_space
+from shoal.numerics.prepare.globe import EARTH_RADIUS, to_degrees, to_plane, to_space
 from shoal.report.chart import FULL_WIDTH, INK, Chart, element
 from shoal.report.points import Figure, plot_examples
 from shoal.report.run import Run

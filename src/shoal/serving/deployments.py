@@ -14,7 +14,7 @@ from prefect.runner import Runner
 from prefect.schedules import Cron, Interval, Schedule
 
 from shoal.errors import InputError
-from shoal.serving.outages import close_abandoned_runs, drop_backlog, make_up_missed_run
+from shoal.serving.outages import catch_up, close_abandoned_runs, drop_backlog
 from shoal.serving.served_job import ServedJob
 
 
@@ -52,12 +52,13 @@ async def register(job: ServedJob, runner: Runner, *, own_server: bool) -> UUID:
     deployment = deployment_for(job)
     async with get_client() as client:
         try:
-            earlier = await client.read_deployment_by_name(deployment.full_name)
+            saved = await client.read_deployment_by_name(deployment.full_name)
         except ObjectNotFound:
-            return await runner.aadd_deployment(deployment)
-        await drop_backlog(client, earlier)
-        if own_server:
-            await close_abandoned_runs(client, earlier)
-        await runner.aadd_deployment(deployment_for(job, _anchor_of(earlier)))
-        await make_up_missed_run(client, earlier)
-    return earlier.id
+            saved = await client.read_deployment(await runner.aadd_deployment(deployment))
+        else:
+            await drop_backlog(client, saved)
+            if own_server:
+                await close_abandoned_runs(client, saved)
+            await runner.aadd_deployment(deployment_for(job, _anchor_of(saved)))
+        await catch_up(client, saved)
+    return saved.id

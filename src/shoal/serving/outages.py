@@ -53,8 +53,8 @@ async def _schedule_runs(client: PrefectClient, deployment: DeploymentResponse, 
     await client.request("POST", "/deployments/{id}/schedule", path_params={"id": deployment.id}, json=span)
 
 
-async def make_up_missed_run(client: PrefectClient, deployment: DeploymentResponse) -> None:
-    """Schedule one run if the schedule has a time between the latest run and now.
+async def catch_up(client: PrefectClient, deployment: DeploymentResponse) -> None:
+    """Schedule one run if the schedule has a time between the latest run and now, and then the coming ones.
 
     Runs left waiting on the server could not tell: a tidy stop drops them, and a kill may come before there are any.
     """

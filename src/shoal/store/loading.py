@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
+from shoal.engine.codec import encode, read_value
+from shoal.engine.threads import in_threads
 from shoal.methods.registry import METHODS
-from shoal.numerics.threads import in_threads
 from shoal.schemas.arrow import from_rows
 from shoal.schemas.results import check_table
-from shoal.store.codec import encode, read_value
 from shoal.store.models import array_rows, model_row, previous_models
 from shoal.store.numbering import trace_lineage
 from shoal.store.saving import Manifest, read_batches

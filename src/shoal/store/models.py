@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from duckdb import DuckDBPyConnection as Connection
 
+from shoal.engine.codec import Encoded, decode
 from shoal.errors import InputError
 from shoal.methods.job_model import JobModel
 from shoal.methods.registry import METHODS
-from shoal.numerics.matching import Numbering
-from shoal.store.codec import Encoded, decode
+from shoal.store.matching import Numbering
 
 
 class StoredModel(NamedTuple):

@@ -6,8 +6,8 @@ import numpy as np
 
 from shoal.errors import describe_failure, is_interruption
 from shoal.methods.job_model import JobModel, Probe, comparable, overlap_with
-from shoal.numerics.matching import Change, Numbering, continue_numbering, first_numbering
 from shoal.store.faults import is_machine_fault
+from shoal.store.matching import Change, Numbering, continue_numbering, first_numbering
 from shoal.store.models import StoredModel
 
 AFRESH = "The columns or the method changed since the last fit, so cluster numbering starts afresh."

@@ -11,8 +11,8 @@ import psutil
 from duckdb import DuckDBPyConnection as Connection
 
 from shoal.duckdb_file import THREAD_BYTES
+from shoal.engine.threads import thread_count
 from shoal.errors import is_interruption
-from shoal.numerics.threads import thread_count
 from shoal.permissions import copy_access
 from shoal.store.database import transaction
 from shoal.store.export import holds_export, record_export

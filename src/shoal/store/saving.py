@@ -9,12 +9,12 @@ import pyarrow as pa
 import xxhash
 from pydantic import BaseModel, PositiveInt
 
+from shoal.engine.codec import encode, file_digest
 from shoal.errors import InputError
 from shoal.folders import flush_to_disk
 from shoal.permissions import copy_access
 from shoal.schemas.arrow import arrow_schema, in_chunks
 from shoal.schemas.tables import FORMAT_VERSION
-from shoal.store.codec import encode, file_digest
 from shoal.store.waiting import partial_folder, waiting_name
 
 MANIFEST = "manifest.json"

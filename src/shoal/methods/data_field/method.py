@@ -5,20 +5,27 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.base import RandomState, Variant
 from shoal.methods.data_field import patent
+from shoal.methods.data_field.grid import (
+    MAX_OWN_CELLS,
+    count_cells,
+    keep_heaviest_cells,
+    locate_cells,
+    merge_cells,
+    plan_grid,
+)
 from shoal.methods.data_field.refined import LabelledCells, assign_to_cells, compute_field, grade_cells
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit, Metric
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.cells import MAX_OWN_CELLS, count_cells, keep_heaviest_cells, locate_cells, merge_cells, plan_grid
-from shoal.numerics.dither import dither, find_rounding
-from shoal.numerics.field.noise import mark_noise
-from shoal.numerics.field.potential import find_centres
-from shoal.numerics.field.valleys import grow_clusters
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
+from shoal.numerics.density.noise import mark_noise
+from shoal.numerics.density.potential import find_centres
+from shoal.numerics.density.valleys import grow_clusters
+from shoal.numerics.prepare.dither import dither, find_rounding
 from shoal.numerics.sampling import Sample, draw_sample
 
 MAX_COLUMNS = 4  # In more, a grid of bounded size has too few cells along each axis.

@@ -6,14 +6,14 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from shoal.engine.blocks import Rows
+from shoal.engine.records import record
+from shoal.engine.threads import in_threads, slices
 from shoal.errors import InputError
 from shoal.methods.results import Assignment
-from shoal.numerics.blocks import Rows
-from shoal.numerics.field.potential import FIELD_ROWS
-from shoal.numerics.records import record
+from shoal.numerics.density.potential import FIELD_ROWS
 from shoal.numerics.sampling import Sample
 from shoal.numerics.sums import pool_sums, rounded, sum_terms
-from shoal.numerics.threads import in_threads, slices
 
 MAX_CELLS = 20_000  # Every occupied cell acts on every other.
 

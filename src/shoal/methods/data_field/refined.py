@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from shoal.engine.blocks import Rows
+from shoal.engine.records import record
+from shoal.engine.threads import in_threads, slices
+from shoal.methods.data_field.grid import CellSums, Grid, cell_sides, find_cells, grid_positions
 from shoal.methods.results import Assignment
-from shoal.numerics.blocks import Rows
-from shoal.numerics.cells import CellSums, Grid, cell_sides, find_cells, grid_positions
-from shoal.numerics.field.noise import STRAY_RATIO
-from shoal.numerics.field.potential import FIELD_ROWS, NEIGHBOURS, Field, Neighbours, fit_field, label_support
-from shoal.numerics.records import record
-from shoal.numerics.threads import in_threads, slices
+from shoal.numerics.density.noise import STRAY_RATIO
+from shoal.numerics.density.potential import FIELD_ROWS, NEIGHBOURS, Field, Neighbours, fit_field, label_support
 
 FREE_REPEATS = 4  # Up to this many copies of every row are taken for an accident, and are no evidence.
 

@@ -5,6 +5,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner, add
+from shoal.engine.threads import in_threads, slices
 from shoal.errors import InputError
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.curves import CurveMethod, Length
@@ -18,14 +22,10 @@ from shoal.methods.inner_product.refined import (
     refine_representatives,
 )
 from shoal.methods.results import Assignment, Fit, ranked
-from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.jit import read_only, summing_kernel
-from shoal.numerics.normalise import Normalisation
+from shoal.numerics.prepare.normalise import Normalisation
 from shoal.numerics.products import dot_rows
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner, add
 from shoal.numerics.sampling import draw_sample
-from shoal.numerics.threads import in_threads, slices
 
 MAX_GRAM_SIDE = 10_000
 MIN_AXES = 64  # Kept whatever the count, so that changing it reuses the eigen solve.

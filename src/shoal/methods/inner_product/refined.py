@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
+from shoal.engine.threads import in_threads
 from shoal.methods.results import Metric
-from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.kmeans import Partition, kmeans, lloyd, nearest_centre
 from shoal.numerics.products import dot_rows
 from shoal.numerics.quality import pairwise_distances, silhouettes
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, hash_rows
-from shoal.numerics.threads import in_threads
 
 SAMPLE_SIZE = 4000
 COUNTING_SIZE = 800  # Of the sample, for scoring candidate counts.

@@ -5,17 +5,17 @@ from typing import Annotated
 
 from pydantic import Field
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.landmark.patent import PatentLandmarkModel, fit_patent, predict_patent
 from shoal.methods.landmark.refined import LANDMARKS, GraphModel, cut_graph, finish, label_rows, link_rows
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.landmarks import LandmarkChoice
-from shoal.numerics.projection import Projection, narrow_rows, project_rows
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
+from shoal.numerics.neighbours.landmarks import LandmarkChoice
+from shoal.numerics.prepare.projection import Projection, narrow_rows, project_rows
 
 MAX_LANDMARKS = 5000  # The graph and its eigen solve are dense.
 PATENT_NEIGHBORS = 5

@@ -2,21 +2,21 @@
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner, add
+from shoal.engine.threads import slices
 from shoal.errors import InputError
 from shoal.methods.landmark.refined import SAMPLE_ROWS, try_counts
 from shoal.methods.results import Assignment, Fit, ranked
-from shoal.numerics.affinity import gaussian_shares, landmark_graph, mean_distances, misfits
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.cluster_count import best_count
+from shoal.numerics.graph.affinity import gaussian_shares, landmark_graph, mean_distances, misfits
+from shoal.numerics.graph.cluster_count import best_count
+from shoal.numerics.graph.spectral import Spectrum, solve_eigen
 from shoal.numerics.kmeans import kmeans
-from shoal.numerics.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
-from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
+from shoal.numerics.neighbours.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
+from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
 from shoal.numerics.offsets import FARTHEST
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner, add
 from shoal.numerics.sampling import Sample, draw_sample
-from shoal.numerics.spectral import Spectrum, solve_eigen
-from shoal.numerics.threads import slices
 
 MAX_LANDMARK_CELLS = 1 << 23
 

@@ -4,19 +4,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.methods.results import Assignment, Fit, Metric, ranked
-from shoal.numerics.affinity import evidence_weights, landmark_graph, local_shares, misfits
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.cluster_count import LEAST_CONTRAST, best_count, score_counts
-from shoal.numerics.graph_cuts import Grouping, group_landmarks
+from shoal.numerics.graph.affinity import evidence_weights, landmark_graph, local_shares, misfits
+from shoal.numerics.graph.cluster_count import LEAST_CONTRAST, best_count, score_counts
+from shoal.numerics.graph.cuts import Grouping, group_landmarks
+from shoal.numerics.graph.merging import MergeTree, cut_tree, merge_landmarks
+from shoal.numerics.graph.spectral import embed_landmarks, solve_eigen
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.landmarks import LandmarkChoice, Placement, choose_landmarks, place_landmarks, search_landmarks
-from shoal.numerics.merging import MergeTree, cut_tree, merge_landmarks
-from shoal.numerics.nearest import LandmarkIndex, Nearest
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
+from shoal.numerics.neighbours.landmarks import (
+    LandmarkChoice,
+    Placement,
+    choose_landmarks,
+    place_landmarks,
+    search_landmarks,
+)
+from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest
 from shoal.numerics.sampling import Sample, draw_sample
-from shoal.numerics.spectral import embed_landmarks, solve_eigen
 
 LANDMARKS, NEIGHBORS = 1000, 7
 LANDMARKS_PER_CLUSTER = 6

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, block_starts
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.methods.ordered_fcm.context import MARGIN
 from shoal.methods.ordered_fcm.readings import Readings
-from shoal.numerics.blocks import Blocks, block_starts
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
 
 COUNT, MEAN, SCATTER = range(3)
 JUMP = 7.0  # In units of the noise: five deviations of the difference between two samples.

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from shoal.engine.blocks import Blocks
+from shoal.engine.records import record
 from shoal.methods.ordered_fcm.cells import COUNT, MEAN, SCATTER, Cells, pool
 from shoal.methods.ordered_fcm.levels import SHORTEST
 from shoal.methods.ordered_fcm.patterns import (
@@ -16,8 +18,6 @@ from shoal.methods.ordered_fcm.patterns import (
 )
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
 from shoal.methods.ordered_fcm.windows import WIDTH, Lens, WindowReader, spread_rows, window_reader
-from shoal.numerics.blocks import Blocks
-from shoal.numerics.records import record
 
 EXAMPLES = 3
 PROBE_CELLS = 1 << 14

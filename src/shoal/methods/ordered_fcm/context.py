@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shoal.numerics.blocks import Blocks, Rows, block_starts
+from shoal.engine.blocks import Blocks, Rows, block_starts
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
 
 MARGIN = 16  # Readings carry this many samples of their neighbours on each side.
 KNOWN = 2 * MARGIN  # Readings of each column. Cleaning a sample looks at up to MARGIN on each side, gaps aside.

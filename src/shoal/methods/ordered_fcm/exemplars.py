@@ -4,7 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks
+from shoal.engine.records import record
 from shoal.methods.ordered_fcm.context import MARGIN
+from shoal.methods.ordered_fcm.dynamic_programs import align
 from shoal.methods.ordered_fcm.patterns import BINS
 from shoal.methods.ordered_fcm.phases import NEVER, Phases
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
@@ -18,9 +21,6 @@ from shoal.methods.ordered_fcm.windows import (
     spread_rows,
     window_reader,
 )
-from shoal.numerics.blocks import Blocks
-from shoal.numerics.ordered import align
-from shoal.numerics.records import record
 
 PROBES = 1024  # Windows a sequence. An example's own windows are its exemplars, so it keeps its split.
 FIT_WINDOWS = 512

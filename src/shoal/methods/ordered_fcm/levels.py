@@ -6,12 +6,12 @@ which a column counts for as many independent samples as it holds.
 
 import numpy as np
 
+from shoal.engine.records import record
 from shoal.methods.ordered_fcm.cells import COUNT, MEAN, SCATTER, Cells, pool
+from shoal.methods.ordered_fcm.dynamic_programs import best_splits
 from shoal.methods.ordered_fcm.noise import LEAST_UNREST, abrupt_steps, is_crowded, measure_leftover
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE
 from shoal.numerics.jit import kernel
-from shoal.numerics.ordered import best_splits
-from shoal.numerics.records import record
 
 SHORTEST = 3  # Anything briefer is a spike, unless the caller says otherwise.
 SPARE_PIECES = 128  # The best split is sought among the greedy search's best edges: the count and this many.

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.ordered_fcm import patent, refined
 from shoal.methods.ordered_fcm.patterns import BINS, SHORTEST_BINS
 from shoal.methods.sequences import PhaseFit, SequenceMethod, Sequences, require_samples
-from shoal.numerics.runner import Runner
 
 Features = Literal["auto", "level", "pattern"]
 

@@ -7,13 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
+from shoal.methods.ordered_fcm.dynamic_programs import space_out
 from shoal.methods.results import Assignment, ranked
 from shoal.methods.sequences import LEAST_SHARE, Memberships, PhaseFit, Sequences, list_segments
-from shoal.numerics.blocks import Blocks, Rows
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.ordered import space_out
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
 
 MAX_SWEEPS = 100
 TOLERANCE = 1e-6  # A move must lower J by this share of the starting J per sample.

@@ -6,10 +6,10 @@ to another pattern. The best split keeps the most links inside its segments, bey
 
 import numpy as np
 
+from shoal.engine.records import record
+from shoal.engine.threads import in_threads
+from shoal.methods.ordered_fcm.dynamic_programs import best_splits
 from shoal.methods.ordered_fcm.windows import VIEWS, WIDTH, Lens, WindowReader, describe, find_alike, look, spread_rows
-from shoal.numerics.ordered import best_splits
-from shoal.numerics.records import record
-from shoal.numerics.threads import in_threads
 
 CANDIDATES = 8192
 QUERIES = 2048

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from shoal.engine.blocks import Blocks
+from shoal.engine.records import record
 from shoal.methods.ordered_fcm.cells import Cells, each_sequence, pool
+from shoal.methods.ordered_fcm.dynamic_programs import align
 from shoal.methods.ordered_fcm.levels import Weighing
-from shoal.numerics.blocks import Blocks
-from shoal.numerics.ordered import align
-from shoal.numerics.records import record
 
 TAIL = 16.0  # A squared deviation beyond this adds only its logarithm.
 ROUNDS = 4

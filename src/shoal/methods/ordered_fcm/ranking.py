@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from shoal.engine.blocks import Rows, block_starts
+from shoal.engine.runner import Runner
 from shoal.methods.sequences import Sequences
-from shoal.numerics.blocks import Rows, block_starts
-from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import hash_rows
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, Rows, block_starts, rows_by_block
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.methods.ordered_fcm.context import CONTEXT, KNOWN, MARGIN, gather_contexts
 from shoal.methods.ordered_fcm.ranking import locate_rows
 from shoal.methods.sequences import Sequences
-from shoal.numerics.blocks import Blocks, Rows, block_starts, rows_by_block
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.offsets import LEAST_UNIT
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
 
 HELD = 16  # A noisy sensor that repeats a value this often is stuck.
 LEAST_NOISE = 1e-5  # In units of a column's scale. It keeps clean data clear of float32 rounding.

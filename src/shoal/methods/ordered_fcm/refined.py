@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, block_starts
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.base import MAX_CLUSTERS
 from shoal.methods.ordered_fcm import choice, levels, sweeps
@@ -20,9 +23,6 @@ from shoal.methods.ordered_fcm.readings import Gauges, Readings, measure_columns
 from shoal.methods.ordered_fcm.windows import Lens
 from shoal.methods.results import Metric, ranked
 from shoal.methods.sequences import PhaseFit, Sequences, list_segments
-from shoal.numerics.blocks import Blocks, block_starts
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
 
 EXAMPLES = 21
 SPARE_COUNTS = 8  # Counts scored beyond the greedy split's.

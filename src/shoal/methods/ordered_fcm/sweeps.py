@@ -6,15 +6,15 @@ half is predicted from its own segment's side, so that no sample is judged by ne
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks
+from shoal.engine.records import record
 from shoal.methods.ordered_fcm.context import MARGIN
+from shoal.methods.ordered_fcm.dynamic_programs import space_out
 from shoal.methods.ordered_fcm.phases import Phases, sum_columns, surprise
 from shoal.methods.ordered_fcm.readings import Readings
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import LEAST_SHARE, Memberships
-from shoal.numerics.blocks import Blocks
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.ordered import space_out
-from shoal.numerics.records import record
 
 PULL = 100.0  # What it costs to move a boundary between patterns across its whole frame.
 USUAL = 2.0  # A sample within this many times its phase's mean squared distance is plainly its own.

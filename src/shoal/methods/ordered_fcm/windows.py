@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks
+from shoal.engine.records import record
+from shoal.engine.threads import slices
 from shoal.methods.ordered_fcm.readings import Readings
-from shoal.numerics.blocks import Blocks
 from shoal.numerics.jit import kernel
-from shoal.numerics.records import record
-from shoal.numerics.threads import slices
 
 WIDTH = 64
 TAPS = 16  # Longer views are averaged down to this many values a column.

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from shoal.engine.records import record
 from shoal.methods.propagation.bottleneck import bottleneck_distances
 from shoal.methods.propagation.coarsening import coarsen
-from shoal.numerics.field.noise import mark_noise
-from shoal.numerics.field.potential import NEIGHBOURS, Field, Neighbours, find_centres, fit_field
-from shoal.numerics.field.valleys import grow_clusters
-from shoal.numerics.nearest import LandmarkIndex, find_nearest
+from shoal.numerics.density.noise import mark_noise
+from shoal.numerics.density.potential import NEIGHBOURS, Field, Neighbours, find_centres, fit_field
+from shoal.numerics.density.valleys import grow_clusters
+from shoal.numerics.neighbours.nearest import LandmarkIndex, find_nearest
 from shoal.numerics.offsets import FARTHEST
 from shoal.numerics.quality import pairwise_distances
-from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
 
 STEPS_PER_UNIT = 2.0**40  # The field wants lengths in which 1 is next to nothing.

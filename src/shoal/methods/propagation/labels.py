@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from shoal.engine.records import record
 from shoal.methods.propagation.graph import Affinities, CoarseGraph
 from shoal.methods.results import Assignment
-from shoal.numerics.field.potential import Field, label_support
+from shoal.numerics.density.potential import Field, label_support
+from shoal.numerics.graph.spectral import Spectrum
 from shoal.numerics.kmeans import kmeans
-from shoal.numerics.nearest import Nearest
-from shoal.numerics.records import record
-from shoal.numerics.spectral import Spectrum
+from shoal.numerics.neighbours.nearest import Nearest
 
 SMOOTHING_ROUNDS = 3
 SWAPS = 2

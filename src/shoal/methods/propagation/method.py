@@ -5,6 +5,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.points import PointMethod
 from shoal.methods.propagation import patent
@@ -24,15 +27,12 @@ from shoal.methods.propagation.labels import (
     score_eigengaps,
 )
 from shoal.methods.results import Assignment, Fit, Metric, ranked
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.dither import dither, find_rounding
-from shoal.numerics.landmarks import place_landmarks, search_landmarks
-from shoal.numerics.nearest import index_landmarks
-from shoal.numerics.projection import Projection, narrow_rows, project_rows
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
+from shoal.numerics.graph.spectral import solve_eigen
+from shoal.numerics.neighbours.landmarks import place_landmarks, search_landmarks
+from shoal.numerics.neighbours.nearest import index_landmarks
+from shoal.numerics.prepare.dither import dither, find_rounding
+from shoal.numerics.prepare.projection import Projection, narrow_rows, project_rows
 from shoal.numerics.sampling import draw_sample
-from shoal.numerics.spectral import solve_eigen
 
 LANDMARKS, MAX_LANDMARKS = 8000, 32_000
 MANY_CLUSTERS = 40

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.spatial.distance import cdist, pdist, squareform
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
 from shoal.errors import InputError
 from shoal.methods.propagation.labels import LandmarkLabels, unit_rows
-from shoal.numerics.blocks import Blocks, Rows
+from shoal.numerics.graph.spectral import Spectrum
 from shoal.numerics.jit import kernel
 from shoal.numerics.kmeans import kmeans
-from shoal.numerics.records import record
-from shoal.numerics.spectral import Spectrum
 
 MAX_ROWS = 4000  # The sweep takes cubic time and quadratic memory.
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from shoal.engine.blocks import Rows
+from shoal.engine.records import record
 from shoal.methods.results import Assignment
-from shoal.numerics.blocks import Rows
-from shoal.numerics.cluster_count import best_count
-from shoal.numerics.graph_cuts import Grouping
+from shoal.numerics.graph.cluster_count import best_count
+from shoal.numerics.graph.cuts import Grouping
 from shoal.numerics.kmeans import Partition, lloyd
-from shoal.numerics.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
-from shoal.numerics.records import record
+from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
 from shoal.numerics.sampling import Sample
 
 ROWS = 5000

@@ -8,9 +8,9 @@ from itertools import combinations
 
 import numpy as np
 
+from shoal.engine.records import record
 from shoal.numerics.jit import kernel, read_only
-from shoal.numerics.projection import CHUNK_ROWS
-from shoal.numerics.records import record
+from shoal.numerics.prepare.projection import CHUNK_ROWS
 
 TAPS, THRESHOLDS, DILATIONS, FILTERS = 9, 3, 8, 10
 MAX_CHANNELS = 32  # Of more, a random few are looked at.

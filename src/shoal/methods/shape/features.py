@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from shoal.engine.blocks import Rows
+from shoal.engine.records import record
+from shoal.engine.threads import in_threads, slices
 from shoal.methods.shape.convolutions import FilterBank, count_passes, draw_filters
-from shoal.numerics.blocks import Rows
+from shoal.numerics.prepare.projection import CHUNK_ROWS, Projection, find_axes, principal_axes, project_rows
 from shoal.numerics.products import dot_rows
-from shoal.numerics.projection import CHUNK_ROWS, Projection, find_axes, principal_axes, project_rows
-from shoal.numerics.records import record
 from shoal.numerics.sampling import Sample
-from shoal.numerics.threads import in_threads, slices
 
 LONGEST, MOST_CELLS = 4096, 1 << 15
 TIMING_AXES, FORM_AXES = 23, 32

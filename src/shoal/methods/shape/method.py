@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner
 from shoal.methods.base import ClusterCount, RandomState
 from shoal.methods.curves import CurveMethod, Length
 from shoal.methods.landmark.refined import GraphModel, Linked, cut_graph, finish, label_rows, link_rows, with_scores
@@ -20,13 +23,10 @@ from shoal.methods.shape.features import (
     shortening,
 )
 from shoal.methods.shape.view import choose_view, try_view
-from shoal.numerics.blocks import Blocks, Rows
-from shoal.numerics.cluster_count import FEW_LANDMARKS, LEAST_CONTRAST
-from shoal.numerics.graph_cuts import Grouping
-from shoal.numerics.nearest import Nearest
+from shoal.numerics.graph.cluster_count import FEW_LANDMARKS, LEAST_CONTRAST
+from shoal.numerics.graph.cuts import Grouping
+from shoal.numerics.neighbours.nearest import Nearest
 from shoal.numerics.quality import pairwise_distances, silhouettes
-from shoal.numerics.records import record
-from shoal.numerics.runner import Runner
 from shoal.numerics.sampling import Sample, draw_sample
 
 TRIAL_CURVES = 2000

@@ -7,7 +7,7 @@ import numpy as np
 from shoal.methods.landmark.refined import Trial, try_counts
 from shoal.methods.shape.continuum import DOMINANT_SHARE
 from shoal.methods.shape.features import FormView, TimingView, describe_curves
-from shoal.numerics.merging import CLEAR_CONTRAST
+from shoal.numerics.graph.merging import CLEAR_CONTRAST
 from shoal.numerics.sampling import Sample
 
 ALIGNED = 0.5  # The share of the curves' energy that their mean holds. Shifted curves have less.

@@ -1,0 +1,1 @@
+"""Graphs of landmarks: their affinities, spectra and cuts."""

@@ -1,0 +1,91 @@
+"""Cuts a graph of landmarks into a given number of clusters."""
+
+import numpy as np
+
+from shoal.engine.records import record
+from shoal.numerics.graph.merging import CLEAR_CONTRAST, MergeTree, cut_tree, merge_nodes
+from shoal.numerics.graph.spectral import Embedding
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.kmeans import kmeans, sum_by_label
+
+PIECES = 3  # Per cluster.
+SIZE_CHARGE = 0.3  # Of the cut that an average cluster is expected to have.
+
+
+@record
+class Grouping:
+    labels: np.ndarray  # (p,) int32
+    purity: np.ndarray  # (p,) float32: the share of a landmark's links that stay in its cluster
+
+
+@kernel
+def _move_nodes(graph: np.ndarray, degrees: np.ndarray, labels: np.ndarray, links: np.ndarray) -> None:
+    """Move single nodes while that lowers the normalised cut. `links` is (clusters, nodes)."""
+    volumes, within = np.full(len(links), 1e-12), np.zeros(len(links))
+    for node in range(len(graph)):
+        volumes[labels[node]] += degrees[node]
+        within[labels[node]] += links[labels[node], node]
+    for _ in range(20):
+        moved = False
+        for node in range(len(graph)):
+            home, degree, loop = labels[node], degrees[node], graph[node, node]
+            if volumes[home] < 1.01 * degree:
+                continue
+            remaining = within[home] - 2 * links[home, node] + loop
+            change = remaining / (volumes[home] - degree) - within[home] / volumes[home]
+            target, best = home, 1e-9
+            for other in range(len(links)):
+                if other != home and links[other, node] > 1e-9 * degree:
+                    joined = (within[other] + 2 * links[other, node] + loop) / (volumes[other] + degree)
+                    gain = change + joined - within[other] / volumes[other]
+                    if gain > best:
+                        target, best = other, gain
+            if target != home:
+                within[home], within[target] = remaining, within[target] + 2 * links[target, node] + loop
+                volumes[home], volumes[target] = volumes[home] - degree, volumes[target] + degree
+                for neighbour in range(len(graph)):
+                    links[home, neighbour] -= graph[node, neighbour]
+                    links[target, neighbour] += graph[node, neighbour]
+                labels[node], moved = target, True
+        if not moved:
+            break
+
+
+def _sum_rows(matrix: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return sum_by_label(matrix, np.ones(len(labels)), labels, int(labels.max()) + 1)
+
+
+def _dense(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, return_inverse=True)[1].astype(np.int32)
+
+
+def polish(graph: np.ndarray, labels: np.ndarray) -> Grouping:
+    labels, degrees = _dense(labels), graph.sum(axis=1)
+    links = _sum_rows(graph, labels)
+    _move_nodes(read_only(graph), degrees, labels, links)
+    purity = links[labels, np.arange(len(labels))] / np.maximum(degrees, 1e-300)
+    return Grouping(labels, purity.clip(0, 1).astype(np.float32))
+
+
+def _cost(grouping: Grouping, degrees: np.ndarray, count: int, charge: float) -> float:
+    """The normalised cut, with each cluster's cut raised by `charge`, since chance isolates small ones."""
+    volumes = np.bincount(grouping.labels, degrees, count) + 1e-9
+    cuts = np.bincount(grouping.labels, degrees * (1 - grouping.purity), count)
+    return round(float(np.sum((cuts + charge + 1e-9) / volumes)), 6)
+
+
+def group_landmarks(graph: np.ndarray, tree: MergeTree, embedding: Embedding, *, count: int, seed: int) -> Grouping:
+    """The tree's clusters if all are clear; otherwise the best cut of those and two from the embedding."""
+    from_tree, degrees = polish(graph, cut_tree(tree, count)), graph.sum(axis=1)
+    # Hundreds of clusters have a few landmarks each: k-means would take long to match the tree.
+    if count == 1 or count >= len(tree.least_contrast) or tree.least_contrast[count - 1] > CLEAR_CONTRAST:
+        return from_tree
+    rows, fine = embedding.rows, min(PIECES * count, len(graph))
+    direct = kmeans(rows, degrees, count, seed=seed, spherical=True).labels
+    # k-means splits a long cluster before it finds a small one, so also cut finer and merge the pieces.
+    pieces = _dense(kmeans(rows, degrees, fine, seed=seed, restarts=1, spherical=True).labels)
+    among_pieces = _sum_rows(_sum_rows(graph, pieces).T, pieces)
+    merged = cut_tree(merge_nodes(among_pieces, small_first=True), count)[pieces]
+    charge = SIZE_CHARGE * embedding.rate * degrees.sum() / count
+    candidates = [from_tree, polish(graph, merged), polish(graph, direct)]
+    return min(candidates, key=lambda grouping: _cost(grouping, degrees, count, charge))

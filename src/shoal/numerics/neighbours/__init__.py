@@ -1,0 +1,1 @@
+"""Landmarks, and the search for each row's nearest."""

@@ -1,0 +1,135 @@
+"""Finds small groups, far from the other rows, that have too few landmarks to show as clusters."""
+
+import numpy as np
+
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.runner import Runner, add
+from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks
+from shoal.numerics.offsets import distances_from
+from shoal.numerics.sampling import Sample, hash_rows
+
+STRANDED_RATIO = 2.5
+MAX_STRANDED = 4000
+MAX_GROUPS = 100
+MIN_GROUP = 10  # Fewer rows apart from the rest are outliers.
+MOAT = 1.6  # A group is isolated when next to no row lies between its radius and this multiple of it.
+MOAT_SHARE = 0.05
+
+
+@record
+class Stranded:
+    """Distinct rows that the landmarks serve badly, the lowest priority first."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    hashes: np.ndarray
+    priorities: np.ndarray
+
+
+@record
+class Balls:
+    centres: LandmarkIndex
+    radii: np.ndarray  # In the unit of `centres`.
+    members: list[np.ndarray]  # The stranded rows in each.
+    least_gap: float  # No row in a ball or moat is nearer than this to its last landmark, in the landmarks' unit.
+
+
+def measure_reach(nearest: Nearest, index: LandmarkIndex) -> np.ndarray:
+    """For each landmark, how far the rows nearest to it go, on average, to their last neighbour."""
+    owners, count = nearest.indices[:, 0], len(index.landmarks)
+    sizes = np.bincount(owners, minlength=count)
+    totals = np.bincount(owners, nearest.distances[:, -1], count)
+    return np.divide(totals, sizes, out=np.full(count, np.inf), where=sizes > 0).astype(np.float32)
+
+
+def _most_urgent(*columns: np.ndarray) -> Stranded:
+    values, weights, hashes, priorities = columns
+    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+    kept = np.argsort(priorities[first], kind="stable")[:MAX_STRANDED]
+    rows = first[kept]
+    return Stranded(values[rows], np.bincount(group, weights)[kept], hashes[rows], priorities[rows])
+
+
+def find_stranded(block: Rows, nearest: Nearest, reach: np.ndarray) -> Stranded:
+    """The rows that go much farther to their last neighbour than that landmark's own rows do."""
+    weights = block.weights_or_ones()
+    gaps, usual = nearest.distances[:, -1], reach[nearest.indices[:, -1]]
+    rows = np.flatnonzero((gaps > STRANDED_RATIO * usual) & (weights > 0))
+    hashes = hash_rows(block.values[rows], 0)
+    # Random, so that no one group fills the list, but favouring remote rows over the tails of large clusters.
+    priorities = hashes * np.maximum(usual[rows] / gaps[rows], 0.1) ** 4
+    return _most_urgent(block.values[rows], weights[rows], hashes, priorities)
+
+
+def merge_stranded(first: Stranded, second: Stranded) -> Stranded:
+    return _most_urgent(*map(np.concatenate, zip(vars(first).values(), vars(second).values(), strict=True)))
+
+
+def _group_radius(distances: np.ndarray, gap: float) -> float | None:
+    """The radius of a ball, ringed by empty space, round the row that these distances are taken from."""
+    near = np.append(np.sort(distances[distances < gap]), gap)[MIN_GROUP - 1 :]
+    jumps = np.flatnonzero(near[1:] > MOAT * near[:-1])
+    return float(near[jumps[-1]]) if len(jumps) else None
+
+
+def propose_groups(stranded: Stranded, sample: Sample, index: LandmarkIndex, *, neighbors: int) -> Balls | None:
+    """Balls of stranded rows that look isolated beside the sample."""
+    rows = stranded.values
+    if len(rows) < MIN_GROUP:
+        return None
+    own_index = index_landmarks(rows)
+    gaps = find_nearest(rows, index, neighbors).distances[:, -1].astype(np.float64)
+    widths = find_nearest(rows, own_index, MIN_GROUP).distances[:, -1].astype(np.float64)
+    tightness = widths * (own_index.unit / index.unit) / gaps
+    others = sample.values[~np.isin(hash_rows(sample.values, 0), stranded.hashes)]
+    seeds: list[int] = []
+    waiting, radii, members = tightness < 1 / MOAT, [], []
+    # Only rows within a seed's gap bear on it, and they lie in a slab of the widest column.
+    axis = int(np.argmax(np.ptp(rows, axis=0)))
+    others = others[np.argsort(others[:, axis])]
+    along = others[:, axis].astype(np.float64)
+    while waiting.any() and len(seeds) < MAX_GROUPS:
+        seed = int(np.argmin(np.where(waiting, tightness, np.inf)))
+        slab = slice(*np.searchsorted(along, rows[seed, axis] + np.array([-1.001, 1.001]) * gaps[seed] * index.unit))
+        distances, to_others = (distances_from(part, rows[seed], index.unit) for part in (rows, others[slab]))
+        radius = _group_radius(np.concatenate([distances, to_others]), gaps[seed])
+        waiting &= distances > max(radius or 0, gaps[seed] / 2)
+        if radius is not None:
+            seeds.append(seed)
+            radii.append(radius)
+            members.append(rows[distances <= radius])
+    if not seeds:
+        return None
+    centres = index_landmarks(rows[seeds])
+    least_gap = float(np.min(gaps[seeds] - 1.01 * MOAT * np.array(radii)))
+    return Balls(centres, np.array(radii) * (index.unit / centres.unit), members, least_gap)
+
+
+def count_in_moats(block: Rows, landmarks: Nearest, balls: Balls) -> np.ndarray:
+    """(2, balls): how many rows lie in each ball, and how many in the moat round it."""
+    rows = np.flatnonzero((landmarks.distances[:, -1] >= balls.least_gap) & (block.weights_or_ones() > 0))
+    nearest = find_nearest(block.values[rows], balls.centres, 1)
+    ball, distances = nearest.indices[:, 0], nearest.distances[:, 0]
+    radii = 1.001 * balls.radii[ball]
+    inside, in_moat = distances <= radii, (distances > radii) & (distances < MOAT * radii)
+    return np.array([np.bincount(ball[held], minlength=len(balls.radii)) for held in (inside, in_moat)])
+
+
+def find_small_groups(
+    points: Blocks[Rows],
+    index: LandmarkIndex,
+    sample: Sample,
+    sample_nearest: Nearest,
+    nearest: Blocks[Nearest],
+    run: Runner,
+) -> list[np.ndarray]:
+    """Some rows of each group, in a random order."""
+    reach = run(measure_reach, sample_nearest, index)
+    stranded = run.fold(find_stranded, merge_stranded, points, nearest, reach)
+    balls = run(propose_groups, stranded, sample, index, neighbors=sample_nearest.indices.shape[1])
+    if balls is None:
+        return []
+    # A moat that is empty in a thin sample need not be so in the data.
+    inside, in_moat = run.fold(count_in_moats, add, points, nearest, balls)
+    return [balls.members[ball] for ball in np.flatnonzero(in_moat <= MOAT_SHARE * inside)]

@@ -1,0 +1,1 @@
+"""Brings rows and curves into a space where distance means something."""

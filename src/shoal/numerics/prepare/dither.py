@@ -1,0 +1,44 @@
+"""Undoes coarse rounding. Enough rows with a whole-number column fall into sheets, each like a cluster."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.runner import Runner
+from shoal.numerics.sampling import Sample, hash_rows
+
+MIN_LEVELS = 5  # A column with fewer values holds categories, whose gaps are real.
+ROWS_SEEN, ROWS_MEASURED = 2000, 64
+NEIGHBOUR = 10
+VISIBLE = 0.8  # Of the way to that neighbour. A smaller step parts no rows.
+
+
+def _even_step(column: np.ndarray) -> float:
+    gaps = np.diff(np.unique(column))
+    if not MIN_LEVELS <= len(gaps) + 1 <= len(column) / 4:
+        return 0.0
+    step = float(np.median(gaps))
+    return step if np.mean(np.abs(gaps - step) < 0.01 * step) > 0.6 else 0.0
+
+
+def find_rounding(sample: Sample) -> np.ndarray | None:
+    """The step of each column that is rounded coarsely beside the rows' spacing, and 0 for the others."""
+    values = sample.values.astype(np.float64)
+    steps = np.array([_even_step(column) for column in values[:ROWS_SEEN].T])
+    if not steps.any():
+        return None
+    ways = np.partition(cdist(values[:ROWS_MEASURED], values), NEIGHBOUR, axis=1)[:, NEIGHBOUR]
+    steps[steps < VISIBLE * np.quantile(ways, 0.25)] = 0
+    return steps if steps.any() else None
+
+
+def dither_rows(block: Rows, steps: np.ndarray) -> Rows:
+    """Move each row within its rounding, by its hash: equal rows stay equal, in any block and on any day."""
+    values = block.values.astype(np.float64)
+    multipliers = np.random.default_rng(0).integers(1 << 64, size=len(steps), dtype=np.uint64) | np.uint64(1)
+    draws = (hash_rows(values + 0.0, 1)[:, None] * multipliers).view(np.int64) / 2.0**64
+    return Rows(values + draws * steps, block.weights)
+
+
+def dither(points: Blocks[Rows], steps: np.ndarray | None, run: Runner) -> Blocks[Rows]:
+    return points if steps is None else run.map(dither_rows, points, steps)

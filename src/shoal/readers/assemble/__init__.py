@@ -1,0 +1,1 @@
+"""Turns the rows into items: `survey` is the first pass; `points`, `curves` and `sequences` the second."""

@@ -1,0 +1,203 @@
+"""Turns one chunk of cells into arrays. Chunks are parsed side by side, so nothing here keeps state."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shoal.errors import InputError
+from shoal.readers.assemble.totals import ColumnSums, sum_columns
+from shoal.readers.formats.dataset import Part
+from shoal.readers.formats.source import Lines, Wanted
+from shoal.readers.infer.plan import Plan
+from shoal.readers.parse.cells import Cell, as_typed, is_text, kind_of_type, plain
+from shoal.readers.parse.clock import TEXT_FORMS
+from shoal.readers.parse.numbers import COMMON_MISSING, AmbiguousCell, parse_numbers
+
+LARGEST = 1e100  # Beyond it lie only stand-ins for infinity, such as 1.8e308, whose squares overflow.
+
+
+@dataclass
+class Parsed:
+    place: str
+    file: int
+    lines: Lines
+    # One entry a row. Arrays: values, time, local and weight. Dictionary arrays: id, group and categories.
+    fields: dict[str, Any] = field(default_factory=dict)
+    rows: np.ndarray | None = None  # Which of the chunk's rows each entry came from, unless it is all in order.
+    missing: np.ndarray = field(default_factory=lambda: np.zeros(0))  # For each value column
+    unreadable: dict[str, tuple[int, str]] = field(default_factory=dict)  # A count and an example, by column
+    strays: list[tuple[str, np.ndarray, pa.Array | None]] = field(default_factory=list)  # Why, rows, ids
+    sums: ColumnSums | None = None
+    ends_untimed: bool = True  # Whether the last row lacks a time, as a total does.
+    in_utc: bool = True  # Whether every time is marked as UTC.
+
+    def where(self, row: int) -> str:
+        return f"{self.place} {self.lines[row]}"
+
+
+def category_field(column: int) -> str:
+    return f"category {column}"
+
+
+def _runs(column: pa.Array) -> pa.DictionaryArray:
+    """Keys as typed. Neighbours share an entry, so a sorted file needs few string operations."""
+    if pa.types.is_null(column.type):
+        column = column.cast(pa.string())
+    runs = pc.run_end_encode(column)
+    indices = np.repeat(np.arange(len(runs.values), dtype=np.int32), np.diff(runs.run_ends, prepend=0))
+    return pa.DictionaryArray.from_arrays(indices, as_typed(runs.values), safe=False)
+
+
+def _keep_rows(column: np.ndarray | pa.Array, rows: np.ndarray) -> np.ndarray | pa.Array:
+    return column[rows] if isinstance(column, np.ndarray) else _runs(column.take(rows).dictionary_decode())
+
+
+class Parser:
+    def __init__(self, plan: Plan, usual_decimal: str | None, doubt_points: bool) -> None:
+        options = plan.options
+        self.plan = plan
+        self.parse = partial(parse_numbers, given=options.decimal, usual=usual_decimal, doubt_points=doubt_points)
+        self.missing_words = pa.array(options.missing, pa.string())
+        sentinels = parse_numbers(self.missing_words, given="point")[0]
+        self.sentinels = sentinels[~np.isnan(sentinels)]
+        forms = plan.clock.forms if plan.clock else {}
+        keys = [name for name in (*plan.id_parts, None if plan.id_parts else plan.id, plan.by) if name]
+        amounts = [*plan.values, *filter(None, [plan.weight]), *forms]
+        texts = {*keys, *plan.categories, *(name for name, form in forms.items() if form in TEXT_FORMS)}
+        decimal = options.decimal or usual_decimal or ("comma" if doubt_points else "point")
+        self.wanted = Wanted(list(dict.fromkeys(keys + amounts)), frozenset(amounts) - texts, decimal)
+
+    def _numbers(self, parsed: Parsed, name: str, column: pa.Array) -> np.ndarray:
+        if not is_text(column):
+            if kind_of_type(column.type) not in (Cell.NUMBER, Cell.EMPTY):
+                raise InputError(f"{parsed.where(0)}: the column {name} holds {column.type}, not numbers")
+            return np.asarray(column if column.type == pa.float32() else column.cast(pa.float64(), safe=False))
+        numbers, unreadable = self.parse(column)
+        if len(unreadable):
+            example = column[int(unreadable[0])].as_py()[:40]
+            parsed.unreadable[name] = len(unreadable), f"{example!r} at {parsed.where(unreadable[0])}"
+        return numbers
+
+    def _amounts(self, parsed: Parsed, name: str, column: pa.Array) -> np.ndarray:
+        """Numbers, with NaN for the user's --missing values."""
+        if len(self.missing_words) and is_text(column):
+            column = pc.if_else(pc.is_in(pc.utf8_trim_whitespace(column), self.missing_words), None, column)
+        numbers = self._numbers(parsed, name, column)
+        if len(self.sentinels):
+            return np.where(np.isin(numbers, self.sentinels.astype(numbers.dtype)), np.nan, numbers)
+        return numbers
+
+    def _values(self, parsed: Parsed, table: pa.Table, may_be_mean: bool) -> None:
+        columns = []
+        for place, name in enumerate(self.plan.values):
+            column = plain(table[name])
+            if name in self.plan.categories:
+                text = as_typed(column)
+                absent = pa.concat_arrays([pa.array(COMMON_MISSING), self.missing_words])
+                text = pc.if_else(pc.is_in(text, absent), None, text)
+                parsed.fields[category_field(place)] = _runs(text)
+                columns.append(np.where(text.is_null(), np.float32("nan"), np.float32(0)))
+            else:
+                columns.append(self._amounts(parsed, name, column))
+        values = columns[0][None] if len(columns) == 1 else np.stack(columns)
+        if values.dtype == np.float64 and (huge := np.abs(values) > LARGEST).any():
+            values = np.where(huge, np.inf, values)
+        absent = np.isnan(values)
+        parsed.missing = absent.sum(axis=1) if absent.any() else np.zeros(len(values), np.int64)
+        if len(table):
+            amounts = (
+                values[[name not in self.plan.categories for name in self.plan.values]]
+                if self.plan.categories
+                else values
+            )
+            parsed.sums = sum_columns(amounts, int(parsed.lines[-1]), may_be_mean)
+        parsed.fields["values"] = np.ascontiguousarray(values.T)
+
+    def _times(self, parsed: Parsed, table: pa.Table) -> None:
+        clock, parts, offset = self.plan.clock, [], None
+        assert clock is not None
+        last_line = int(parsed.lines[-1]) if len(parsed.lines) else 0
+        for name, form in clock.forms.items():
+            if form in TEXT_FORMS:
+                part, found = clock.part(name, plain(table[name]), last_line)
+                offset = offset if found is None else found
+            else:
+                part = self._numbers(parsed, name, plain(table[name])).astype(np.float64, copy=False)
+                parsed.unreadable.pop(name, None)  # Such rows are rejected instead.
+            parts.append(part)
+        local, instants = clock.combine(parts, offset, last_line)
+        parsed.ends_untimed = not np.isfinite(local[-1:]).any()
+        parsed.in_utc = clock.zoned and np.array_equal(local, instants, equal_nan=True)
+        # A period runs by the wall clock, which shows one hour twice in autumn.
+        by_wall_clock = self.plan.options.period or self.plan.layout == "rows"
+        parsed.fields["time"] = local if by_wall_clock else instants
+        if clock.zoned and not by_wall_clock:
+            parsed.fields["local"] = local
+
+    def _set_strays_apart(self, parsed: Parsed) -> None:
+        """Take out the rows that cannot be placed in a group or a series."""
+        plan, fields, faults = self.plan, parsed.fields, {}
+        for key, name in (("group", plan.by), ("id", plan.id if plan.has_series else None)):
+            if name and fields[key].dictionary.null_count:
+                faults[f"{name} is blank"] = np.asarray(fields[key].dictionary_decode().is_null())
+        if plan.time and plan.has_series and not np.isfinite(fields["time"]).all():
+            faults[f"{' and '.join(plan.time)} is blank or not a time"] = ~np.isfinite(fields["time"])
+        if not faults:
+            return
+        usable = np.ones(len(parsed.lines), bool)
+        for reason, faulty in faults.items():
+            if len(rows := np.flatnonzero(faulty & usable)):
+                ids = fields["id"].take(rows).dictionary_decode() if plan.id else None
+                parsed.strays.append((reason, rows, ids))
+                usable[rows] = False
+        parsed.rows = np.flatnonzero(usable)
+        parsed.fields = {name: _keep_rows(column, parsed.rows) for name, column in fields.items()}
+
+    def _melt(self, parsed: Parsed) -> None:
+        """Make each cell a reading of the series that its column, or its row, names."""
+        plan, values = self.plan, parsed.fields.pop("values")
+        count, width = values.shape
+        if plan.layout == "columns":
+            column, row = np.divmod(np.arange(count * width), max(count, 1))
+        else:
+            row, column = np.divmod(np.arange(count * width), width)
+        fields = {name: entries.take(row) for name, entries in parsed.fields.items()}
+        fields["values"] = values[row, column][:, None]
+        parsed.rows = row if parsed.rows is None else parsed.rows[row]
+        if plan.layout == "columns":
+            fields["id"] = pa.DictionaryArray.from_arrays(column.astype(np.int32), pa.array(plan.values))
+        else:
+            steps = (np.arange(width, dtype=float) if plan.step_times is None else plan.step_times)[column]
+            fields["time"] = steps + fields["time"] if plan.unit != plan.step_unit else steps
+            if "id" not in fields and plan.unit == plan.step_unit:
+                names = pa.array([parsed.where(index) for index in range(len(parsed.lines))])
+                fields["id"] = _runs(names.take(parsed.rows))
+        parsed.fields = fields
+
+    def __call__(self, part: Part) -> Parsed:
+        plan, (table, lines, may_be_mean) = self.plan, part.load()
+        parsed = Parsed(part.place, part.file, lines)
+        try:
+            self._values(parsed, table, may_be_mean)
+            if plan.clock:
+                self._times(parsed, table)
+            if plan.weight:
+                parsed.fields["weight"] = self._amounts(parsed, plan.weight, plain(table[plan.weight])).astype(
+                    np.float64
+                )
+        except AmbiguousCell as cell:
+            raise InputError(f"{parsed.where(cell.index)}: {cell.problem}") from None
+        if plan.id_parts:
+            parts = (_runs(plain(table[name])).dictionary_decode() for name in plan.id_parts)
+            table = table.append_column(plan.id, pc.binary_join_element_wise(*parts, ","))
+        for key, name in (("id", plan.id), ("group", plan.by)):
+            if name:
+                parsed.fields[key] = _runs(plain(table[name]))
+        self._set_strays_apart(parsed)
+        if plan.is_melted:
+            self._melt(parsed)
+        return parsed

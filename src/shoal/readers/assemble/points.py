@@ -1,0 +1,60 @@
+"""The second pass for points: each row is an item."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from shoal.engine.blocks import Rows, rows_per_block
+from shoal.readers.assemble.features import Features
+from shoal.readers.assemble.rejects import item_table
+from shoal.readers.assemble.spool import array_of, regroup, values_of
+from shoal.readers.assemble.survey import Survey
+from shoal.readers.batches import Batch
+from shoal.readers.parse.cells import plain
+
+Fault = tuple[str, np.ndarray, np.ndarray | None]  # The reason, the rows it applies to, and each row's detail.
+
+
+def _faults(survey: Survey, names: list[str], values: np.ndarray, weights: np.ndarray | None) -> Iterator[Fault]:
+    finite = np.isfinite(values)
+    if not finite.all():
+        if len(names) > 1:
+            yield "every value is missing", np.isnan(values).all(axis=1), None
+        for place in np.flatnonzero(~finite.all(axis=0)):
+            unreadable = " or not a number" * (names[place] in survey.unreadable)
+            yield f"{names[place]} is missing{unreadable}", np.isnan(values[:, place]), None
+            yield f"{names[place]} is infinite", np.isinf(values[:, place]), None
+    if weights is not None:
+        yield f"the weight {survey.plan.weight} is missing", np.isnan(weights), None
+        yield (f"the weight {survey.plan.weight} is negative or infinite", (weights < 0) | np.isinf(weights), weights)
+    if survey.plan.options.lat:
+        latitude, longitude = values[:, 0], values[:, 1]
+        yield f"the latitude {names[0]} is outside -90 to 90", np.abs(latitude) > 90, latitude
+        yield f"the longitude {names[1]} is outside -180 to 180", np.abs(longitude) > 180, longitude
+        if not survey.near_null_island:
+            yield ("the position is exactly (0, 0), far from all others", (latitude == 0) & (longitude == 0), None)
+
+
+def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
+    plan = survey.plan
+    survey.reject_strays()
+    kept = 0
+    for block in regroup(survey.ordered(), ["row"], rows_per_block(len(features.names))):
+        values, rows, group = (features.select(values_of(block)), array_of(block, "row"), survey.group_of(block))
+        weights = array_of(block, "weight") if plan.weight else None
+        items = item_table(rows, plain(block["id"]) if plan.id else None)
+        usable = np.ones(len(rows), bool)
+        for reason, faulty, details in _faults(survey, features.sources, values, weights):
+            if len(at := np.flatnonzero(faulty & usable)):
+                survey.rejects.add(reason, items.take(at), rows[at], group, details=_taken(details, at))
+                usable[at] = False
+        if not usable.all():
+            values, weights, items = values[usable], _taken(weights, usable), items.filter(usable)
+        kept += len(items)
+        if len(items):
+            yield Batch(Rows(features.encode(values), weights), items, group)
+    survey.rejects.stop_if_most(kept, "rows", "; are --lat and --lon swapped?" if plan.options.lat else "")
+
+
+def _taken(entries: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if entries is None else entries[rows]

@@ -1,0 +1,1 @@
+"""Every file format as named columns of cells, read chunk by chunk."""

@@ -1,0 +1,165 @@
+"""All the files of an input as one table."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from shoal.errors import InputError
+from shoal.readers.formats.files import data_files, file_format, named_folder, partition_values, plain_name
+from shoal.readers.formats.source import Chunk, EmptyFile, Loader, Source, Wanted, blaming
+from shoal.readers.names import Names, listed
+from shoal.schemas.reading import ReadOptions
+
+FILE_COLUMN = "file"  # Holds each file's name, unless the data has a column of that name.
+_FORMAT_OPTIONS = {"table": "duckdb", "query": "duckdb", "sheet": "excel"}
+
+
+class Part(NamedTuple):
+    """A chunk of one file that is yet to be loaded."""
+
+    load: Loader
+    place: str  # "meters.csv line"
+    file: int  # Its place among the input's files.
+
+
+def _open(path: Path, options: ReadOptions, scratch: Path, prefix: str) -> Source:
+    # Each format's library is imported only for its own files.
+    match file_format(path):
+        case "parquet":
+            from shoal.readers.formats.parquet import open_parquet
+
+            return open_parquet(path)
+        case "excel":
+            from shoal.readers.formats.excel import open_excel
+
+            return open_excel(path, options)
+        case "duckdb":
+            from shoal.readers.formats.database import open_database
+
+            return open_database(path, options, scratch)
+        case "delta":
+            from shoal.readers.formats.delta import open_delta
+
+            return open_delta(path)
+        case "npy" | "ts" as form:
+            from shoal.readers.formats.arrays import open_npy, open_ts
+
+            return open_npy(path, options, prefix) if form == "npy" else open_ts(path, prefix)
+    from shoal.readers.formats.text import open_text
+
+    return open_text(path, options)
+
+
+def _short_names(paths: list[Path]) -> list[str]:
+    """Each file's stem, with as many of its folders as tell the files apart."""
+    parts = [(*path.parent.parts, plain_name(path).stem) for path in paths]
+    for depth in range(1, max(map(len, parts)) + 1):
+        names = ["/".join(part[-depth:]) for part in parts]
+        if len(set(names)) == len(names):
+            return names
+    return list(map(str, paths))
+
+
+def _constant(text: str | None, count: int) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), pa.array([text], pa.string()))
+
+
+class Dataset:
+    """The first file with data names the columns. The others may spell and order them differently."""
+
+    def __init__(self, options: ReadOptions, scratch: Path) -> None:
+        self._options, self._scratch = options, scratch
+        self.paths = data_files(options)
+        for option, form in _FORMAT_OPTIONS.items():
+            if getattr(options, option) is not None and file_format(self.paths[0]) != form:
+                what = "a workbook" if form == "excel" else "a DuckDB file"
+                raise InputError(f"--{option} is for {what}, and {self.paths[0].name} is not one")
+        self._short_names = _short_names(self.paths)
+        top = named_folder(options)
+        self._partitions = [partition_values(path, top) for path in self.paths]
+        self._opened: dict[int, Source] = {}
+        self._notes: dict[str, None] = {}
+        self._empty: dict[int, None] = {}
+        self.later_columns: dict[str, str] = {}  # Those that the first file lacks, and a file that has each.
+        first = next(self.sources(), None)
+        if first is None:
+            raise EmptyFile(self.paths[0].name if len(self.paths) == 1 else options.input)
+        self.first = first[1]
+        self.name = self.first.name if len(self.paths) == 1 else options.input
+        own = Names(self.first.columns, self.name)
+        self.partition_columns = [name for name in self._partitions[first[0]] if own.get(name) is None]
+        self.columns = self.first.columns + self.partition_columns
+        self.has_file_column = Names(self.columns, self.name).get(FILE_COLUMN) is None
+        self.total_lines: dict[int, int] = {}  # By file: a last line that is left out, since it sums up the rest.
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(self._notes) + [
+            f"Skipped the last row of {self.paths[index].name}, which sums up the others." for index in self.total_lines
+        ]
+        if len(notes) > 6:
+            notes[4:] = [f"There are {len(notes) - 4:,} more notes like these on single files."]
+        empty = [self.paths[index].name for index in self._empty]
+        return notes + ([f"Skipped files with no rows: {listed(empty)}."] if empty else [])
+
+    def has_one_partition(self, name: str) -> bool:
+        return len({values.get(name) for values in self._partitions}) == 1
+
+    def sources(self) -> Iterator[tuple[int, Source]]:
+        for index, path in enumerate(self.paths):
+            prefix = f"{self._short_names[index]}:" if len(self.paths) > 1 else ""
+            try:
+                with blaming(path.name):
+                    if path.stat().st_size == 0:
+                        raise EmptyFile(path.name)
+                    source = self._opened.get(index) or _open(path, self._options, self._scratch, prefix)
+            except EmptyFile:
+                self._empty[index] = None
+                continue
+            if len(self._opened) < 2:  # These are read twice, first for a sample.
+                self._opened[index] = source
+            yield index, source
+
+    def parts_of(self, index: int, source: Source, wanted: Wanted, lenient: bool = False) -> Iterator[Part]:
+        """`lenient` lets the file lack some of the columns."""
+        names, constants = Names(source.columns, source.name), self._constants(index, source)
+        stored = [name for name in wanted.columns if name not in constants]
+        if lenient or not source.has_header:  # Without a header, a shorter row is a shorter curve.
+            stored = [name for name in stored if names.get(name)]
+        spelt = [names.find(name, f", which {self.first.name} has") for name in stored]
+        numbers = frozenset(own for own, name in zip(spelt, stored, strict=True) if name in wanted.numbers)
+        folders = "".join(self._short_names[index].rpartition("/")[:2])
+
+        def load(loader: Loader) -> Chunk:
+            with blaming(source.name):
+                table, lines, may_be_mean = loader()
+            table = table.rename_columns(stored or [""]) if stored != asked else table
+            for name in set(wanted.columns).difference(stored):
+                column = _constant(constants[name], len(lines)) if name in constants else pa.nulls(len(lines))
+                table = table.append_column(name, column)
+            if len(lines) and lines[-1] == self.total_lines.get(index):
+                return Chunk(table[:-1], lines[:-1])
+            return Chunk(table, lines, may_be_mean)
+
+        asked = spelt or source.columns[:1]  # Some column must tell how many rows there are.
+        with blaming(source.name):
+            for loader in source.loaders(Wanted(asked, numbers, wanted.decimal)):
+                yield Part(partial(load, loader), f"{folders}{source.name} {source.unit}", index)
+        self._notes.update(dict.fromkeys(source.notes))
+
+    def _constants(self, index: int, source: Source) -> dict[str, str | None]:
+        """The columns that come from a file's path."""
+        names = Names(source.columns, source.name)
+        constants = {name: value for name, value in self._partitions[index].items() if names.get(name) is None}
+        return constants | ({FILE_COLUMN: self._short_names[index]} if self.has_file_column else {})
+
+    def parts(self, wanted: Wanted) -> Iterator[Part]:
+        known = Names(self.columns, self.first.name)
+        for index, source in self.sources():
+            extra = (name for name in source.columns if known.get(name) is None)
+            self.later_columns.update(dict.fromkeys(extra, source.name))
+            yield from self.parts_of(index, source, wanted)

@@ -1,0 +1,39 @@
+"""Delta tables, read through their log: the folder also holds rows that were deleted or replaced."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import pyarrow as pa
+
+from shoal.errors import InputError
+from shoal.readers.formats.source import Chunk, Loader, Source, Wanted, blaming
+from shoal.readers.names import distinct_names
+
+
+def open_delta(path: Path) -> Source:
+    if find_spec("deltalake") is None:
+        raise InputError(f"{path.name} is a Delta table, which needs Shoal's delta extra: pip install '.[delta]'")
+    from deltalake import DeltaTable, QueryBuilder
+    from deltalake.exceptions import DeltaError
+
+    with blaming(path.name, DeltaError):
+        table = DeltaTable(path.resolve())
+        if remote := next((uri for uri in table.file_uris() if "://" in uri.removeprefix("file://")), None):
+            raise InputError(f"the Delta table {path.name} keeps rows at {remote}, and only local files are read")
+        stored = [field.name for field in table.schema().fields]
+    stored_as = dict(zip(distinct_names(stored), stored, strict=True))
+
+    def loaders(wanted: Wanted) -> Iterator[Loader]:
+        columns = ", ".join('"' + stored_as[name].replace('"', '""') + '"' for name in wanted.columns)
+        row = 1
+        with blaming(path.name, DeltaError):
+            engine = QueryBuilder().register("rows", table)
+            # In parallel, the rows would come in another order each time.
+            engine.execute("SET datafusion.execution.target_partitions = 1").read_all()
+            for batch in pa.RecordBatchReader.from_stream(engine.execute(f"SELECT {columns} FROM rows")):
+                yield partial(Chunk, pa.table(batch).rename_columns(wanted.columns), range(row, row + len(batch)))
+                row += len(batch)
+
+    return Source(path.name, "row", list(stored_as), loaders)

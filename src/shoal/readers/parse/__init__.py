@@ -1,0 +1,1 @@
+"""Single cells: numbers, dates and times as people write them."""
