@@ -15,7 +15,7 @@ from shoal.engine.keys import digest_text
 from shoal.engine.progress import Progress
 from shoal.folders import working_folder
 from shoal.home import home_folder
-from shoal.methods.job_model import build_method
+from shoal.kinds.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
 from shoal.readers.formats.files import input_files
 from shoal.schemas.job import FitJob, Job

@@ -6,8 +6,8 @@ from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.flows.chain import run_chain
+from shoal.kinds.job_model import build_method
 from shoal.methods.choice import choose_point_method
-from shoal.methods.job_model import build_method
 from shoal.numerics.prepare.scaling import learn_scaling, scale
 from shoal.readers.batches import Reading
 from shoal.schemas.job import FitJob

@@ -9,12 +9,11 @@ from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.flows.chain import run_chain
-from shoal.methods.job_model import JobModel, apply_model
+from shoal.kinds.job_model import JobModel, apply_model
 from shoal.numerics.prepare.resample import resample_blocks
 from shoal.readers.batches import Reading
 from shoal.schemas.job import PredictJob, explain
 from shoal.schemas.reading import ReadOptions
-from shoal.schemas.recipe import Recipe
 from shoal.store.access import reading as reading_database
 from shoal.store.access import require_job
 from shoal.store.models import latest_models
@@ -58,4 +57,4 @@ def predict(job: PredictJob, run: JobRunner) -> Summary:
         notes = [f"Used the model of run {own.run_id}. Items unlike any cluster (novelty 1 or more): {novel:,}."]
         return GroupResult(group, tables, described.sizes, notes, model, based_on=own.run_id, numbers=own.numbers)
 
-    return run_chain(job, options, label, run, Recipe.from_stored(newest_model.recipe))
+    return run_chain(job, options, label, run, newest_model.recipe)

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-Kind = Literal["curves", "points", "segment"]
+KindName = Literal["curves", "points", "segment"]
 TIMED = ("curves", "segment")
 NEEDS = [("lat", "lon"), ("lon", "lat"), ("step", "window"), ("source_timezone", "timezone")]
 EXCLUSIVE = [("period", "window"), ("table", "query")]
@@ -37,7 +37,7 @@ def flag(name: str) -> str:
 class ReadOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    kind: Kind
+    kind: KindName
     input: str
     id: str | None = option(None, "The column that names each item, or several: A,B.", "COL")
     time: str | None = option(None, "The column that orders the readings.", "COL", *TIMED)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from shoal.engine.blocks import Blocks, Rows, block_starts
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
-from shoal.methods.job_model import JobModel, Probe, build_method, novelty, usual_misfit
+from shoal.kinds.job_model import JobModel, Probe, build_method, novelty, usual_misfit
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.sequences import PhaseFit, Sequences
 from shoal.numerics.prepare.normalise import normalise
@@ -176,7 +176,7 @@ def fitted_result(
         job.method is not None,
         params,
         options,
-        reading.recipe.stored(),
+        reading.recipe,
         reading.columns,
         scaling,
         fit.model,

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -91,6 +91,10 @@ def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
     return check_table("runs", from_rows("runs", rows))
 
 
+def _as_stored(model: Any) -> Any:
+    return replace(model, recipe=model.recipe.stored())
+
+
 def _save(command: Command, run: JobRunner) -> Path:
     manifest = {
         "command_id": command.command_id,
@@ -99,7 +103,7 @@ def _save(command: Command, run: JobRunner) -> Path:
         "export": command.job.export,
     }
     fits = [
-        {"model": result.model, "probe": result.probe} if result.probe else {"numbers": result.numbers}
+        {"model": _as_stored(result.model), "probe": result.probe} if result.probe else {"numbers": result.numbers}
         for result in command.results
     ]
     tables: dict[str, Any] = {"runs": [_runs_table(command, run.flow_run_id)], **command.tables}

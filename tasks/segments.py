@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from shoal.engine.blocks import Blocks, block_starts, rows_by_block
 from shoal.engine.runner import Runner
-from shoal.methods.job_model import Probe
+from shoal.kinds.job_model import Probe
 from shoal.methods.ordered_fcm.ranking import rank_sequences
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import Memberships, PhaseFit, Segments, Sequences

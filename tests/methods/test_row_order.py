@@ -13,7 +13,7 @@ from shoal.datasets.sequences import batches, pattern_changes
 from shoal.engine.blocks import split_rows
 from shoal.engine.runner import Runner
 from shoal.estimators.curves import curve_blocks
-from shoal.methods.job_model import build_method
+from shoal.kinds.job_model import build_method
 from shoal.methods.registry import methods_for
 from shoal.methods.sequences import Sequences
 from shoal.numerics.prepare.resample import resample_blocks

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from duckdb import DuckDBPyConnection as Connection
 
 from shoal.engine.codec import Encoded, decode
 from shoal.errors import InputError
-from shoal.methods.job_model import JobModel
+from shoal.kinds.job_model import JobModel
 from shoal.methods.registry import METHODS
+from shoal.schemas.recipe import Recipe
 from shoal.store.matching import Numbering
 
 
@@ -29,7 +31,8 @@ class StoredModel(NamedTuple):
         METHODS[self.method].load()
         buffers = [bytearray(buffer) for buffer in self.encoded.buffers]
         model: JobModel = decode(json.loads(self.encoded.tree), buffers)
-        return model
+        stored: Any = model.recipe
+        return replace(model, recipe=Recipe.from_stored(stored))
 
 
 def _read_models(connection: Connection, runs: str, values: list[Any]) -> dict[str | None, StoredModel]:

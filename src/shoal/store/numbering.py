@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.errors import describe_failure, is_interruption
-from shoal.methods.job_model import JobModel, Probe, comparable, overlap_with
+from shoal.kinds.job_model import JobModel, Probe, comparable, overlap_with
 from shoal.store.faults import is_machine_fault
 from shoal.store.matching import Change, Numbering, continue_numbering, first_numbering
 from shoal.store.models import StoredModel

@@ -4,29 +4,33 @@ from typing import Any
 
 import numpy as np
 
-from shoal.engine.blocks import Blocks, Curves, Rows, split_rows
+from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
+from shoal.kinds.base import Kind
+from shoal.kinds.curves import CurveKind
+from shoal.kinds.points import PointKind
+from shoal.kinds.sequences import SequenceKind
 from shoal.methods.curves import PointsOfCurves
 from shoal.methods.points import PointMethod
 from shoal.methods.registry import METHODS
 from shoal.methods.results import Assignment, Fit
-from shoal.methods.sequences import Sequences
-from shoal.numerics.prepare.resample import resample_blocks
-from shoal.numerics.prepare.scaling import Scaling, scale
+from shoal.numerics.prepare.scaling import Scaling
+from shoal.schemas.reading import KindName
+from shoal.schemas.recipe import Recipe
 
 DRIFT = 2.0  # Between refits, a cluster's items may fit its old self this many times worse than usual.
 
 
 @record
 class JobModel:
-    kind: str
+    kind: KindName
     method: str
     method_named: bool  # False when Shoal chose it from the data.
     params: dict[str, Any]
     options: dict[str, Any]  # How the input was read.
-    recipe: dict[str, Any]
+    recipe: Recipe
     columns: list[str]
     scaling: Scaling | None
     fitted: Any
@@ -55,13 +59,20 @@ def build_method(kind: str, method: str, params: dict[str, Any]) -> Any:
     return PointsOfCurves(chosen(**chosen.parse_params(inner)), **PointsOfCurves.parse_params(outer))
 
 
+def kind_of(model: JobModel) -> Kind:
+    """What prepares new rows as the fit's were."""
+    if model.kind == "curves":
+        return CurveKind(model.fitted.model.length)
+    if model.kind == "segment":
+        return SequenceKind()
+    assert model.scaling is not None
+    return PointKind(model.scaling)
+
+
 def apply_model(model: JobModel, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit:
-    """Label points, resampled curves or sequences, given in the user's units."""
-    chosen = build_method(model.kind, model.method, model.params)
-    if offsets is not None:
-        return chosen.predict_blocks(model.fitted, Sequences(rows, offsets), run)
-    scaled = rows if model.scaling is None else run.map(scale, rows, model.scaling)
-    return Fit(model.fitted, chosen.predict_blocks(model.fitted, scaled, run))
+    """Label the result of the kind's `to_rows`."""
+    method = build_method(model.kind, model.method, model.params)
+    return kind_of(model).predict(method, model.fitted, rows, offsets, run)
 
 
 def usual_misfit(misfit: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
@@ -108,9 +119,9 @@ def _places(wanted: list[str], columns: list[str]) -> list[int]:
 def overlap_with(old: JobModel, new: JobModel, probe: Probe) -> np.ndarray:
     """(new labels, old labels): the share of the new data in both, not counting items novel to the old."""
     values = np.ascontiguousarray(probe.values[:, _places(old.columns, new.columns)])
-    if old.kind == "curves":
-        values = _stretch(values, old.fitted.model.length)
-    blocks = list(apply_model(old, split_rows(values), probe.offsets, Runner()).assignments)
+    kind = kind_of(old)
+    rows = kind.to_rows(kind.from_probe(values), Runner())
+    blocks = list(apply_model(old, rows, probe.offsets, Runner()).assignments)
     said = np.concatenate([block.labels for block in blocks])
     misfit = np.concatenate([block.misfit for block in blocks])
     allowed = DRIFT * np.maximum(old.usual_misfit[said], new.usual_misfit[probe.labels])
@@ -119,10 +130,3 @@ def overlap_with(old: JobModel, new: JobModel, probe: Probe) -> np.ndarray:
     np.add.at(counts, (probe.labels[known], said[known]), 1)
     sampled = np.bincount(probe.labels[probe.labels >= 0], minlength=len(new.shares))
     return counts * (new.shares / np.maximum(sampled, 1))[:, None]
-
-
-def _stretch(curves: np.ndarray, length: int) -> np.ndarray:
-    count, channels, points = curves.shape
-    laid_out = curves.transpose(0, 2, 1).reshape(-1, channels)
-    block = Curves(laid_out, np.arange(count + 1) * points)
-    return resample_blocks(Blocks([block], [count]), Runner(), length=length)[0].values
