@@ -42,6 +42,7 @@ class ReadOptions(BaseModel):
     id: str | None = option(None, "The column that names each item, or several: A,B.", "COL")
     time: str | None = option(None, "The column that orders the readings.", "COL", *TIMED)
     values: Names = option([], "The columns to cluster on. Default: the numeric ones.", "A,B")
+    categories: bool = option(False, "Cluster on the text and true/false columns too.", "", "points")
     ignore: Names = option([], "Columns to leave out.", "A,B")
     by: str | None = option(None, "Fit one model for each value of this column.", "COL")
     layout: Literal["long", "rows", "columns"] | None = option(
@@ -84,7 +85,7 @@ class ReadOptions(BaseModel):
 
     @model_validator(mode="after")
     def _check_reading(self) -> Self:
-        given = {name for name in ReadOptions.model_fields if getattr(self, name) not in (None, [])}
+        given = {name for name, field in ReadOptions.model_fields.items() if getattr(self, name) != field.default}
         for name in sorted(given):
             extra: Any = ReadOptions.model_fields[name].json_schema_extra
             if extra and extra["kinds"] and self.kind not in extra["kinds"]:

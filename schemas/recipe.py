@@ -21,6 +21,10 @@ class Recipe:
     decimal: str | None
     frame: list[float] | None  # Of a period: its first and last time, and the usual step, in microseconds.
     slots: list[int] | None  # Of a day cut into numbered parts: how many, and the first one's number.
+    embedding: str | None  # The column of lists, when that is what was clustered. `columns` are its places.
+    # For SQL over a table of points: the values that had blank cells, and those written like $1,200 or " padded ".
+    with_blanks: list[str]
+    decorated: list[str]
 
     def stored(self) -> dict[str, Any]:
         """The keys are part of the database's format."""
@@ -38,6 +42,9 @@ class Recipe:
             "decimal": self.decimal,
             "frame": self.frame,
             "slots": self.slots,
+            "embedding": self.embedding,
+            "with_blanks": self.with_blanks,
+            "decorated": self.decorated,
         }
 
     @classmethod
@@ -55,4 +62,7 @@ class Recipe:
             decimal=stored["decimal"],
             frame=stored["frame"],
             slots=stored.get("slots"),
+            embedding=stored.get("embedding"),
+            with_blanks=stored.get("with_blanks", stored["values"]),
+            decorated=stored.get("decorated", []),
         )

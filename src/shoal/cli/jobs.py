@@ -18,7 +18,7 @@ FITS = {
     "segment": "Split one long sequence, or one per id, into phases.",
 }
 # A model fixes these; a prediction may differ from its fit only in how the file is written.
-FIXED_BY_MODEL = {"values", "ignore", "by", "period", "window"}
+FIXED_BY_MODEL = {"values", "categories", "ignore", "by", "period", "window"}
 
 
 def _launch(job: Job) -> None:

@@ -5,6 +5,7 @@ input; the second hands on its items in order. Neither holds a large input in me
 """
 
 from collections.abc import Callable, Iterable
+from itertools import compress
 from pathlib import Path
 
 from shoal.engine.threads import iterate_in_threads
@@ -20,7 +21,6 @@ from shoal.readers.assemble.sequences import sequence_batches
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Batch, Reading
 from shoal.readers.formats.dataset import Dataset
-from shoal.readers.infer.plan import Plan
 from shoal.readers.infer.planner import make_plan
 from shoal.readers.infer.sample import Sample
 from shoal.readers.names import listed
@@ -53,8 +53,10 @@ def _check_later_columns(dataset: Dataset, survey: Survey) -> None:
 
 
 def _write_recipe(
-    options: ReadOptions, dataset: Dataset, sample: Sample, plan: Plan, features: Features, frame: Frame | None
+    options: ReadOptions, dataset: Dataset, sample: Sample, survey: Survey, features: Features, frame: Frame | None
 ) -> Recipe:
+    plan = survey.plan
+    is_table = options.kind == "points"
     return Recipe(
         options={name: getattr(options, name) for name in _FITTED_OPTIONS},
         layout=plan.layout,
@@ -68,6 +70,9 @@ def _write_recipe(
         decimal=options.decimal or sample.decimal,
         frame=list(frame) if frame else None,
         slots=list(plan.clock.slots) if plan.clock and plan.clock.slots else None,
+        embedding=plan.embedding,
+        with_blanks=list(compress(plan.values, survey.missing)) if is_table else [],
+        decorated=[name for name in features.sources if name in sample.decorated] if is_table else [],
     )
 
 
@@ -107,6 +112,6 @@ def read_input(
     ledger.validate(rejects)
 
     frame, axis = (curves.cutter.frame, curves.axis()) if curves else (None, None)
-    recipe = recipe or _write_recipe(options, dataset, sample, survey.plan, features, frame)
+    recipe = recipe or _write_recipe(options, dataset, sample, survey, features, frame)
     notes = column_notes(survey, features) + dataset.notes + survey.notes
     return Reading(recipe.columns, survey.rows, rejects, notes, recipe, axis)

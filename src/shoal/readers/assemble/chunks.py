@@ -15,6 +15,7 @@ from shoal.readers.formats.source import Lines, Wanted
 from shoal.readers.infer.plan import Plan
 from shoal.readers.parse.cells import Cell, as_typed, is_text, kind_of_type, plain
 from shoal.readers.parse.clock import TEXT_FORMS
+from shoal.readers.parse.lists import as_matrix, is_number_list, list_lengths
 from shoal.readers.parse.numbers import COMMON_MISSING, AmbiguousCell, parse_numbers
 
 LARGEST = 1e100  # Beyond it lie only stand-ins for infinity, such as 1.8e308, whose squares overflow.
@@ -25,7 +26,7 @@ class Parsed:
     place: str
     file: int
     lines: Lines
-    # One entry a row. Arrays: values, time, local and weight. Dictionary arrays: id, group and categories.
+    # One entry a row. Arrays: values, length, time, local and weight. Dictionary arrays: id, group and categories.
     fields: dict[str, Any] = field(default_factory=dict)
     rows: np.ndarray | None = None  # Which of the chunk's rows each entry came from, unless it is all in order.
     missing: np.ndarray = field(default_factory=lambda: np.zeros(0))  # For each value column
@@ -54,6 +55,12 @@ def _runs(column: pa.Array) -> pa.DictionaryArray:
 
 def _keep_rows(column: np.ndarray | pa.Array, rows: np.ndarray) -> np.ndarray | pa.Array:
     return column[rows] if isinstance(column, np.ndarray) else _runs(column.take(rows).dictionary_decode())
+
+
+def _huge_as_infinite(values: np.ndarray) -> np.ndarray:
+    if values.dtype == np.float64 and (huge := np.abs(values) > LARGEST).any():
+        return np.where(huge, np.inf, values)
+    return values
 
 
 class Parser:
@@ -103,9 +110,7 @@ class Parser:
                 columns.append(np.where(text.is_null(), np.float32("nan"), np.float32(0)))
             else:
                 columns.append(self._amounts(parsed, name, column))
-        values = columns[0][None] if len(columns) == 1 else np.stack(columns)
-        if values.dtype == np.float64 and (huge := np.abs(values) > LARGEST).any():
-            values = np.where(huge, np.inf, values)
+        values = _huge_as_infinite(columns[0][None] if len(columns) == 1 else np.stack(columns))
         absent = np.isnan(values)
         parsed.missing = absent.sum(axis=1) if absent.any() else np.zeros(len(values), np.int64)
         if len(table):
@@ -116,6 +121,13 @@ class Parser:
             )
             parsed.sums = sum_columns(amounts, int(parsed.lines[-1]), may_be_mean)
         parsed.fields["values"] = np.ascontiguousarray(values.T)
+
+    def _embedding(self, parsed: Parsed, name: str, column: pa.Array) -> None:
+        if not (is_number_list(column.type) or pa.types.is_null(column.type)):
+            raise InputError(f"{parsed.where(0)}: the column {name} holds {column.type}, not lists of numbers")
+        length, lengths = self.plan.embedding_length, list_lengths(column)
+        parsed.fields |= {"values": _huge_as_infinite(as_matrix(column, lengths == length, length)), "length": lengths}
+        parsed.missing = np.zeros(1, np.int64)  # The second pass rejects such rows.
 
     def _times(self, parsed: Parsed, table: pa.Table) -> None:
         clock, parts, offset = self.plan.clock, [], None
@@ -182,7 +194,10 @@ class Parser:
         plan, (table, lines, may_be_mean) = self.plan, part.load()
         parsed = Parsed(part.place, part.file, lines)
         try:
-            self._values(parsed, table, may_be_mean)
+            if plan.embedding:
+                self._embedding(parsed, plan.embedding, plain(table[plan.embedding]))
+            else:
+                self._values(parsed, table, may_be_mean)
             if plan.clock:
                 self._times(parsed, table)
             if plan.weight:

@@ -16,9 +16,12 @@ class Features:
     places: list[int]  # Their places among the spooled values.
     levels: dict[str, list[str]]  # The categories of each text column, in order.
     level_of_code: dict[str, np.ndarray]
+    embedding: str | None = None
 
     @property
     def names(self) -> list[str]:
+        if self.embedding:
+            return [f"{self.embedding}[{place + 1}]" for place in self.places]  # From 1, as in SQL.
         return [
             name
             for source in self.sources
@@ -46,14 +49,19 @@ def choose_features(survey: Survey, recipe: Recipe | None) -> Features:
     plan = survey.plan
     if plan.layout != "long":
         return Features(["value"], [0], {}, {})
+    if plan.embedding:
+        return Features(plan.values, list(range(plan.embedding_length)), {}, {}, plan.embedding)
     shares = survey.missing / survey.rows
-    places = list(range(len(shares)))
-    if not plan.are_named:
-        # Padding and long pauses leave every channel of a series empty alike.
-        limit = 0.5 if plan.options.kind == "points" else 1 - (1 - shares.min()) / 2
-        places = [place for place in places if shares[place] <= limit and shares[place] < 1]
-        for place in sorted(set(range(len(shares))).difference(places)):
-            survey.left_out[plan.values[place]] = "empty" if shares[place] == 1 else f"{shares[place]:.0%} missing"
+    # Padding and long pauses leave every channel of a series empty alike.
+    limit = 0.5 if plan.options.kind == "points" else 1 - (1 - shares.min()) / 2
+    places = []
+    for place, (name, share) in enumerate(zip(plan.values, shares, strict=True)):
+        if name in survey.free_text:
+            survey.left_out[name] = "free text"
+        elif (share > limit or share == 1) and (not plan.are_named or name in plan.found_categories):
+            survey.left_out[name] = "empty" if share == 1 else f"{share:.0%} missing"
+        else:
+            places.append(place)
     if varying := [place for place in places if place not in survey.steady.places]:
         survey.left_out |= {plan.values[place]: "constant" for place in places if place not in varying}
         places = varying
@@ -67,6 +75,8 @@ def choose_features(survey: Survey, recipe: Recipe | None) -> Features:
     levels, level_of_code = {}, {}
     fitted = dict(zip(plan.categories, recipe.levels.values() if recipe else [], strict=False))
     for name, book in survey.categories.items():
+        if plan.values.index(name) not in places:
+            continue
         seen = book.keys.to_pylist()
         levels[name] = fitted.get(name, sorted(seen))
         level_of_code[name] = np.array([levels[name].index(key) if key in levels[name] else -1 for key in seen] + [-1])

@@ -9,10 +9,13 @@ from shoal.readers.names import counted, listed
 
 def _taken(plan: Plan, features: Features) -> str:
     columns = listed(features.sources if plan.layout == "long" else plan.values, most=8 if plan.layout != "rows" else 3)
+    role = {"long": "values", "rows": "one curve a row", "columns": "one curve each"}[plan.layout]
+    if plan.embedding:
+        role = f"an embedding of {counted(plan.embedding_length, 'number')}"
     roles = [
         f"{plan.id} as the id" if plan.id else "",
         f"{' and '.join(plan.time)} as the time" if plan.time else "",
-        f"{columns} as " + {"long": "values", "rows": "one curve a row", "columns": "one curve each"}[plan.layout],
+        f"{columns} as {role}",
     ]
     sentence = "Took " + "; ".join(filter(None, roles))
     if plan.is_cut and plan.layout == "long" and not (plan.id or plan.are_named) and len(features.sources) > 1:
@@ -28,13 +31,17 @@ def column_notes(survey: Survey, features: Features) -> list[str]:
     if by_reason:
         parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
         notes.append("Left out " + "; ".join(parts[:12] + ["and more"] * (len(parts) > 12)) + ".")
-    notes += [f"Encoded {name} as {len(levels)} categories." for name, levels in features.levels.items()]
+    if features.levels:
+        total = sum(map(len, features.levels.values()))
+        notes.append(f"Encoded {listed(features.levels)} as {total:,} categories.")
     unreadable = {name: found for name, found in survey.unreadable.items() if name not in survey.left_out}
     if unreadable:
         count, example = sum(count for count, _ in unreadable.values()), next(iter(unreadable.values()))[1]
         notes.append(f"Took {counted(count, 'cell')} of {listed(unreadable)} as missing: {example} is not a number.")
     if (period := plan.options.period) and plan.clock and survey.in_utc and not plan.options.timezone:
         notes.append(f"The times are in UTC, and so is each {period} (--timezone names the local zone).")
+    if plan.embedding:
+        return notes
     rows = survey.thinned.rows()
     if plan.layout != "long":
         return notes + sentinel_notes({"the readings": rows.ravel()})

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from shoal.engine.blocks import Rows, rows_per_block
 from shoal.readers.assemble.features import Features
@@ -11,13 +12,24 @@ from shoal.readers.assemble.spool import array_of, regroup, values_of
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Batch
 from shoal.readers.parse.cells import plain
+from shoal.readers.parse.lists import ABSENT
 
 Fault = tuple[str, np.ndarray, np.ndarray | None]  # The reason, the rows it applies to, and each row's detail.
 
 
-def _faults(survey: Survey, names: list[str], values: np.ndarray, weights: np.ndarray | None) -> Iterator[Fault]:
-    finite = np.isfinite(values)
-    if not finite.all():
+def _embedding_faults(name: str, values: np.ndarray, lengths: np.ndarray) -> Iterator[Fault]:
+    yield f"{name} is missing", lengths == ABSENT, None
+    yield f"{name} is empty", lengths == 0, None
+    yield f"the length of {name} is not {values.shape[1]:,}", lengths != values.shape[1], lengths
+    yield f"{name} holds a missing or infinite number", ~np.isfinite(values).all(axis=1), None
+
+
+def _faults(
+    survey: Survey, names: list[str], block: pa.Table, values: np.ndarray, weights: np.ndarray | None
+) -> Iterator[Fault]:
+    if survey.plan.embedding:
+        yield from _embedding_faults(survey.plan.embedding, values, array_of(block, "length"))
+    elif not (finite := np.isfinite(values)).all():
         if len(names) > 1:
             yield "every value is missing", np.isnan(values).all(axis=1), None
         for place in np.flatnonzero(~finite.all(axis=0)):
@@ -44,7 +56,7 @@ def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
         weights = array_of(block, "weight") if plan.weight else None
         items = item_table(rows, plain(block["id"]) if plan.id else None)
         usable = np.ones(len(rows), bool)
-        for reason, faulty, details in _faults(survey, features.sources, values, weights):
+        for reason, faulty, details in _faults(survey, features.sources, block, values, weights):
             if len(at := np.flatnonzero(faulty & usable)):
                 survey.rejects.add(reason, items.take(at), rows[at], group, details=_taken(details, at))
                 usable[at] = False

@@ -15,9 +15,8 @@ from shoal.readers.assemble.rejects import Rejects, item_table
 from shoal.readers.assemble.sentinels import ThinnedRows
 from shoal.readers.assemble.spool import Spool, pack
 from shoal.readers.assemble.totals import ColumnSums
-from shoal.readers.infer.plan import Plan
+from shoal.readers.infer.plan import MAX_CATEGORIES, Plan
 
-MAX_CATEGORIES = 200
 SLAB_BYTES = 32 << 20
 
 Span = tuple[float, float]
@@ -74,6 +73,7 @@ class Survey:
         self.unreadable: dict[str, tuple[int, str]] = {}
         self._strays: list[tuple[str, np.ndarray, pa.Array | None]] = []
         self.categories = {name: Codebook(pa.string()) for name in plan.categories}
+        self.free_text: set[str] = set()  # Those that --categories took, and that outgrew the limit.
         self.in_order = True
         self.ties = -1  # Readings at the time of the one before, while in order. The first meets itself.
         self.phases = PhaseCounts(plan.options.period) if plan.options.period else None
@@ -135,7 +135,10 @@ class Survey:
             for parsed, code in zip(slab, encode(book, category_field(place)), strict=True):
                 parsed.fields["values"] = values = np.array(parsed.fields["values"])
                 values[:, place] += code
-            if len(book.keys) > MAX_CATEGORIES:
+            if len(book.keys) > MAX_CATEGORIES and name in self.plan.found_categories:
+                self.free_text.add(name)
+                self.categories[name] = Codebook(pa.string())  # Its codes will not be used, so it need not grow.
+            elif len(book.keys) > MAX_CATEGORIES:
                 raise InputError(
                     f"{name} is text with over {MAX_CATEGORIES} different values, the limit for a category: "
                     "take it out of --values"
@@ -215,4 +218,4 @@ class Survey:
         """The rows by group, series and time."""
         if self.in_order:
             return self.spool.drain()
-        return self.spool.drain_sorted(self._sort_keys, 1 if self.plan.is_melted else len(self.plan.values))
+        return self.spool.drain_sorted(self._sort_keys, self.plan.width)

@@ -78,7 +78,8 @@ def open_database(path: Path, options: ReadOptions, scratch: Path) -> Source:
         if "INTERVAL" in (types := list(map(str, result.types))):  # Parquet has no such type.
             columns = [f"epoch(#{at})" if kind == "INTERVAL" else f"#{at}" for at, kind in enumerate(types, 1)]
             result = result.project(", ".join(columns))
-        batches: Any = result.to_arrow_reader(chunk_rows(len(names)))
+        has_lists = any(kind.id in ("list", "array") for kind in result.types)
+        batches: Any = result.to_arrow_reader(chunk_rows(len(names), has_lists))
         schema = batches.schema.empty_table().rename_columns(names).schema
         with pq.ParquetWriter(copy, schema, compression="none", use_dictionary=False) as writer:
             for batch in batches:

@@ -32,13 +32,15 @@ def open_parquet(path: Path, name: str | None = None) -> Source:
     stored = [*ranges, *sorted(schema.names, key=lambda name: name not in indexes)]
     shown = distinct_names("index" if column == _PANDAS_INDEX else column for column in stored)
     stored_as = dict(zip(shown, stored, strict=True))
+    nested = {field.name for field in schema if pa.types.is_nested(field.type)}
 
     def loaders(wanted: Wanted) -> Iterator[Loader]:
         row, columns = 1, [stored_as[column] for column in wanted.columns]
         # With a buffer and no read-ahead, a file that is one huge row group streams too.
         with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
             present = [column for column in columns if column not in ranges] or schema.names[:1]
-            for batch in file.iter_batches(min(chunk_rows(len(columns)), 250_000), columns=present):
+            size = min(chunk_rows(len(columns), has_lists=not nested.isdisjoint(columns)), 250_000)
+            for batch in file.iter_batches(size, columns=present):
                 table = pa.table(batch)
                 for name, index in ranges.items():
                     places = np.arange(row - 1, row - 1 + len(batch))

@@ -17,6 +17,7 @@ from shoal.readers.formats.files import COMPRESSIONS
 
 MAX_COLUMNS = 100_000
 CHUNK_CELLS = 1_000_000  # Not a power of two, whose strides would thrash the cache when columns become rows.
+LIST_ROWS = 10_000  # In a chunk with lists, each of which may hold thousands of numbers. It fills the sample.
 
 Lines = range | np.ndarray
 
@@ -63,8 +64,9 @@ def require_width(name: str, width: int) -> None:
         )
 
 
-def chunk_rows(width: int) -> int:
-    return max(CHUNK_CELLS // max(width, 1), 250)
+def chunk_rows(width: int, has_lists: bool = False) -> int:
+    rows = max(CHUNK_CELLS // max(width, 1), 250)
+    return min(rows, LIST_ROWS) if has_lists else rows
 
 
 def first_line(error: Exception) -> str:

@@ -8,6 +8,8 @@ from shoal.readers.parse.clock import Clock
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Layout
 
+MAX_CATEGORIES = 200
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -21,6 +23,8 @@ class Plan:
     values: list[str] = field(default_factory=list)
     are_named: bool = False  # Values that were asked for stay, however much of them is missing.
     categories: list[str] = field(default_factory=list)  # The values that are text.
+    found_categories: list[str] = field(default_factory=list)  # Those of them that --categories added.
+    embedding_length: int = 0  # Of each list, when the one value is a column of lists.
     clock: Clock | None = None
     maybe_counters: list[str] = field(default_factory=list)  # Only the whole input can tell if they number the rows.
     step_times: np.ndarray | None = None  # One curve a row: the time of each of the values.
@@ -31,6 +35,15 @@ class Plan:
     def unassigned(self, columns: list[str]) -> list[str]:
         taken = {self.id, *self.id_parts, self.by, self.weight, *self.time, *self.values, *self.left_out}
         return [name for name in columns if name not in taken]
+
+    @property
+    def embedding(self) -> str | None:
+        return self.values[0] if self.embedding_length else None
+
+    @property
+    def width(self) -> int:
+        """The numbers in each parsed row."""
+        return 1 if self.is_melted else self.embedding_length or len(self.values)
 
     @property
     def is_cut(self) -> bool:

@@ -152,7 +152,7 @@ def make_plan(dataset: Dataset, sample: Sample, options: ReadOptions, recipe: Re
         plan = replace(plan, id=plan.id or find_item_id(sample, planner.free(plan), may_repeat=False))
     else:
         plan = planner.with_series(plan)
-    plan = with_values(plan, dataset, sample, is_fit=recipe is None)
+    plan = with_values(plan, dataset, sample, recipe)
     if plan.time:
         clock, notes = find_clock(dataset, sample, plan.time, options, recipe)
         plan = replace(plan, clock=clock, notes=notes)

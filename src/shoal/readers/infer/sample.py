@@ -1,6 +1,7 @@
 """The first rows of an input, from which the columns' roles are chosen."""
 
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from shoal.readers.formats.source import EmptyFile, Wanted
 from shoal.readers.names import is_date, is_id
 from shoal.readers.parse.cells import Cell, as_text, as_typed, cell_kinds, commonest_kinds, is_text, kind_of_type, plain
 from shoal.readers.parse.dates import lacks_years
+from shoal.readers.parse.lists import is_number_list
 from shoal.readers.parse.numbers import evident_mark, matches, parse_numbers
 
 SAMPLE_ROWS = 10_000
@@ -37,6 +39,9 @@ def _joined(pieces: list[pa.Array]) -> pa.Array:
     types = {piece.type for piece in pieces} - {pa.null()}
     if len(types) > 1 and {kind_of_type(stored) for stored in types} == {Cell.NUMBER}:
         types = {pa.float64()}
+    if len(types) > 1 and all(map(is_number_list, types)):
+        whole = all(pa.types.is_integer(stored.value_type) for stored in types)
+        types = {pa.large_list(pa.int64() if whole else pa.float64())}
     common = next(iter(types), pa.null()) if len(types) < 2 else pa.string()
     if len(pieces) == 1:
         return pieces[0]
@@ -79,6 +84,18 @@ class Sample:
             return None
         amounts = [self.kinds[name] == Cell.NUMBER and not is_id(name) for name in self._texts]
         return evident_mark(self._cells.filter(np.repeat(amounts, len(self._cells) // len(amounts))))
+
+    @cached_property
+    def decorated(self) -> set[str]:
+        """The columns that SQL would read otherwise: numbers like $1,200, and text with spaces round it."""
+        if not self._texts:
+            return set()
+        shape = len(self._texts), -1
+        is_bare = matches(self._cells, r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$")
+        dressed = (matches(self._cells, r"\d") & ~is_bare).reshape(shape).any(axis=1)
+        padded = matches(self._cells, r"^\s+\S|\S\s+$").reshape(shape).any(axis=1)
+        is_amount = [self.kinds[name] == Cell.NUMBER for name in self._texts]
+        return set(compress(self._texts, np.where(is_amount, dressed, padded)))
 
     def numbers(self, name: str) -> np.ndarray:
         column = self.columns[name]
