@@ -1,25 +1,34 @@
-"""ingest → resample → normalise → the method's steps → describe → validate → persist"""
+"""The chain of `shoal curves`."""
 
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
-from shoal.flows.chain import run_chain
+from shoal.flows.groups import for_each_group
+from shoal.kinds.curves import CurveKind
 from shoal.kinds.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
-from shoal.numerics.prepare.resample import resample_blocks
-from shoal.readers.batches import Reading
 from shoal.schemas.job import FitJob
-from shoal.tasks.describe import GroupResult, fitted_result
-from shoal.tasks.ingest import Group
-from shoal.tasks.summary import Summary
+from shoal.summary.text import Summary, summarise
+from shoal.tasks.describe import GroupResult, describe_fit
+from shoal.tasks.ingest import Group, ingest_input
+from shoal.tasks.persist import persist
+from shoal.tasks.validate import validate
 
 
-def cluster_curves(job: FitJob, run: JobRunner) -> Summary:
-    method = job.method or DEFAULT_METHODS["curves"]
-    chosen = build_method("curves", method, job.params())
+def curves_chain(job: FitJob, run: JobRunner) -> Summary:
+    name = job.method or DEFAULT_METHODS["curves"]
+    method = build_method("curves", name, job.params())
+    ingested = ingest_input(job.read_options(), run)
 
-    def fit(group: Group, reading: Reading, run: Runner) -> GroupResult:
-        natural = reading.axis and reading.axis.length
-        curves = resample_blocks(group.data, run, length=chosen.length or natural or chosen.choose_length(group.data))
-        return fitted_result(job, method, group, curves, chosen.fit_blocks(curves, run), reading, run)
+    def fit(group: Group, run: Runner) -> GroupResult:
+        # Prepare: resample every curve to one length. The method normalises them.
+        natural_length = ingested.reading.axis and ingested.reading.axis.length
+        kind = CurveKind(method.length or natural_length or method.choose_length(group.data))
+        curves = kind.to_rows(group.data, run)
+        # Build the matrix, solve, assign: see stages.py for each method's steps.
+        found = method.fit_blocks(curves, run)
+        return describe_fit(job, name, kind, group, curves, found, ingested.reading, run)
 
-    return run_chain(job, job.read_options(), fit, run)
+    command = for_each_group(fit, job, ingested, run)
+    run(validate, **command.tables)
+    receipt = run.act(persist, command, run)
+    return summarise(command, receipt)

@@ -1,33 +1,29 @@
 """Runs one job from this process. Imports are late, so that a server can start while they load."""
 
-from contextlib import nullcontext
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from shoal.schemas.job import Job
 from shoal.serving.connection import prefect_connection
 
 if TYPE_CHECKING:
-    from shoal.tasks.summary import Summary
+    from shoal.summary.text import Summary
 
 
 def launch(job: Job) -> "Summary":
     if job.direct:
-        from shoal.engine.job_runner import JobRunner
-        from shoal.flows.jobs import run_job
+        from shoal.flows.jobs import run_directly
 
-        return run_job(job, lambda scratch, progress: nullcontext(JobRunner(scratch, progress)))
+        return run_directly(job)
     with prefect_connection() as connection:
-        from shoal.flows import orchestrated
-        from shoal.flows.jobs import FLOWS, check_job
+        from shoal.flows.jobs import checked
+        from shoal.flows.orchestrated import FLOWS
 
-        check_job(job)
-        import_module(f"shoal.flows.{job.kind}")
-        if connection.is_starting:
-            _warm_up()
-        with connection.opened():
-            flow = getattr(orchestrated, FLOWS[job.kind]).with_options(flow_run_name=_literally(job.name))
-            summary: Summary = flow(job.model_dump(exclude_defaults=True))
+        with checked(job):
+            if connection.is_starting:
+                _warm_up()
+            with connection.opened():
+                flow = FLOWS[job.kind].with_options(flow_run_name=_literally(job.name))
+                summary: Summary = flow(job.model_dump(exclude_defaults=True))
     return summary
 
 

@@ -9,45 +9,72 @@ from prefect import Flow, flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
 from shoal.engine.cache import trim_cache
-from shoal.engine.dask_pool import dask_pool
-from shoal.engine.prefect_runner import PrefectRunner
 from shoal.engine.progress import Progress
 from shoal.errors import InputError
-from shoal.flows.jobs import run_job
+from shoal.flows.curves import curves_chain
+from shoal.flows.jobs import Chain, run_job
+from shoal.flows.points import points_chain
+from shoal.flows.predict import predict_chain
+from shoal.flows.segment import segment_chain
+from shoal.flows.stages import stage_of
 from shoal.home import cache_limit
 from shoal.schemas.job import Job, load_job, parse_job
-from shoal.tasks.summary import Summary
+from shoal.serving.dask_pool import dask_pool
+from shoal.serving.prefect_runner import PrefectRunner
+from shoal.summary.text import Summary
 
 
-def _as_job(job: str | dict[str, Any]) -> Job:
-    return load_job(Path(job)) if isinstance(job, str) else parse_job(job, Path.cwd())
+@flow(name="cluster-curves", persist_result=False)
+def cluster_curves(job: str | dict[str, Any]) -> Summary:
+    """Groups curves by their shape."""
+    return _run_as_tasks(curves_chain, _read_job(job, "curves"))
 
 
-def _make_flow(kind: str, name: str) -> Flow[..., Summary]:
-    @flow(name=name, persist_result=False, description=f"Runs a Shoal job of the kind {kind}.")
-    def run(job: str | dict[str, Any]) -> Summary:
-        parsed, limit = _as_job(job), cache_limit()
-        if parsed.kind != kind:
-            raise InputError(f"the flow {name} runs {kind} jobs, and {parsed.name} is a {parsed.kind} job")
-
-        @contextmanager
-        def runner(scratch: Path, progress: Progress) -> Iterator[PrefectRunner]:
-            with dask_pool(parsed.dask, scratch) as pool:
-                yield PrefectRunner(scratch, progress, pool)
-
-        try:
-            summary = run_job(parsed, runner)
-        finally:
-            trim_cache(limit)
-        create_markdown_artifact(summary.markdown(), key="shoal-summary", description="What the run found")
-        if summary.waiting:
-            get_run_logger().warning("The run is saved and waits to be loaded: %s.", summary.waiting)
-        return summary
-
-    return run
+@flow(name="cluster-points", persist_result=False)
+def cluster_points(job: str | dict[str, Any]) -> Summary:
+    """Groups the rows of a table."""
+    return _run_as_tasks(points_chain, _read_job(job, "points"))
 
 
-cluster_curves = _make_flow("curves", "cluster-curves")
-cluster_points = _make_flow("points", "cluster-points")
-segment = _make_flow("segment", "segment")
-predict = _make_flow("predict", "predict")
+@flow(name="segment", persist_result=False)
+def segment(job: str | dict[str, Any]) -> Summary:
+    """Splits sequences into phases."""
+    return _run_as_tasks(segment_chain, _read_job(job, "segment"))
+
+
+@flow(name="predict", persist_result=False)
+def predict(job: str | dict[str, Any]) -> Summary:
+    """Labels new data with a job's latest model."""
+    return _run_as_tasks(predict_chain, _read_job(job, "predict"))
+
+
+FLOWS: dict[str, Flow[..., Summary]] = {
+    "curves": cluster_curves,
+    "points": cluster_points,
+    "segment": segment,
+    "predict": predict,
+}
+
+
+def _read_job(given: str | dict[str, Any], kind: str) -> Job:
+    job = load_job(Path(given)) if isinstance(given, str) else parse_job(given, Path.cwd())
+    if job.kind != kind:
+        raise InputError(f"the flow {FLOWS[kind].name} runs {kind} jobs, and {job.name} is a {job.kind} job")
+    return job
+
+
+def _run_as_tasks(chain: Chain, job: Job) -> Summary:
+    @contextmanager
+    def runner(scratch: Path, progress: Progress) -> Iterator[PrefectRunner]:
+        with dask_pool(job.dask, scratch) as pool:
+            yield PrefectRunner(scratch, progress, stage_of, pool)
+
+    limit = cache_limit()
+    try:
+        summary = run_job(chain, job, runner)
+    finally:
+        trim_cache(limit)
+    create_markdown_artifact(summary.markdown(), key="shoal-summary", description="What the run found")
+    if summary.waiting:
+        get_run_logger().warning("The run is saved and waits to be loaded: %s.", summary.waiting)
+    return summary

@@ -1,4 +1,4 @@
-"""ingest as the fit did → the stored model's steps → describe → validate → persist"""
+"""The chain of `shoal predict`. The stored model takes the place of the matrix and its solution."""
 
 from pathlib import Path
 
@@ -8,18 +8,19 @@ from pydantic import ValidationError
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
-from shoal.flows.chain import run_chain
-from shoal.kinds.job_model import JobModel, apply_model
-from shoal.numerics.prepare.resample import resample_blocks
-from shoal.readers.batches import Reading
+from shoal.flows.groups import for_each_group
+from shoal.kinds.job_model import JobModel, apply_model, kind_of
+from shoal.notes import Note
 from shoal.schemas.job import PredictJob, explain
 from shoal.schemas.reading import ReadOptions
 from shoal.store.access import reading as reading_database
 from shoal.store.access import require_job
 from shoal.store.models import latest_models
-from shoal.tasks.describe import GroupResult, describe
-from shoal.tasks.ingest import Group
-from shoal.tasks.summary import Summary
+from shoal.summary.text import Summary, summarise
+from shoal.tasks.describe import GroupResult, describe_group
+from shoal.tasks.ingest import Group, ingest_input
+from shoal.tasks.persist import persist
+from shoal.tasks.validate import validate
 
 PLACE_IN_SOURCE = ("query", "sheet", "table")
 
@@ -33,28 +34,33 @@ def _read_options(job: PredictJob, model: JobModel, same_format: bool) -> ReadOp
         raise InputError(explain(error)) from None
 
 
-def predict(job: PredictJob, run: JobRunner) -> Summary:
+def predict_chain(job: PredictJob, run: JobRunner) -> Summary:
     with reading_database(Path(job.db)) as connection:
         require_job(connection, job.name)
         stored = latest_models(connection, job.name)
     newest = max(stored.values(), key=lambda model: model.run_id)
     newest_model = newest.load()
     options = _read_options(job, newest_model, Path(newest.source).suffix == Path(job.input).suffix)
+    ingested = ingest_input(options, run, newest_model.recipe)
 
-    def label(group: Group, reading: Reading, run: Runner) -> GroupResult:
+    def label(group: Group, run: Runner) -> GroupResult:
         if group.key not in stored:
             raise InputError(f"the job has no model for {options.by} {group.key!r}")
         own = stored[group.key]
         model = newest_model if own is newest else own.load()
         if model.columns != newest_model.columns:
             raise InputError(f"this group's model, of run {own.run_id}, has other columns than the job's newest fit")
-        rows = group.data
-        if model.kind == "curves":
-            rows = resample_blocks(group.data, run, length=model.fitted.model.length)
+        # Prepare as the fit did, and assign.
+        kind = kind_of(model)
+        rows = kind.to_rows(group.data, run)
         found = apply_model(model, rows, group.offsets, run)
-        tables, described = describe(group, rows, found, reading, run, scaling=model.scaling, usual=model.usual_misfit)
+        tables, described = describe_group(kind, group, rows, found, ingested.reading, run, usual=model.usual_misfit)
         novel = sum(np.count_nonzero(table["novelty"].to_numpy() >= 1) for table in tables["assignments"])
-        notes = [f"Used the model of run {own.run_id}. Items unlike any cluster (novelty 1 or more): {novel:,}."]
+        text = f"Used the model of run {own.run_id}. Items unlike any cluster (novelty 1 or more): {novel:,}."
+        notes = [Note("method", text)]
         return GroupResult(group, tables, described.sizes, notes, model, based_on=own.run_id, numbers=own.numbers)
 
-    return run_chain(job, options, label, run, newest_model.recipe)
+    command = for_each_group(label, job, ingested, run)
+    run(validate, **command.tables)
+    receipt = run.act(persist, command, run)
+    return summarise(command, receipt)

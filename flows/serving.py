@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from shoal.errors import InputError
-from shoal.flows.jobs import FLOWS, check_job
-from shoal.schemas.job import load_job
+from shoal.flows.jobs import check_job
+from shoal.schemas.job import Schedule, load_job
 from shoal.serving.prefect_home import provide_prefect_home
 from shoal.serving.served_job import ServedJob
 
 
-def _served_job(path: Path) -> ServedJob:
+def _read_served_job(path: Path) -> tuple[str, str, Schedule]:
+    """Its kind, name and schedule."""
     job = load_job(path)
     if job.schedule is None:
         raise InputError(f"{path} has no [schedule]: add one with cron or interval, or use `shoal run`")
@@ -17,17 +18,24 @@ def _served_job(path: Path) -> ServedJob:
         check_job(job, input_due_later=True)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return ServedJob(path.absolute(), job.name, job.schedule, f"shoal.flows.orchestrated.{FLOWS[job.kind]}")
+    return job.kind, job.name, job.schedule
 
 
 def serve_jobs(files: list[Path], port: int) -> None:
-    jobs: dict[tuple[str, str], ServedJob] = {}
-    for job in map(_served_job, files):
-        other = jobs.setdefault((job.entrypoint, job.name), job)
-        if other.path != job.path:
-            raise InputError(f"{other.path} and {job.path} both name the job {job.name!r}")
+    found: dict[tuple[str, str], tuple[Path, Schedule]] = {}
+    for file in files:
+        kind, name, schedule = _read_served_job(file)
+        other, _ = found.setdefault((kind, name), (file.absolute(), schedule))
+        if other != file.absolute():
+            raise InputError(f"{other} and {file.absolute()} both name the job {name!r}")
 
     provide_prefect_home()
-    from shoal.serving.supervisor import supervise  # Imports Prefect, which needs its home.
+    # These import Prefect, which needs its home.
+    from shoal.flows import orchestrated
+    from shoal.serving.supervisor import supervise
 
-    supervise(list(jobs.values()), port)
+    jobs = [
+        ServedJob(path, name, schedule, f"{orchestrated.__name__}.{orchestrated.FLOWS[kind].fn.__name__}")
+        for (kind, name), (path, schedule) in found.items()
+    ]
+    supervise(jobs, port)

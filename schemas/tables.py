@@ -49,6 +49,7 @@ TABLES = {
             "n_clusters": ("INTEGER", "Rows in clusters."),
             "error": ("VARCHAR", "Why this group could not be clustered. NULL when it was."),
             "notes": ("VARCHAR[]", "What was read, left out and chosen."),
+            "note_topics": ("VARCHAR[]", "Each note's topic: input, method, count or changes."),
             "axis_unit": ("VARCHAR", "What profiles.axis measures: hour, date, time, sample or share."),
             "based_on": ("BIGINT", "The fit whose numbers this fit continues, or whose model made this prediction."),
             "source": ("VARCHAR", "The input's path or pattern."),

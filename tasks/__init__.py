@@ -1,3 +1,1 @@
-"""The steps around a method, and the runners that cache and record them."""
-
-import shoal.serving  # noqa: F401  (turns Prefect's telemetry off before any task imports it)
+"""The steps around a method: ingest, describe, validate and persist."""

@@ -8,11 +8,12 @@ import pyarrow as pa
 from shoal.engine.blocks import Blocks, Rows, block_starts
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
+from shoal.kinds.base import Kind
 from shoal.kinds.job_model import JobModel, Probe, build_method, novelty, usual_misfit
+from shoal.kinds.sequences import as_sequences
 from shoal.methods.results import Assignment, Fit, Metric
-from shoal.methods.sequences import PhaseFit, Sequences
-from shoal.numerics.prepare.normalise import normalise
-from shoal.numerics.prepare.scaling import Scaling, scale
+from shoal.methods.sequences import PhaseFit
+from shoal.notes import Note
 from shoal.readers.batches import Axis, Reading
 from shoal.schemas.arrow import from_columns, from_rows
 from shoal.schemas.job import FitJob
@@ -30,14 +31,14 @@ from shoal.tasks.examples import (
 from shoal.tasks.ingest import Group, Items
 from shoal.tasks.profiles import Tally, clusters_table, merge_tallies, places_table, profiles_table, tally_clusters
 from shoal.tasks.scores import sample_scores, tally_scores
-from shoal.tasks.segments import sequence_probe, sequence_tables
+from shoal.tasks.segments import sequence_tables
 
 SAMPLE_ITEMS = 3000
 SAMPLE_CELLS = 1 << 21
 SCORED_ITEMS = 1500
 STORED_CURVES = 8  # Per cluster.
 STORED_CELLS = 100_000
-GROUP_THRIFT = 5  # With --by, samples are this many times smaller.
+GROUP_SAMPLE_DIVISOR = 5  # With --by, samples are this many times smaller.
 
 
 @record
@@ -55,7 +56,7 @@ class GroupResult:
     group: Group
     tables: dict[str, Blocks[pa.Table]] = field(default_factory=dict)
     sizes: np.ndarray = field(default_factory=lambda: np.zeros(1, int))
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     model: JobModel | None = None
     probe: Probe | None = None  # A fit has a probe; a prediction has `based_on` and `numbers`.
     based_on: int | None = None
@@ -63,11 +64,15 @@ class GroupResult:
     error: str | None = None
 
 
-def _sampling_rates(sizes: np.ndarray, width: int, thrift: int) -> np.ndarray:
+def _sampling_rates(sizes: np.ndarray, width: int, divisor: int) -> np.ndarray:
     """In proportion to size, but enough of even the smallest cluster."""
-    total = min(SAMPLE_ITEMS // thrift, SAMPLE_CELLS // width)
+    total = min(SAMPLE_ITEMS // divisor, SAMPLE_CELLS // width)
     quotas = np.maximum(total * sizes / sizes.sum(), np.clip(2 * total / len(sizes), 20, 200))
     return quotas / np.maximum(sizes, 1)
+
+
+def _count_labels(assignments: Blocks[Assignment]) -> int:
+    return max(1, *(int(block.labels.max()) + 1 for block in assignments))
 
 
 def _first_of_each(labels: np.ndarray, count: int) -> np.ndarray:
@@ -81,26 +86,23 @@ def describe_clusters(
     *,
     features: list[str],
     axis: Axis | None,
-    scaling: Scaling | None,
-    in_sequence: bool,
-    thrift: int,
+    kind: Kind,
+    divisor: int,
     run_id: int,
 ) -> Description:
-    picked = shuffle_picked(join_picked(parts), in_sequence=in_sequence)
-    curves, geographic = picked.values.ndim == 3, scaling is not None and scaling.geographic
+    picked = shuffle_picked(join_picked(parts), in_sequence=kind.in_sequence)
     scores = tally_scores(tally)
     tables = {
         "clusters": clusters_table(tally, run_id),
-        "profiles": profiles_table(tally, picked, features, axis, geographic, run_id),
+        "profiles": profiles_table(tally, picked, features, axis, kind.geographic, run_id),
     }
-    if geographic:
+    if kind.geographic:
         tables["places"] = places_table(tally, run_id)
-    if curves or scaling is not None:
-        scored = np.flatnonzero(picked.labels >= 0)[: SCORED_ITEMS // thrift]
-        sample = Rows(picked.values[scored])
-        seen = normalise(sample, mode="center-unit") if scaling is None else scale(sample, scaling)
-        scores += sample_scores(seen.matrix, picked.labels[scored], tally.sizes)
-        room = min(len(picked.labels), 0 if curves else STORED_CELLS // thrift // len(features))
+    scored = np.flatnonzero(picked.labels >= 0)[: SCORED_ITEMS // divisor]
+    compared = kind.as_compared(Rows(picked.values[scored]))
+    if compared is not None:  # Sequences get their examples with their segments.
+        scores += sample_scores(compared.matrix, picked.labels[scored], tally.sizes)
+        room = 0 if kind.has_shape else min(len(picked.labels), STORED_CELLS // divisor // len(features))
         stored = np.union1d(_first_of_each(picked.labels, STORED_CURVES), np.arange(room))
         tables["examples"] = examples_table(picked.take(stored), run_id)
     given = {metric.name for metric in metrics}
@@ -116,23 +118,22 @@ def tabulate_assignments(items: Items, assignment: Assignment, usual: np.ndarray
     return from_columns("assignments", run_id, columns)
 
 
-def describe(
+def describe_group(
+    kind: Kind,
     group: Group,
     rows: Blocks[Rows],
     fit: Fit,
     reading: Reading,
     run: Runner,
     *,
-    scaling: Scaling | None = None,
     usual: np.ndarray | None = None,
 ) -> tuple[dict[str, Blocks[pa.Table]], Description]:
     """`rows` are in the user's units. A prediction passes its model's `usual` misfit."""
-    count = max(1, *(int(block.labels.max()) + 1 for block in fit.assignments)) if usual is None else len(usual) - 1
-    geographic, thrift = scaling is not None and scaling.geographic, 1 if group.key is None else GROUP_THRIFT
-    tally = run.fold(tally_clusters, merge_tallies, rows, fit.assignments, count=count, geographic=geographic)
-    rates = _sampling_rates(tally.sizes, tally.moments.mean.shape[1], thrift)
-    in_sequence = group.offsets is not None
-    hashes = run.map(hash_items, rows, fit.assignments, in_sequence=in_sequence)
+    count = _count_labels(fit.assignments) if usual is None else len(usual) - 1
+    divisor = 1 if group.key is None else GROUP_SAMPLE_DIVISOR
+    tally = run.fold(tally_clusters, merge_tallies, rows, fit.assignments, count=count, geographic=kind.geographic)
+    rates = _sampling_rates(tally.sizes, tally.moments.mean.shape[1], divisor)
+    hashes = run.map(hash_items, rows, fit.assignments, in_sequence=kind.in_sequence)
     wanted = run(choose_items, hashes, fit.assignments, rates)
     parts = run.map(pick_rows, rows, group.items, fit.assignments, block_starts(rows), wanted)
     described = run(
@@ -142,30 +143,30 @@ def describe(
         fit.metrics,
         features=reading.columns,
         axis=reading.axis,
-        scaling=scaling,
-        in_sequence=in_sequence,
-        thrift=thrift,
+        kind=kind,
+        divisor=divisor,
         run_id=group.index,
     )
     tables = {name: Blocks([table], [len(table)]) for name, table in described.tables.items()}
     limits = described.usual_misfit if usual is None else usual
     tables["assignments"] = run.map(tabulate_assignments, group.items, fit.assignments, limits, run_id=group.index)
-    if isinstance(fit, PhaseFit) and group.offsets is not None:
-        tables |= sequence_tables(group, group.offsets, fit, run)
+    if isinstance(fit, PhaseFit):
+        tables |= sequence_tables(group, as_sequences(rows, group.offsets).offsets, fit, run)
     return tables, described
 
 
-def fitted_result(
+def describe_fit(
     job: FitJob,
     method: str,
+    kind: Kind,
     group: Group,
     rows: Blocks[Rows],
     fit: Fit,
     reading: Reading,
     run: Runner,
-    scaling: Scaling | None = None,
 ) -> GroupResult:
-    tables, described = describe(group, rows, fit, reading, run, scaling=scaling)
+    """The run's tables, and the model to keep."""
+    tables, described = describe_group(kind, group, rows, fit, reading, run)
     options = job.read_options().model_dump(exclude_defaults=True, exclude={"input"})
     shares = described.sizes[:-1] / described.sizes.sum()
     # Defaults too, so that a later release's defaults cannot change what this model does.
@@ -178,14 +179,13 @@ def fitted_result(
         options,
         reading.recipe,
         reading.columns,
-        scaling,
+        kind.stored_scaling(),
         fit.model,
         shares,
         described.usual_misfit,
     )
-    probe = described.probe
-    if group.offsets is not None:
-        probe = sequence_probe(Sequences(rows, group.offsets), fit.assignments, run)
+    notes = list(fit.notes)
     found, asked = np.count_nonzero(shares), params.get("n_clusters", "auto")
-    notes = [f"{asked} clusters were asked for, and {found} found."] if asked not in ("auto", found) else []
-    return GroupResult(group, tables, described.sizes, fit.notes + notes, model, probe)
+    if asked not in ("auto", found):
+        notes.append(Note("count", f"{asked} clusters were asked for, and {found} found."))
+    return GroupResult(group, tables, described.sizes, notes, model, described.probe)

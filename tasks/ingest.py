@@ -58,7 +58,8 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Ingested:
+    options: ReadOptions
     groups: list[Group]
     reading: Reading
     input_hash: str
@@ -108,7 +109,7 @@ def _group(index: int, key: str | None, entries: list[BlockEntry], run: JobRunne
     return Group(index, key, run.blocks(data, sizes), run.blocks(items, sizes), offsets)
 
 
-def read_dataset(options: ReadOptions, run: JobRunner, recipe: Recipe | None = None) -> Dataset:
+def ingest_input(options: ReadOptions, run: JobRunner, recipe: Recipe | None = None) -> Ingested:
     for attempts_left in reversed(range(ATTEMPTS)):
         try:
             snapshot = Snapshot(input_files(options))
@@ -128,4 +129,4 @@ def read_dataset(options: ReadOptions, run: JobRunner, recipe: Recipe | None = N
     for key in reading.rejects["group_key"].unique().to_pylist():
         by_key.setdefault(key, [])
     groups = [_group(index, key, own, run) for index, (key, own) in enumerate(by_key.items())]
-    return Dataset(groups, reading, digest_text(*snapshot.values()))
+    return Ingested(options, groups, reading, digest_text(*snapshot.values()))

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import astuple, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,16 @@ import shoal
 from shoal.engine.blocks import Blocks
 from shoal.engine.job_runner import JobRunner
 from shoal.errors import DatabaseLockedError
+from shoal.kinds.job_model import JobModel, kind_of
+from shoal.notes import Note
 from shoal.schemas.arrow import from_rows
-from shoal.schemas.job import Job
-from shoal.schemas.reading import ReadOptions
+from shoal.schemas.job import Job, PredictJob
 from shoal.schemas.results import check_table
 from shoal.store.access import StillWaitingError, writing
+from shoal.store.job_models import write_fit
 from shoal.store.saving import save_waiting
 from shoal.tasks.describe import GroupResult
-from shoal.tasks.ingest import Dataset
+from shoal.tasks.ingest import Ingested
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,22 @@ class Command:
     """All that one command computed."""
 
     job: Job
-    options: ReadOptions
-    dataset: Dataset
+    ingested: Ingested
     results: list[GroupResult]
     tables: dict[str, Blocks[pa.Table]]
     command_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def any_model(self) -> JobModel:
+        """For what the groups' models share. A command whose every group failed does not get this far."""
+        return next(result.model for result in self.results if result.model)
+
+    @property
+    def is_prediction(self) -> bool:
+        return isinstance(self.job, PredictJob)
+
+    def notes(self, result: GroupResult) -> list[Note]:
+        return [Note("input", text) for text in self.ingested.reading.notes] + result.notes
 
 
 @dataclass(frozen=True)
@@ -50,23 +63,22 @@ class Receipt:
 
 
 def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
-    job, reading = command.job, command.dataset.reading
+    job, reading = command.job, command.ingested.reading
     rejected = np.zeros(len(command.results), int)
     for table in command.tables["rejects"]:
         rejected += np.bincount(table["run_id"].to_numpy(), minlength=len(rejected))
-    any_model = next(result.model for result in command.results if result.model)
-    options = command.options.model_dump(exclude_defaults=True, exclude={"input"})
-    if any_model.scaling is not None:
-        options["scale"] = "standard" if any_model.scaling.standard else "none"
+    any_model = command.any_model
+    options = command.ingested.options.model_dump(exclude_defaults=True, exclude={"input"})
+    options |= kind_of(any_model).stored_options()
     shared = {
         "job": job.name,
         "kind": job.kind,
         "options": json.dumps(options),
         "features": reading.columns,
-        "group_by": command.options.by,
+        "group_by": command.ingested.options.by,
         "axis_unit": reading.axis and reading.axis.unit,
         "source": job.input,
-        "input_hash": command.dataset.input_hash,
+        "input_hash": command.ingested.input_hash,
         "version": shoal.__version__,
         "command_id": command.command_id,
         "flow_run_id": flow_run_id,
@@ -83,16 +95,13 @@ def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
             "n_rejects": rejected[result.group.index],
             "n_clusters": np.count_nonzero(result.sizes[:-1]),
             "error": result.error,
-            "notes": reading.notes + result.notes,
+            "notes": [note.text for note in command.notes(result)],
+            "note_topics": [note.topic for note in command.notes(result)],
             "based_on": result.based_on,
         }
         for result in command.results
     )
     return check_table("runs", from_rows("runs", rows))
-
-
-def _as_stored(model: Any) -> Any:
-    return replace(model, recipe=model.recipe.stored())
 
 
 def _save(command: Command, run: JobRunner) -> Path:
@@ -103,7 +112,7 @@ def _save(command: Command, run: JobRunner) -> Path:
         "export": command.job.export,
     }
     fits = [
-        {"model": _as_stored(result.model), "probe": result.probe} if result.probe else {"numbers": result.numbers}
+        write_fit(result.model, result.probe) if result.model and result.probe else {"numbers": result.numbers}
         for result in command.results
     ]
     tables: dict[str, Any] = {"runs": [_runs_table(command, run.flow_run_id)], **command.tables}
@@ -111,11 +120,12 @@ def _save(command: Command, run: JobRunner) -> Path:
 
 
 def _departed_groups(connection: duckdb.DuckDBPyConnection, command: Command, run_id: int) -> list[str]:
-    if command.job.kind == "predict" or command.options.by is None:
+    by = command.ingested.options.by
+    if command.is_prediction or by is None:
         return []
     query = """SELECT group_key FROM runs WHERE group_by = $by AND group_key IS NOT NULL AND command_id = (
         SELECT arg_max(command_id, run_id) FROM runs WHERE job = $job AND kind <> 'predict' AND run_id < $run)"""
-    before = connection.execute(query, {"by": command.options.by, "job": command.job.name, "run": run_id}).fetchall()
+    before = connection.execute(query, {"by": by, "job": command.job.name, "run": run_id}).fetchall()
     return sorted({key for (key,) in before} - {result.group.key for result in command.results})
 
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -14,13 +15,16 @@ from sklearn.metrics import adjusted_rand_score as ari
 import shoal as package
 from helpers import INNER, SHOAL, column, labels, query, wait_for, write_curves
 from shoal.datasets.curves import peaks
-from shoal.engine import cache, prefect_runner
+from shoal.engine import cache
+from shoal.flows import jobs
+from shoal.flows.stages import Stage
 from shoal.folders import working_folder
 from shoal.methods.inner_product import method as inner_product
+from shoal.serving import prefect_runner
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
-MAIN_STEPS = ["ingest", "resample", "normalise", "gram_matrix", "solve_eigen", "assign", "validate", "persist"]
+MAIN_STEPS = ["ingest", "resample", "normalise", "gram_matrix", "solve_gram", "assign", "validate", "persist"]
 COMMAND = ("curves", "days.csv", *INNER)
 
 
@@ -54,6 +58,9 @@ def test_each_step_is_a_recorded_task_and_the_result_equals_direct(shoal, prefec
     recorded = [task["name"] for task in task_runs(prefect, flow_run_id)]
     assert recorded == steps(cached=False)
     assert [name for name in recorded if name in MAIN_STEPS] == MAIN_STEPS
+    tags = [tag for task in task_runs(prefect, flow_run_id) for tag in task["tags"]]
+    assert len(tags) == len(recorded)
+    assert list(dict.fromkeys(tags)) == list(get_args(Stage))
     [artifact] = prefect.request(
         "POST", "/artifacts/filter", json={"flow_runs": {"id": {"any_": [flow_run_id]}}}
     ).json()
@@ -78,14 +85,29 @@ def test_only_what_a_change_touches_is_computed_again(shoal, truth):
     assert column("SELECT item_id FROM latest_assignments WHERE item = 7") == ["d7"]
 
 
-def test_another_process_shares_the_cache_until_a_helpers_source_changes(shoal, truth):
+def test_another_process_shares_the_cache_until_any_source_changes(shoal, truth):
     shoal(*COMMAND)
     shutil.copytree(Path(package.__file__).parent, "copy/shoal")
+    run_copy = functools.partial(
+        subprocess.run, [*SHOAL, *COMMAND], env=os.environ | {"PYTHONPATH": "copy"}, check=True, capture_output=True
+    )
+    run_copy()
+    assert steps(cached=False) == ["persist"]
     with Path("copy/shoal/numerics/quality.py").open("a") as helper:
         helper.write("CHANGED = True\n")
-    subprocess.run([*SHOAL, *COMMAND], env=os.environ | {"PYTHONPATH": "copy"}, check=True, capture_output=True)
-    assert {"ingest", "resample", "normalise"} <= set(steps(cached=True))
-    assert "refine_representatives" in steps(cached=False)
+    run_copy()
+    assert steps(cached=True) == []
+
+
+def test_a_job_is_checked_once_whoever_starts_its_flow(shoal, truth, monkeypatch):
+    from shoal.flows.orchestrated import cluster_curves
+
+    checked = []
+    monkeypatch.setattr(jobs, "check_job", checked.append)
+    shoal(*COMMAND)
+    assert len(checked) == 1
+    cluster_curves(checked[0].model_dump(exclude_defaults=True))
+    assert len(checked) == 2
 
 
 def flip_a_bit(path):
@@ -131,7 +153,7 @@ def test_the_cache_is_private_and_capped_but_spares_a_live_run(shoal, truth, mon
 
 
 def failing(monkeypatch, error, times):
-    calls, real = [], inner_product.solve_eigen
+    calls, real = [], inner_product.solve_gram
 
     @functools.wraps(real)
     def flaky(*inputs, **params):
@@ -140,7 +162,7 @@ def failing(monkeypatch, error, times):
             raise error
         return real(*inputs, **params)
 
-    monkeypatch.setattr(inner_product, "solve_eigen", flaky)
+    monkeypatch.setattr(inner_product, "solve_gram", flaky)
     return calls
 
 
@@ -151,7 +173,7 @@ def test_a_passing_fault_is_retried(shoal, prefect, truth, monkeypatch):
     attempts = {
         task["name"]: task["run_count"] for task in task_runs(prefect, column("SELECT flow_run_id FROM runs")[0])
     }
-    assert (attempts["solve_eigen"], attempts["assign"]) == (2, 1)
+    assert (attempts["solve_gram"], attempts["assign"]) == (2, 1)
 
 
 @pytest.mark.parametrize(
@@ -194,7 +216,7 @@ def test_groups_share_tasks_and_one_bad_group_loses_no_other(shoal, prefect, tru
         ("c301", True),
     ]
     names = [task["name"] for task in task_runs(prefect, column("SELECT flow_run_id FROM runs")[0])]
-    assert names.count("solve_eigen") == names.count("assign") == 1
+    assert names.count("solve_gram") == names.count("assign") == 1
     shoal(*COMMAND, "--by", "region", "--clusters", 3, "--direct", "--db", "direct.duckdb")
     assert query("FROM assignments") == query("FROM assignments", "direct.duckdb")
     shoal("predict", "days", "days.csv")

@@ -59,7 +59,8 @@ def test_quality_is_read_from_both_scores(report, silhouette, agreement, reading
 def test_count_is_explained_by_its_scores_or_its_notes(report):
     edit = set_metrics(("count_score", 1, 0.1), ("count_score", 2, 0.75), ("count_score", 3, 0.5))
     assert "The best was 2 (0.750), and the next 3 (0.500)" in report("days", edit=edit).text("count")
-    edit = set_metrics(("sigma", None, 1)) + "; UPDATE runs SET notes = ['2 clusters have a dense core.']"
+    notes = "UPDATE runs SET notes = ['2 clusters have a dense core.'], note_topics = ['count']"
+    edit = set_metrics(("sigma", None, 1)) + f"; {notes}"
     assert "by itself. 2 clusters have a dense core." in report("days", edit=edit).text("count")
     assert "was set to 2" in report("birds").text("count")
 

@@ -1,1 +1,1 @@
-"""Runs steps on blocks: in threads, as cached Prefect tasks, or on Dask."""
+"""Runs steps on blocks: the runners, and the cache's keys and values. `serving` adds Prefect and Dask."""

@@ -1,4 +1,4 @@
-"""The runner of a whole job. As it stands it is `--direct`; `prefect_runner` turns its steps into tasks."""
+"""The runner of a whole job. As it stands it is `--direct`; `PrefectRunner` turns its steps into tasks."""
 
 import threading
 import time

@@ -25,7 +25,11 @@ class Progress:
             self._done += 1
 
     def _line(self) -> str:
-        count = f" {self._done:,}/{self._total:,}" if self._total > 1 else f" {self._done:,}" * (self._done > 1)
+        count = ""
+        if self._total > 1:
+            count = f" {self._done:,}/{self._total:,}"
+        elif self._done > 1:
+            count = f" {self._done:,}"
         return f"{self._step}{count} ({time.monotonic() - self._since:.0f} s)"
 
     @contextmanager

@@ -1,7 +1,5 @@
 """Sequences: samples in time order, which the method takes as they were read."""
 
-from typing import Any
-
 import numpy as np
 
 from shoal.engine.blocks import Blocks, Rows
@@ -9,7 +7,12 @@ from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.kinds.base import Kind
 from shoal.methods.results import Fit
-from shoal.methods.sequences import Sequences
+from shoal.methods.sequences import SequenceMethod, Sequences
+
+
+def as_sequences(rows: Blocks[Rows], offsets: np.ndarray | None) -> Sequences:
+    assert offsets is not None, "the reader and a probe both say where sequences start"
+    return Sequences(rows, offsets)
 
 
 @record
@@ -18,12 +21,15 @@ class SequenceKind(Kind):
     cluster_noun = "phase"
     in_sequence = True
 
-    def sequences(self, rows: Blocks[Rows], offsets: np.ndarray | None) -> Sequences:
-        assert offsets is not None, "the reader and a probe both say where sequences start"
-        return Sequences(rows, offsets)
-
-    def predict(self, method: Any, fitted: Any, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit:
-        return method.predict_blocks(fitted, self.sequences(rows, offsets), run)
+    def predict(
+        self,
+        method: SequenceMethod[object],
+        fitted: object,
+        rows: Blocks[Rows],
+        offsets: np.ndarray | None,
+        run: Runner,
+    ) -> Fit[object]:
+        return method.predict_blocks(fitted, as_sequences(rows, offsets), run)
 
     def as_compared(self, sample: Rows) -> None:
         """Two phases may look alike, so distances do not score them."""

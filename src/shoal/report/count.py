@@ -43,7 +43,9 @@ def _reason(run: Run) -> str:
         f"The method scored {len(scores)} counts from {min(scores)} to {max(scores)}. The best was "
         f"{best} ({number(scores[best])}), and the next {second} ({number(scores[second])})."
     )
-    return reason + f" Its later steps left {counted(found, noun)}." * (best != found)
+    if best != found:
+        reason += f" Its later steps left {counted(found, noun)}."
+    return reason
 
 
 def explain_count(run: Run) -> Count:

@@ -42,18 +42,19 @@ def _cell(day: Day, left: int, top: int, height: int) -> str:
     style = style_of(day.cluster)
     among = f", {day.n_items:,} of {day.total:,}" if day.total > 1 else ""
     label = "" if day.cluster == NOISE else style.label
+    name = f"cluster {label}" if label else style.label
     small = ' class="long"' if len(label) > 2 else ""
     # Thousands of cells with no text of the user's in them, so they skip `element`.
     return (
         f'<rect x="{left}" y="{top}" width="{CELL_WIDTH - 1}" height="{height - 1}" fill="{style.fill}">'
-        f"<title>{day.date}: {'cluster ' * bool(label)}{style.label}{among}</title></rect>"
+        f"<title>{day.date}: {name}{among}</title></rect>"
         f'<text x="{left + 8}" y="{top + height // 2 + 3}" fill="{style.ink}"{small}>{label}</text>'
     )
 
 
 def _strip(first: date, last: date, days: list[Day], weekly: bool, height: int) -> Drawing:
     """A column a week, for up to twelve months from `first`, which is the first of a month."""
-    title = str(first.year) + f"/{last:%y}" * (last.year > first.year)
+    title = f"{first.year}/{last:%y}" if last.year > first.year else str(first.year)
     drawing = Drawing(f"Calendar of {title}", FULL_WIDTH, TOP + height * (1 if weekly else 7) + 4)
 
     def left(day: date) -> int:

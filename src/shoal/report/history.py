@@ -1,8 +1,8 @@
 """How a run came about: its settings, its steps, and what changed since the fit before."""
 
-import re
 from typing import NamedTuple
 
+from shoal.notes import Topic
 from shoal.report.run import Row, Run
 
 _CHANGES = """SELECT changes.cluster, change, from_cluster, earlier.n_items AS items_before,
@@ -12,13 +12,7 @@ _CHANGES = """SELECT changes.cluster, change, from_cluster, earlier.n_items AS i
     LEFT JOIN clusters later ON later.run_id = $run AND later.cluster = changes.cluster
     WHERE changes.run_id = $run ORDER BY change = 'kept', changes.cluster, from_cluster"""
 _UNLISTED = ("kind", "query")  # A query may name the sender's own files.
-# A run's notes are one list of sentences. Each goes to the first topic that it matches.
-_TOPICS = (
-    ("making", r"^(Took|Left out|Rejected|Chose --method) "),
-    ("changes", r"\blast (fit|model)\b"),
-    ("count", r"\b(clusters?|phases?|segments|count|typical shapes)\b"),
-    ("making", ""),
-)
+_SECTIONS: dict[Topic, str] = {"input": "making", "method": "making", "count": "count", "changes": "changes"}
 
 
 class Changes(NamedTuple):
@@ -34,9 +28,10 @@ def changes_since(run: Run) -> Changes | None:
 
 
 def notes_by_topic(run: Run) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {topic: [] for topic, _ in _TOPICS}
-    for note in run.notes:
-        found[next(topic for topic, pattern in _TOPICS if re.search(pattern, note))].append(note)
+    """By the page's section. Those on the input and on the method share one."""
+    found: dict[str, list[str]] = {section: [] for section in _SECTIONS.values()}
+    for text, topic in zip(run.notes, run.note_topics, strict=False):
+        found[_SECTIONS[topic]].append(text)
     return found
 
 

@@ -59,7 +59,9 @@ def _scatter(run: Run, points: np.ndarray, titles: list[str], caption: str, widt
 
 
 def _strips(run: Run, values: np.ndarray) -> Figure:
-    shown = [run.clusters[place].number for place in run.largest(MOST_STRIPS)] + [NOISE] * bool(run.n_noise)
+    shown = [run.clusters[place].number for place in run.largest(MOST_STRIPS)]
+    if run.n_noise:
+        shown.append(NOISE)
     rows = [(float(-row), style_of(cluster).label) for row, cluster in enumerate(shown)]
     y = Ruler(0.4 - len(shown), 0.6, "cluster", lambda *_: rows)
     size = (FULL_WIDTH, 70 + 36 * len(shown))
@@ -69,7 +71,8 @@ def _strips(run: Run, values: np.ndarray) -> Figure:
         own = run.examples.clusters == cluster
         chart.dots(values[own], jitter[own] - row, cluster)
     caption = "One row a cluster. Points are spread up and down only to keep them apart."
-    caption += f" These are the {MOST_STRIPS} largest clusters." * (len(run.clusters) > MOST_STRIPS)
+    if len(run.clusters) > MOST_STRIPS:
+        caption += f" These are the {MOST_STRIPS} largest clusters."
     return Figure(chart, caption + _off_chart(chart, np.column_stack([values, 0 * values])))
 
 
@@ -103,6 +106,6 @@ def draw_points(run: Run) -> list[Figure]:
     if len(run.features) == 2:
         return [_scatter(run, values, run.features, "", FULL_WIDTH)]
     pair = telling_features(run, 2)
-    caption = "The two columns that differ most between clusters, in their own units." * (len(run.clusters) > 1)
+    caption = "The two columns that differ most between clusters, in their own units." if len(run.clusters) > 1 else ""
     titles = [run.features[place] for place in pair]
     return [_scatter(run, values[:, pair], titles, caption, HALF_WIDTH), _projection(run, values)]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from duckdb import DuckDBPyConnection as Connection
 
+from shoal.notes import Topic
 from shoal.report.palette import NOISE
 
 Row = dict[str, Any]
@@ -62,6 +63,7 @@ class Run:
     n_items: int
     n_rejects: int
     notes: list[str]
+    note_topics: list[Topic]
     axis_unit: str | None
     based_on: int | None
     source: str

@@ -45,7 +45,7 @@ class Signal(NamedTuple):
     n_drawn: int
 
 
-class Phases(NamedTuple):
+class PhasePictures(NamedTuple):
     n_sequences: int
     signals: list[Signal]
     timeline: Chart | None
@@ -171,7 +171,7 @@ def _timeline(run: Run, sequences: list[Sequence]) -> Chart:
     return chart
 
 
-def draw_phases(run: Run) -> Phases:
+def draw_phases(run: Run) -> PhasePictures:
     sequences, shares, traced = _first_sequences(run), run.arrays(_MEMBERSHIPS), set(run.examples.ids)
     most = min(MOST_SIGNALS, max(1, SEGMENTS_IN_SIGNALS // len(run.clusters)))
     signals = [_signal(run, sequence, shares) for sequence in sequences[:most] if sequence.name in traced]
@@ -180,4 +180,4 @@ def draw_phases(run: Run) -> Phases:
         row["span"] = row["span"] is not None and (duration if sequences[0].clock == "date" else number)(row["span"])
     [found] = run.rows("SELECT count(DISTINCT coalesce(item_id, '')) AS n FROM segments WHERE run_id = $run")
     timeline = _timeline(run, sequences) if len(sequences) > 1 else None
-    return Phases(found["n"], signals, timeline, len(sequences), lengths)
+    return PhasePictures(found["n"], signals, timeline, len(sequences), lengths)

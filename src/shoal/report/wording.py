@@ -37,7 +37,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(names: Sequence[object], most: int = 8) -> str:
-    parts = [str(name) for name in names[:most]] + [f"{len(names) - most:,} more"] * (len(names) > most)
+    parts = [str(name) for name in names[:most]]
+    if len(names) > most:
+        parts.append(f"{len(names) - most:,} more")
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 

@@ -1,4 +1,4 @@
-"""The servers that Shoal starts, how a command finds one, and what `shoal serve` does with its schedules."""
+"""Prefect and Dask: steps as their tasks, the servers that Shoal starts or finds, and `shoal serve`'s schedules."""
 
 import os
 

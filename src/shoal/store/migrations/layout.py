@@ -4,6 +4,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from shoal.duckdb_file import quoted
 from shoal.schemas.tables import TABLES, VIEWS, Table, literal, view_comments
+from shoal.store.migrations.to_format_2 import FILLS
 
 
 def stored_columns(connection: Connection) -> dict[str, list[str]]:
@@ -47,14 +48,15 @@ def make_views(connection: Connection) -> None:
 
 
 def show_newest_layout(connection: Connection) -> None:
-    """Without writing: temporary objects come before the file's own. What the file lacks is empty or NULL."""
+    """Without writing: temporary objects come before the file's own. What it lacks is empty or in `FILLS`."""
     stored = stored_columns(connection)
     [(database,)] = connection.execute("SELECT current_database()").fetchall()
     for name, table in TABLES.items():
         if name not in stored:
             connection.execute(f"CREATE TEMP TABLE {name} ({_definitions(table)})")
         elif missing := _missing(table, stored[name]):
-            nulls = ", ".join(f'NULL::{kind} AS "{column}"' for column, kind in missing.items())
-            connection.execute(f"CREATE TEMP VIEW {name} AS SELECT *, {nulls} FROM {quoted(database)}.main.{name}")
+            fills = {column: f"({FILLS.get((name, column), 'NULL')})::{kind}" for column, kind in missing.items()}
+            added = ", ".join(f'{fill} AS "{column}"' for column, fill in fills.items())
+            connection.execute(f"CREATE TEMP VIEW {name} AS SELECT *, {added} FROM {quoted(database)}.main.{name}")
     for name, (_, query) in VIEWS.items():
         connection.execute(f"CREATE TEMP VIEW {name} AS {query}")

@@ -1,4 +1,4 @@
-"""Makes each step a named, cached, retried Prefect task.
+"""Makes each step a named, cached, retried Prefect task, tagged with its stage of the chain.
 
 Prefect's cache holds only a small JSON handle per task. The values it names live in the `ValueStore`, and
 are checked on every hit.
@@ -29,6 +29,7 @@ from shoal.serving.recording import TASKS_RUN
 
 T = TypeVar("T")
 R = TypeVar("R")
+Step = Callable[..., Any]
 Handle = dict[str, Any]  # `results`: per call, its values' digests or its error; `files`: other values made
 
 RETRY_DELAYS = [0.5, 2.0, 8.0]
@@ -95,41 +96,43 @@ def _work_key(context: Any, parameters: dict[str, Any]) -> str:
     return str(parameters["work"].key)
 
 
-def _task(function: Callable[..., Any], name: str, **caching: Any) -> Task[..., Any]:
+def _task(function: Step, name: str, stage: str, **caching: Any) -> Task[..., Any]:
     retrying = {"retries": len(RETRY_DELAYS), "retry_delay_seconds": RETRY_DELAYS, "retry_condition_fn": _should_retry}
-    return Task(function, name=name, task_run_name=name, **retrying, **caching)  # type: ignore[arg-type]
+    return Task(function, name=name, task_run_name=name, tags=[stage], **retrying, **caching)  # type: ignore[arg-type]
 
 
 class PrefectRunner(JobRunner):
-    def __init__(self, scratch: Path, progress: Progress, dask: Any = None) -> None:
+    def __init__(self, scratch: Path, progress: Progress, stage_of: Callable[[Step], str], dask: Any = None) -> None:
         super().__init__(scratch, progress)
         self.store = ValueStore(values_folder())
         self.flow_run_id = runtime.flow_run.id
-        self._dask = dask
+        self._stage_of, self._dask = stage_of, dask
         self._latest: list[State[Any]] = []
 
-    def _cached_task(self, name: str, refresh: bool) -> Task[..., Handle]:
+    def _cached_task(self, step: Step, refresh: bool) -> Task[..., Handle]:
         caching = {"cache_key_fn": _work_key, "result_storage": records_folder(), "result_serializer": "json"}
-        return _task(_do, name, persist_result=True, refresh_cache=refresh or None, **caching)
+        return _task(
+            _do, step.__name__, self._stage_of(step), persist_result=True, refresh_cache=refresh or None, **caching
+        )
 
-    def _start(self, name: str, works: list[Work], refresh: bool, remote: bool) -> list[State[Any]]:
-        task = self._cached_task(name, refresh)
+    def _start(self, step: Step, works: list[Work], refresh: bool, remote: bool) -> list[State[Any]]:
+        task = self._cached_task(step, refresh)
         TASKS_RUN[self.flow_run_id] += len(works)
         if remote:
             return self._dask.run(task, works, self._latest, self.progress)
         works[0].advance = self.progress.advance
         return [task(works[0], return_state=True, wait_for=self._latest)]
 
-    def _perform(self, name: str, works: list[Work], *, refresh: bool = False, remote: bool = False) -> list[Any]:
+    def _perform(self, step: Step, works: list[Work], *, refresh: bool = False, remote: bool = False) -> list[Any]:
         """One task per work, run again where the cache's answer is damaged. Returns each call's result."""
         started = time.perf_counter()
-        states = self._start(name, works, refresh, remote)
+        states = self._start(step, works, refresh, remote)
         for index, (work, state) in enumerate(zip(works, states, strict=True)):
             if state.name == "Cached" and not work.is_whole(state.result()):
-                [states[index]] = self._start(name, [work], True, remote)
+                [states[index]] = self._start(step, [work], True, remote)
         results = [result for state in states for result in state.result()["results"]]
         self._latest = states
-        self.record(name, all(state.name == "Cached" for state in states), time.perf_counter() - started)
+        self.record(step.__name__, all(state.name == "Cached" for state in states), time.perf_counter() - started)
         return results
 
     def _values(self, digests: list[str]) -> Entries:
@@ -139,10 +142,10 @@ class PrefectRunner(JobRunner):
         name = call.step.__name__
         if self._dask is None or call.units == 1:
             self.progress.start(name, call.units)
-            return call.result(self._values(self._perform(name, [Work([call], self.store)])[0]))
+            return call.result(self._values(self._perform(call.step, [Work([call], self.store)])[0]))
         works = [Work([call.part(blocks)], self.store) for blocks in self._dask.shares(call.units)]
         self.progress.start(name, len(works))
-        values = self._values([digest for part in self._perform(name, works, remote=True) for digest in part])
+        values = self._values([digest for part in self._perform(call.step, works, remote=True) for digest in part])
         return call.result([reduce(call.merge, values)] if call.merge else values)
 
     def produce(self, step: Callable[..., R], *, reusable: bool, **params: Any) -> R:
@@ -156,24 +159,25 @@ class PrefectRunner(JobRunner):
 
         params |= {"hold": hold, "scratch": self.scratch}  # After the key is taken: they are no part of it.
         self.progress.start(step.__name__)
-        return self._values(self._perform(step.__name__, [work], refresh=not reusable)[0])[0]
+        return self._values(self._perform(step, [work], refresh=not reusable)[0])[0]
 
     def act(self, step: Callable[..., R], *inputs: Any) -> R:
         results: list[R] = []  # Kept from Prefect, which would walk through them.
         self.progress.start(step.__name__)
-        task = _task(lambda: results.append(step(*inputs)), step.__name__, cache_policy=NO_CACHE, persist_result=False)
+        name, stage = step.__name__, self._stage_of(step)
+        task = _task(lambda: results.append(step(*inputs)), name, stage, cache_policy=NO_CACHE, persist_result=False)
         TASKS_RUN[self.flow_run_id] += 1
         task(wait_for=self._latest)
         return results[0]
 
     def _execute_together(self, calls: list[Call]) -> list[Any]:
-        name = calls[0].step.__name__
-        self.progress.start(name, sum(call.units for call in calls))
+        step = calls[0].step
+        self.progress.start(step.__name__, sum(call.units for call in calls))
         shares = self._dask.shares(len(calls)) if self._dask else [slice(None)]
         works = [Work(calls[share], self.store, grouped=True) for share in shares]
         return [
             InputError(result["error"]) if isinstance(result, dict) else call.result(self._values(result))
-            for call, result in zip(calls, self._perform(name, works, remote=bool(self._dask)), strict=True)
+            for call, result in zip(calls, self._perform(step, works, remote=bool(self._dask)), strict=True)
         ]
 
     def each_group(self, work: Callable[[T, Runner], R], groups: Sequence[T]) -> list[R | InputError]:

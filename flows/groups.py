@@ -1,4 +1,4 @@
-"""What every flow does around its own steps: each group in turn, then validate and persist."""
+"""Runs the middle of a chain once for each value of `--by`. Without it, all items are one group."""
 
 from collections.abc import Callable
 
@@ -10,19 +10,14 @@ from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
 from shoal.engine.values import join_blocks
 from shoal.errors import InputError, describe_failure
-from shoal.readers.batches import Reading
 from shoal.schemas.arrow import from_columns
 from shoal.schemas.job import Job
-from shoal.schemas.reading import ReadOptions
-from shoal.schemas.recipe import Recipe
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.examples import item_columns
-from shoal.tasks.ingest import Dataset, Group, read_dataset
-from shoal.tasks.persist import Command, persist
-from shoal.tasks.summary import Summary, summarise
-from shoal.tasks.validate import validate
+from shoal.tasks.ingest import Group, Ingested
+from shoal.tasks.persist import Command
 
-GroupSteps = Callable[[Group, Reading, Runner], GroupResult]
+GroupSteps = Callable[[Group, Runner], GroupResult]
 
 
 def _failed(group: Group, error: InputError) -> GroupResult:
@@ -37,39 +32,37 @@ def _failed(group: Group, error: InputError) -> GroupResult:
     return GroupResult(group, {"rejects": Blocks(tables, group.items.sizes)}, error=reason)
 
 
-def _rejects_table(dataset: Dataset) -> pa.Table:
-    rejects = dataset.reading.rejects
-    keys = pa.array([group.key for group in dataset.groups], pa.string())
+def _rejects_table(ingested: Ingested) -> pa.Table:
+    rejects = ingested.reading.rejects
+    keys = pa.array([group.key for group in ingested.groups], pa.string())
     run_ids = pc.index_in(rejects["group_key"], keys).cast(pa.int64())
     return from_columns("rejects", 0, item_columns(rejects)).set_column(0, "run_id", run_ids)
 
 
-def _each_group(steps: GroupSteps, dataset: Dataset, by: str | None, run: JobRunner) -> list[GroupResult]:
+def _run_groups(steps: GroupSteps, ingested: Ingested, run: JobRunner) -> list[GroupResult]:
+    by = ingested.options.by
+
     def work(group: Group, runner: Runner) -> GroupResult:
         if group.data.n_rows == 0:
             raise InputError(f"these items have no {by}" if by and group.key is None else "every item was rejected")
-        return steps(group, dataset.reading, runner)
+        return steps(group, runner)
 
     if by is None:
-        return [work(dataset.groups[0], run)]
-    outcomes = list(zip(dataset.groups, run.each_group(work, dataset.groups), strict=True))
+        return [work(ingested.groups[0], run)]
+    outcomes = list(zip(ingested.groups, run.each_group(work, ingested.groups), strict=True))
     results = [_failed(group, outcome) if isinstance(outcome, InputError) else outcome for group, outcome in outcomes]
     if all(result.error for result in results):
         raise InputError(f"every group of {by} failed; for {results[0].group.key!r}: {results[0].error}")
     return results
 
 
-def run_chain(
-    job: Job, options: ReadOptions, steps: GroupSteps, run: JobRunner, recipe: Recipe | None = None
-) -> Summary:
-    dataset = read_dataset(options, run, recipe)
-    results = _each_group(steps, dataset, options.by, run)
-    rejects = _rejects_table(dataset)
+def for_each_group(steps: GroupSteps, job: Job, ingested: Ingested, run: JobRunner) -> Command:
+    """Take every group through `steps`, and join their tables."""
+    results = _run_groups(steps, ingested, run)
+    rejects = _rejects_table(ingested)
     parts: dict[str, list[Blocks[pa.Table]]] = {"rejects": [Blocks([rejects], [len(rejects)])]}
     for result in results:
         for name, blocks in result.tables.items():
             parts.setdefault(name, []).append(blocks)
     tables = {name: join_blocks(run.store, blocks) for name, blocks in parts.items()}
-    run(validate, **tables)
-    command = Command(job, options, dataset, results, tables)
-    return summarise(command, run.act(persist, command, run))
+    return Command(job, ingested, results, tables)

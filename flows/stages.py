@@ -1,0 +1,146 @@
+"""The chain's stages, and the steps in each. Prefect shows a task's stage as its tag.
+
+An entry is a step, or a module or package that stands for all of its steps. The narrowest entry wins.
+Each method's table imports late, so that a command loads only the method that it uses.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from types import ModuleType
+from typing import Any, Literal
+
+from shoal.methods import curves, points
+from shoal.numerics import density, graph, neighbours, prepare, sampling
+from shoal.tasks import describe, examples, ingest, persist, profiles, segments, validate
+
+Stage = Literal["ingest", "prepare", "matrix", "solve", "assign", "describe", "validate", "persist"]
+Step = Callable[..., Any]
+Stages = dict[Stage, list[Step | ModuleType]]
+
+
+def _shared() -> Stages:
+    return {
+        "ingest": [ingest],
+        "prepare": [prepare, sampling, curves.flatten_curves],
+        "matrix": [neighbours],
+        "solve": [graph, density],
+        "assign": [curves.set_flat_apart, points.number_clusters],
+        "describe": [describe, examples, profiles, segments],
+        "validate": [validate],
+        "persist": [persist],
+    }
+
+
+def _shape() -> Stages:
+    """Describes each curve by features, and clusters those as `_landmark` does."""
+    from shoal.methods.landmark.refined import assign_rows, build_affinity
+    from shoal.methods.shape import continuum, features, method, view
+    from shoal.numerics.graph.spectral import solve_eigen
+
+    return {
+        "prepare": [features, view, continuum.detect_variety],
+        "matrix": [build_affinity],
+        "solve": [solve_eigen, continuum.find_continuum],
+        "assign": [assign_rows, continuum.assign_to_shapes],
+        "describe": [method.score_silhouette],
+    }
+
+
+def _inner_product() -> Stages:
+    from shoal.methods.inner_product import method, refined
+
+    return {
+        "prepare": [refined.choose_frame],
+        "matrix": [method.gram_matrix, method.gram_matrix_by_curve],
+        "solve": [method.solve_gram, refined],
+        "assign": [method.assign],
+    }
+
+
+def _landmark() -> Stages:
+    from shoal.methods.landmark import patent, refined
+    from shoal.numerics.graph.spectral import solve_eigen
+
+    return {
+        "matrix": [refined.build_affinity, patent.sum_distances, patent.build_patent_affinity],
+        "solve": [solve_eigen, refined.try_counts, patent.embedding_basis, patent.embed_rows, patent.cluster_embedding],
+        "assign": [refined.assign_rows, refined.label_block, patent.assign_to_centres, patent.label_patent_block],
+    }
+
+
+def _propagation() -> Stages:
+    from shoal.methods.propagation import graph, labels, patent
+    from shoal.numerics.graph.spectral import solve_eigen
+
+    return {
+        "prepare": [patent.gather_rows],
+        "matrix": [graph.propagate_affinity, graph, patent],
+        "solve": [solve_eigen, labels.score_eigengaps, labels.cluster_eigenvectors, patent.cluster_rows],
+        "assign": [labels.label_landmarks, labels.assign_to_landmarks],
+    }
+
+
+def _data_field() -> Stages:
+    """Its matrix is the potential on a grid. It has no eigenproblem: clusters grow from the potential's peaks."""
+    from shoal.methods.data_field import grid, patent, refined
+    from shoal.numerics.density.valleys import grow_clusters
+
+    return {
+        "prepare": [patent.measure_box, patent.choose_parts],
+        "matrix": [grid, refined.compute_field, patent.count_box_cells, patent.compute_whole_field],
+        "solve": [grow_clusters, refined.grade_cells, patent],
+        "assign": [refined.assign_to_cells, patent.assign_to_box_cells],
+    }
+
+
+def _ordered_fcm() -> Stages:
+    """Its matrix is the cost of each stretch in each phase. Dynamic programming and fuzzy sweeps solve it."""
+    from shoal.methods.ordered_fcm import (
+        cells,
+        choice,
+        context,
+        exemplars,
+        patent,
+        phases,
+        ranking,
+        readings,
+        refined,
+        sweeps,
+    )  # fmt: skip
+
+    return {
+        "prepare": [ranking, readings, context, cells, refined.collect_examples, patent.fill_gaps],
+        "matrix": [refined.fit_level_costs, phases.cost_cells, choice],
+        "solve": [refined.split_by_level, refined.split_by_pattern, phases, exemplars, sweeps, patent],
+        "assign": [sweeps.share_samples, sweeps.assign_samples, patent.assign_swept],
+    }
+
+
+METHOD_STAGES: dict[str, Callable[[], Stages]] = {
+    "shoal.methods.shape": _shape,
+    "shoal.methods.inner_product": _inner_product,
+    "shoal.methods.landmark": _landmark,
+    "shoal.methods.propagation": _propagation,
+    "shoal.methods.data_field": _data_field,
+    "shoal.methods.ordered_fcm": _ordered_fcm,
+}
+
+
+def _dotted_name(entry: Step | ModuleType) -> str:
+    return entry.__name__ if isinstance(entry, ModuleType) else f"{entry.__module__}.{entry.__name__}"
+
+
+@cache
+def _stages_by_name(package: str) -> dict[str, Stage]:
+    stages = METHOD_STAGES.get(package, _shared)()
+    return {_dotted_name(entry): stage for stage, entries in stages.items() for entry in entries}
+
+
+def stage_of(step: Step) -> Stage:
+    stages = _stages_by_name(step.__module__.rpartition(".")[0])
+    name = _dotted_name(step)
+    while name:
+        if name in stages:
+            return stages[name]
+        name = name.rpartition(".")[0]
+    raise LookupError(f"the step {_dotted_name(step)} has no stage: add it to flows/stages.py")

@@ -1,0 +1,1 @@
+"""What a command says when it ends, for the terminal and for Prefect's artifact."""
