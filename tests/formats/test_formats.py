@@ -9,9 +9,13 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from helpers import column, execute, killed_after, query
+from helpers import Analyst, column, execute, killed_after, query
+from shoal.engine.codec import encode
 from shoal.schemas.tables import FORMAT_VERSION, TABLES, Table
 from shoal.store.access import reading, writing
+from shoal.store.job_models import write_job_model
+from shoal.store.models import latest_models
+from shoal.store.numbering import trace_lineage
 
 LAYOUT = "SELECT table_name, column_name, data_type, comment FROM duckdb_columns() WHERE NOT internal ORDER BY ALL"
 MODEL_RECORDS = """Box BoxModel Continuum CurveModel Exemplars FieldModel FilterBank FormView Frame Gauges GraphModel
@@ -42,6 +46,14 @@ def all_rows(tables):
     return {name: query(f"FROM {name} ORDER BY ALL") for name in tables}
 
 
+def live_models():
+    """The content of each, whatever its stored form."""
+    with reading(Path("shoal.duckdb")) as connection:
+        jobs = connection.execute("SELECT DISTINCT job FROM latest_runs").fetchall()
+        models = [stored for (job,) in jobs for stored in latest_models(connection, job).values()]
+    return {stored.run_id: encode(stored.load()).digest() for stored in models}
+
+
 def table_names():
     return column("SELECT table_name FROM duckdb_tables()")
 
@@ -60,6 +72,9 @@ def test_waiting_runs_load_and_every_model_keeps_its_labels_and_its_numbers(shoa
     for job in expected["commands"]:
         shoal("predict", job, f"{job}.csv", "--direct")
     assert labels_by_job("latest_predictions") == expected["labels"]
+    differences = """SELECT max(abs(new.confidence - old.confidence)), max(abs(new.novelty - old.novelty))
+        FROM latest_predictions new JOIN latest_assignments old USING (job, item)"""
+    assert max(query(differences)[0]) < 1e-3
 
     numbers = "SELECT job, group_key, cluster FROM clusters JOIN latest_runs USING (run_id) ORDER BY ALL"
     before, old_fits = query(numbers), column("SELECT run_id FROM latest_runs ORDER BY job, group_key")
@@ -67,6 +82,41 @@ def test_waiting_runs_load_and_every_model_keeps_its_labels_and_its_numbers(shoa
         shoal(*command, "--seed", 1)  # An identical model would keep its numbers without the old one being asked.
     assert column("SELECT based_on FROM latest_runs ORDER BY job, group_key") == old_fits
     assert query(numbers) == before
+    assert not [model for model in column("SELECT model FROM models") if '"record"' in model]
+
+
+@pytest.mark.usefixtures("nothing_waits")
+def test_predict_works_before_the_upgrade(shoal, expected):
+    with Analyst():
+        shoal("predict", "form", "form.csv", "--direct", expect=75)
+        assert column("FROM shoal_format") == [1]
+    shoal("runs")
+    assert labels_by_job("latest_predictions")["form"] == expected["labels"]["form"]
+
+
+@pytest.mark.usefixtures("nothing_waits")
+def test_the_same_model_in_a_newer_form_keeps_its_numbers_without_being_asked():
+    with reading(Path("shoal.duckdb")) as connection:
+        [previous] = latest_models(connection, "refit").values()
+    model = previous.load()
+    digest = encode(write_job_model(model)).digest()
+    assert digest != previous.digest
+    lineage = trace_lineage(previous, model, digest, probe=None)
+    assert lineage.numbering.numbers.tolist() == previous.numbers.tolist() and lineage.note is None
+
+
+@pytest.mark.usefixtures("nothing_waits")
+def test_a_damaged_model_is_left_as_it_is_and_blocks_nothing(shoal, expected):
+    of_job = "run_id IN (SELECT run_id FROM runs WHERE job = '{}')".format
+    execute(f"DELETE FROM model_arrays WHERE position = 0 AND {of_job('unscaled')}")
+    execute(f"UPDATE models SET model = 'not JSON' WHERE {of_job('weights')}")
+    damaged = f"FROM models WHERE {of_job('unscaled')} OR {of_job('weights')} ORDER BY run_id"
+    before = query(damaged)
+    shoal("predict", "refit", "refit.csv", "--direct")
+    assert column("FROM shoal_format") == [FORMAT_VERSION] and query(damaged) == before
+    assert "is damaged" in shoal("predict", "unscaled", "unscaled.csv", "--direct", expect=2).err
+    shoal(*expected["commands"]["unscaled"])
+    shoal("predict", "unscaled", "unscaled.csv", "--direct")
 
 
 @pytest.mark.usefixtures("nothing_waits")
@@ -86,11 +136,19 @@ def test_the_upgrade_keeps_every_row_and_a_kill_during_it_leaves_the_old_format_
     execute("CREATE VIEW mine AS SELECT job FROM latest_runs")
     tables, layout = table_names(), query(LAYOUT)
     rows = all_rows(tables)
+    old_columns = dict(
+        query("SELECT table_name, string_agg('\"' || column_name || '\"') FROM duckdb_columns() GROUP BY 1")
+    )
+    converted = {"models", "model_arrays", "shoal_format"}
+    kept = [f"SELECT {old_columns[name]} FROM {name} ORDER BY ALL" for name in tables if name not in converted]
+    kept.append("SELECT * EXCLUDE (model, digest) FROM models ORDER BY ALL")
+    kept_rows, models = list(map(query, kept)), live_models()
     killed_after("shoal.store.database:upgrade", "prune", "--keep", "99")
     assert (all_rows(table_names()), query(LAYOUT)) == (rows, layout)
 
     shoal("prune", "--keep", 99)
-    assert all_rows(tables) == rows | {"shoal_format": [(FORMAT_VERSION,)]}
+    assert list(map(query, kept)) == kept_rows and live_models() == models
+    assert column("FROM shoal_format") == [FORMAT_VERSION]
     assert set(column("FROM shoal_commands")) == set(column("SELECT command_id FROM runs"))
     assert int.from_bytes(Path("shoal.duckdb").read_bytes()[12:20], "little") == 64  # The storage version of 1.0.
     assert "refit" in column("FROM mine")

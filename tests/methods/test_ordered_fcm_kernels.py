@@ -9,7 +9,7 @@ from shoal.datasets.sequences import level_shifts
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
 from shoal.methods.ordered_fcm import levels
-from shoal.methods.ordered_fcm.cells import Cells, pool, summarise_cells
+from shoal.methods.ordered_fcm.cells import CellRule, Cells, pool, summarise_cells
 from shoal.methods.ordered_fcm.dynamic_programs import align, best_splits, space_out
 from shoal.methods.ordered_fcm.readings import SPIKE, Gauges, read_sequences
 from shoal.methods.ordered_fcm.windows import find_alike, window_reader
@@ -77,7 +77,7 @@ def test_level_searches_equal_costs_taken_from_the_samples(seed):
 
     inner, savings = levels.rank_edges(cells, weights, floors, 1)
     np.testing.assert_allclose(np.c_[inner, savings][::-1], reference.greedy_removals(cost, 13))
-    scores, splits = levels.split_levels(cells, levels.Weighing(weights, floors, 2, [0, 13], weights), 4, 1)
+    scores, splits = levels.split_levels(cells, levels.LevelCost(weights, floors, 2, [0, 13], weights), 4, 1)
     for count in range(1, 5):
         lowest, best = reference.best_split(cost, 13, count)
         assert splits[count - 1].tolist() == best
@@ -87,7 +87,7 @@ def test_level_searches_equal_costs_taken_from_the_samples(seed):
 def test_pooled_cells_hold_the_moments_of_their_samples():
     values = np.random.default_rng(0).normal(5, 1, (500, 2)).astype(np.float32)
     values[::7, 0] = np.nan
-    cells = summarise_cells(readings_of(values)[0], np.array([0, 180, 500]), np.ones(2), cells=8)
+    cells = summarise_cells(readings_of(values)[0], np.array([0, 180, 500]), np.ones(2), rule=CellRule(8))
     for moments, part in zip(pool(cells, np.array([0, 180, 500])), np.split(values, [180]), strict=True):
         counts = (~np.isnan(part)).sum(axis=0)
         expected = [counts, np.nanmean(part, axis=0), counts * np.nanvar(part, axis=0)]

@@ -1,4 +1,4 @@
-"""Values as JSON and plain arrays, never pickle: the form of the cache, waiting runs and stored models."""
+"""Values as JSON and plain arrays, never pickle. Records are for the cache only: what lasts holds none."""
 
 import hashlib
 import json
@@ -95,7 +95,8 @@ def decode(node: Any, buffers: Sequence[Any]) -> Any:
     return node
 
 
-def read_value(path: Path) -> Any:
+def read_parts(path: Path) -> tuple[Any, list[memoryview]]:
+    """The parsed JSON and the buffers of a file, for `decode`."""
     with path.open("rb") as file:
         # A mapping holds a file descriptor, of which a process has few: map only what is large.
         # Both forms are writable, as fresh arrays are, so that numba compiles each kernel once.
@@ -110,7 +111,11 @@ def read_value(path: Path) -> Any:
         start = end + -end % ALIGNMENT
         end = start + size
         buffers.append(data[start:end])
-    return decode(tree, buffers)
+    return tree, buffers
+
+
+def read_value(path: Path) -> Any:
+    return decode(*read_parts(path))
 
 
 def file_digest(path: Path) -> str:

@@ -1,8 +1,7 @@
 """Records: the structured values that steps pass on and models are made of.
 
 A record holds arrays, numbers, text, None, lists, tuples, dicts with text keys and other records, so it can
-be cached and stored without pickle. Stored models name their records and fields: renaming one needs a
-migration.
+be cached without pickle. A stored model holds none (see `methods/tags.py`), so any may be renamed.
 """
 
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ RECORD_TYPES: dict[str, type] = {}
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 def record(cls: type[T]) -> type[T]:
-    """Make `cls` a frozen dataclass that can be stored under its name."""
+    """Make `cls` a frozen dataclass that can be cached under its name."""
     known = RECORD_TYPES.get(cls.__name__, cls)
     if known.__module__ != cls.__module__:
         raise TypeError(f"{known.__module__} already has a record named {cls.__name__}")

@@ -11,7 +11,9 @@ from shoal.engine.runner import Runner
 from shoal.engine.threads import slices
 from shoal.errors import InputError
 from shoal.estimators.base import FLOATS, Estimator
-from shoal.methods.curves import CurveMethod
+from shoal.methods.curves import CurveMethod, CurveModel
+from shoal.methods.points import NumberedModel
+from shoal.methods.results import Model
 from shoal.numerics.prepare.resample import resample_blocks
 
 
@@ -31,7 +33,7 @@ def end_to_end(arrays: Any, what: str) -> tuple[np.ndarray, np.ndarray]:
     return values, np.cumsum([0, *map(len, parts)], dtype=np.int64)
 
 
-def curve_blocks(estimator: Estimator, curves: Any, *, reset: bool) -> Blocks[Curves]:
+def curve_blocks(estimator: Estimator[Model], curves: Any, *, reset: bool) -> Blocks[Curves]:
     if _is_ragged(curves):
         values, offsets = end_to_end(curves, "curve")
     else:
@@ -57,7 +59,7 @@ def curve_blocks(estimator: Estimator, curves: Any, *, reset: bool) -> Blocks[Cu
     return Blocks(blocks, [part.stop - part.start for part in parts])
 
 
-class CurveEstimator(CurveMethod, Estimator):
+class CurveEstimator(CurveMethod[Model], Estimator[NumberedModel[CurveModel[Model]]]):
     def fit(self, X: Any, y: None = None) -> Self:
         """Cluster a 2-D or 3-D array, or a list of arrays, each (length,) or (length, channels).
 

@@ -10,7 +10,8 @@ from shoal.engine.blocks import split_rows
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.estimators.base import FLOATS, Estimator
-from shoal.methods.points import PointMethod
+from shoal.methods.points import NumberedModel, PointMethod
+from shoal.methods.results import Model
 
 
 def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray | None:
@@ -25,7 +26,7 @@ def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray |
     return weights
 
 
-class PointEstimator(PointMethod, Estimator):
+class PointEstimator(PointMethod[Model], Estimator[NumberedModel[Model]]):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, (n, d). Columns are not rescaled."""
         values = validate_data(self, X, dtype=FLOATS, order="C", ensure_min_samples=2)

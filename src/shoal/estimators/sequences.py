@@ -11,6 +11,7 @@ from shoal.engine.blocks import split_rows
 from shoal.engine.runner import Runner
 from shoal.estimators.base import FLOATS, Estimator
 from shoal.estimators.curves import end_to_end
+from shoal.methods.results import Model
 from shoal.methods.sequences import SequenceMethod, Sequences
 
 
@@ -23,7 +24,7 @@ def _is_many(X: Any) -> bool:
     return hasattr(X[0], "shape") or len({np.shape(part) for part in X}) > 1
 
 
-class SequenceEstimator(SequenceMethod, Estimator):
+class SequenceEstimator(SequenceMethod[Model], Estimator[Model]):
     """After `fit`, besides what every method has: `segments_`, `boundaries_` (the first sample of each segment
     that does not start a sequence) and `memberships_` (sparse, samples by phases). Several sequences are
     counted end to end, in these as in `labels_`.

@@ -40,7 +40,9 @@ class Kind(ABC):
         return split_rows(values)
 
     @abstractmethod
-    def predict(self, method: Any, fitted: Any, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit:
+    def predict(
+        self, method: Any, fitted: Any, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner
+    ) -> Fit[object]:
         """Label the result of `to_rows` with a method's model. `offsets` is where each sequence starts."""
 
     @abstractmethod

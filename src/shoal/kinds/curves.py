@@ -1,13 +1,13 @@
 """Curves: resampled to one length, and compared by shape."""
 
-from typing import Any
-
 import numpy as np
 
 from shoal.engine.blocks import Blocks, Curves, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.kinds.base import Kind
+from shoal.methods.curves import CurveMethod, CurveModel
+from shoal.methods.points import NumberedModel
 from shoal.methods.results import Fit
 from shoal.numerics.prepare.normalise import normalise
 from shoal.numerics.prepare.resample import resample_blocks
@@ -28,7 +28,14 @@ class CurveKind(Kind):
         end_to_end = values.transpose(0, 2, 1).reshape(-1, channels)
         return Blocks([Curves(end_to_end, np.arange(count + 1) * points)], [count])
 
-    def predict(self, method: Any, fitted: Any, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit:
+    def predict(
+        self,
+        method: CurveMethod[object],
+        fitted: NumberedModel[CurveModel[object]],
+        rows: Blocks[Rows],
+        offsets: np.ndarray | None,
+        run: Runner,
+    ) -> Fit[object]:
         return Fit(fitted, method.predict_blocks(fitted, rows, run))
 
     def as_compared(self, sample: Rows) -> Rows:

@@ -1,6 +1,6 @@
 """A job's stored model: the method's own, with all that comes before and after it."""
 
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from shoal.kinds.base import Kind
 from shoal.kinds.curves import CurveKind
 from shoal.kinds.points import PointKind
 from shoal.kinds.sequences import SequenceKind
-from shoal.methods.curves import PointsOfCurves
-from shoal.methods.points import PointMethod
+from shoal.methods.base import Method
+from shoal.methods.curves import CurveMethod, CurveModel, PointsOfCurves
+from shoal.methods.points import NumberedModel, PointMethod
 from shoal.methods.registry import METHODS
 from shoal.methods.results import Assignment, Fit
+from shoal.methods.sequences import SequenceMethod
 from shoal.numerics.prepare.scaling import Scaling
 from shoal.schemas.reading import KindName
 from shoal.schemas.recipe import Recipe
@@ -33,7 +35,7 @@ class JobModel:
     recipe: Recipe
     columns: list[str]
     scaling: Scaling | None
-    fitted: Any
+    fitted: object  # The method's own model, whose type follows from `kind` and `method`.
     shares: np.ndarray  # Of the training items, by label.
     usual_misfit: np.ndarray  # By label, then for unassigned items: above it an item is novel.
 
@@ -47,7 +49,15 @@ class Probe:
     offsets: np.ndarray | None = None  # Where each sequence starts.
 
 
-def build_method(kind: str, method: str, params: dict[str, Any]) -> Any:
+@overload
+def build_method(kind: Literal["points"], method: str, params: dict[str, Any]) -> PointMethod[object]: ...
+@overload
+def build_method(kind: Literal["curves"], method: str, params: dict[str, Any]) -> CurveMethod[object]: ...
+@overload
+def build_method(kind: Literal["segment"], method: str, params: dict[str, Any]) -> SequenceMethod[object]: ...
+@overload
+def build_method(kind: str, method: str, params: dict[str, Any]) -> Method[Any]: ...
+def build_method(kind: str, method: str, params: dict[str, Any]) -> Method[Any]:
     """`params` may be text, as `--set` gives them."""
     chosen = METHODS[method].load()
     if "n_clusters" in params and "n_clusters" not in chosen.parameter_names():
@@ -62,6 +72,7 @@ def build_method(kind: str, method: str, params: dict[str, Any]) -> Any:
 def kind_of(model: JobModel) -> Kind:
     """What prepares new rows as the fit's were."""
     if model.kind == "curves":
+        assert isinstance(model.fitted, NumberedModel) and isinstance(model.fitted.model, CurveModel)
         return CurveKind(model.fitted.model.length)
     if model.kind == "segment":
         return SequenceKind()
@@ -69,7 +80,7 @@ def kind_of(model: JobModel) -> Kind:
     return PointKind(model.scaling)
 
 
-def apply_model(model: JobModel, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit:
+def apply_model(model: JobModel, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit[object]:
     """Label the result of the kind's `to_rows`."""
     method = build_method(model.kind, model.method, model.params)
     return kind_of(model).predict(method, model.fitted, rows, offsets, run)

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import cache
 from numbers import Integral
-from typing import Annotated, Any, Literal, Self, get_type_hints
+from typing import Annotated, Any, Generic, Literal, Self, get_type_hints
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from shoal.errors import InputError
+from shoal.methods.results import Model
+from shoal.methods.tags import Stored
 
 MAX_CLUSTERS = 1000
 
@@ -23,9 +25,17 @@ def _parameter_rules(constructor: Callable[..., None]) -> dict[str, TypeAdapter[
     return {name: TypeAdapter(hint) for name, hint in hints.items() if name != "return"}
 
 
-class Method:
+class Method(Generic[Model]):
     n_clusters: Any
     random_state: RandomState
+
+    def write_model(self, model: Model) -> Stored:
+        """All that prediction needs, constants too, as plain values and arrays under a tag."""
+        raise NotImplementedError
+
+    def read_model(self, stored: Stored) -> Model:
+        """From any tag that a release has written for this method."""
+        raise NotImplementedError
 
     @classmethod
     def parameter_names(cls) -> list[str]:

@@ -1,6 +1,6 @@
 """The base of methods that cluster curves: resampling, normalising, and the group of flat curves."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Generic, Self
 
 import numpy as np
 from pydantic import Field
@@ -16,9 +16,13 @@ from shoal.methods.points import (
     count_distinct,
     number_by_size,
     number_clusters,
+    read_numbered,
     require_items,
+    write_numbered,
 )
-from shoal.methods.results import Assignment, Fit
+from shoal.methods.results import Assignment, Fit, Model, Model_co
+from shoal.methods.tags import Stored, require_tag
+from shoal.notes import Note
 from shoal.numerics.prepare.normalise import Normalisation, normalise
 
 MAX_LENGTH = 1_000_000
@@ -28,11 +32,13 @@ Length = Annotated[int, Field(ge=2, le=MAX_LENGTH)] | None
 
 
 @record
-class CurveModel:
-    model: Any  # None when every curve was flat.
+class CurveModel(Generic[Model_co]):
+    model: Model_co | None  # None when every curve was flat.
     length: int
     channels: int
     flat_apart: bool  # False when one cluster was asked for.
+    normalisation: Normalisation
+    precise: bool  # Whether normalised curves stay float64.
 
 
 def set_flat_apart(shaped: Assignment | None, curves: Rows, normalised: Rows, *, apart: bool) -> Assignment:
@@ -50,8 +56,8 @@ def _count_weighted(blocks: Blocks[Rows]) -> int:
     return sum(int(np.count_nonzero(block.weights_or_ones())) for block in blocks)
 
 
-class CurveMethod(Method):
-    """A subclass writes `run_steps` and `predict_steps`, as for points.
+class CurveMethod(Method[NumberedModel[CurveModel[Model]]]):
+    """A subclass writes `run_steps`, `predict_steps`, `write_own` and `read_own`, as for points.
 
     Their blocks are normalised, (n, channels, length). Flat and unusable curves are zeros of weight 0, and
     whatever label the subclass gives them is replaced.
@@ -61,11 +67,45 @@ class CurveMethod(Method):
     normalize: Normalisation = "center-unit"
     variant: str = "refined"
 
-    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
+    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[Model]:
         raise NotImplementedError
 
-    def predict_steps(self, model: Any, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+    def predict_steps(self, model: Model, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         raise NotImplementedError
+
+    def write_own(self, model: Model) -> Stored:
+        raise NotImplementedError
+
+    def read_own(self, stored: Stored) -> Model:
+        raise NotImplementedError
+
+    def write_model(self, model: NumberedModel[CurveModel[Model]]) -> Stored:
+        return write_numbered(model, self._write_curve_model)
+
+    def read_model(self, stored: Stored) -> NumberedModel[CurveModel[Model]]:
+        return read_numbered(stored, self._read_curve_model)
+
+    def _write_curve_model(self, model: CurveModel[Model]) -> Stored:
+        return {
+            "tag": "curves/1",
+            "model": None if model.model is None else self.write_own(model.model),
+            "length": model.length,
+            "channels": model.channels,
+            "flat_apart": model.flat_apart,
+            "normalisation": model.normalisation,
+            "precise": model.precise,
+        }
+
+    def _read_curve_model(self, stored: Stored) -> CurveModel[Model]:
+        require_tag(stored, "curves/1")
+        return CurveModel(
+            model=None if stored["model"] is None else self.read_own(stored["model"]),
+            length=stored["length"],
+            channels=stored["channels"],
+            flat_apart=stored["flat_apart"],
+            normalisation=stored["normalisation"],
+            precise=stored["precise"],
+        )
 
     def choose_length(self, curves: Blocks[Curves]) -> int:
         if self.length is not None:
@@ -76,32 +116,35 @@ class CurveMethod(Method):
         mean = sum(len(block.values) for block in curves) / curves.n_rows
         return max(2, longest if self.variant == "patent" else min(longest, int(MAX_STRETCH * mean)))
 
-    def normalise_blocks(self, curves: Blocks[Rows], run: Runner) -> Blocks[Rows]:
-        return run.map(normalise, curves, mode=self.normalize, precise=self.variant == "patent")
-
-    def fit_blocks(self, curves: Blocks[Rows], run: Runner) -> Fit:
+    def fit_blocks(self, curves: Blocks[Rows], run: Runner) -> Fit[NumberedModel[CurveModel[Model]]]:
         """Fit resampled curves."""
         method = self.checked()
-        normalised = method.normalise_blocks(curves, run)
+        precise = method.variant == "patent"
+        normalised = run.map(normalise, curves, mode=method.normalize, precise=precise)
         usable, asked = _count_weighted(curves), method.count
         flat = usable - _count_weighted(normalised)
         distinct = count_distinct(normalised, asked or 1)
         require_items(usable, asked, distinct + (flat > 0))
         apart = asked != 1
-        notes = [f"Flat curves have no shape, so the {flat:,} found form one of the clusters."] * (apart and flat > 0)
+        notes = []
+        if apart and flat:
+            notes.append(Note("count", f"Flat curves have no shape, so the {flat:,} found form one of the clusters."))
         if flat and asked and apart:
             method = method.with_count(asked - 1)
         fit = method.run_steps(normalised, run) if distinct else None
         assignments = run.map(set_flat_apart, fit.assignments if fit else None, curves, normalised, apart=apart)
         _, channels, length = curves[0].values.shape
-        model = CurveModel(fit.model if fit else None, length, channels, apart)
+        model = CurveModel(fit.model if fit else None, length, channels, apart, method.normalize, precise)
         whole = Fit(model, assignments, fit.metrics, fit.notes + notes) if fit else Fit(model, assignments, [], notes)
         return number_by_size(whole, run)
 
-    def predict_blocks(self, model: NumberedModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
-        normalised, inner = self.normalise_blocks(curves, run), model.model.model
-        shaped = None if inner is None else self.predict_steps(inner, normalised, run)
-        labelled = run.map(set_flat_apart, shaped, curves, normalised, apart=model.model.flat_apart)
+    def predict_blocks(
+        self, model: NumberedModel[CurveModel[Model]], curves: Blocks[Rows], run: Runner
+    ) -> Blocks[Assignment]:
+        fitted = model.model
+        normalised = run.map(normalise, curves, mode=fitted.normalisation, precise=fitted.precise)
+        shaped = None if fitted.model is None else self.predict_steps(fitted.model, normalised, run)
+        labelled = run.map(set_flat_apart, shaped, curves, normalised, apart=fitted.flat_apart)
         return run.map(number_clusters, labelled, model.numbers)
 
     def with_count(self, count: int) -> Self:
@@ -112,11 +155,12 @@ def flatten_curves(curves: Rows) -> Rows:
     return Rows(curves.matrix, curves.weights)
 
 
-class PointsOfCurves(CurveMethod):
+class PointsOfCurves(CurveMethod[Model]):
     """Runs a point method on normalised curves."""
 
+    # Not annotated as a PointMethod, since pydantic makes a rule of each annotation.
     def __init__(self, method: Any, *, length: Length = None, normalize: Normalisation = "center-unit") -> None:
-        self.method: PointMethod = method
+        self.method: PointMethod[Model] = method
         self.length = length
         self.normalize = normalize
 
@@ -130,8 +174,14 @@ class PointsOfCurves(CurveMethod):
     def with_count(self, count: int) -> Self:
         return self.checked(method=self.method.checked(n_clusters=count))
 
-    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
+    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[Model]:
         return self.method.checked().run_steps(run.map(flatten_curves, curves), run)
 
-    def predict_steps(self, model: Any, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+    def write_own(self, model: Model) -> Stored:
+        return self.method.write_own(model)
+
+    def read_own(self, stored: Stored) -> Model:
+        return self.method.read_own(stored)
+
+    def predict_steps(self, model: Model, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         return self.method.predict_steps(model, run.map(flatten_curves, curves), run)

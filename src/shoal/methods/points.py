@@ -1,7 +1,7 @@
 """The base of methods that cluster rows of equal width."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from typing import Generic
 
 import numpy as np
 
@@ -11,13 +11,23 @@ from shoal.engine.runner import Runner
 from shoal.engine.threads import in_threads, slices
 from shoal.errors import InputError
 from shoal.methods.base import Method
-from shoal.methods.results import Assignment, Fit
+from shoal.methods.results import Assignment, Fit, Model, Model_co
+from shoal.methods.tags import Stored, require_tag
 
 
 @record
-class NumberedModel:
-    model: Any
+class NumberedModel(Generic[Model_co]):
+    model: Model_co
     numbers: np.ndarray  # The cluster number of each of the method's labels, then -1 for any other.
+
+
+def write_numbered(model: NumberedModel[Model], write: Callable[[Model], Stored]) -> Stored:
+    return {"tag": "numbered/1", "model": write(model.model), "numbers": model.numbers}
+
+
+def read_numbered(stored: Stored, read: Callable[[Stored], Model]) -> NumberedModel[Model]:
+    require_tag(stored, "numbered/1")
+    return NumberedModel(read(stored["model"]), stored["numbers"])
 
 
 def number_clusters(assignment: Assignment, numbers: np.ndarray) -> Assignment:
@@ -25,7 +35,7 @@ def number_clusters(assignment: Assignment, numbers: np.ndarray) -> Assignment:
     return Assignment(labels, assignment.confidence * (labels >= 0), assignment.misfit)
 
 
-def number_by_size(fit: Fit, run: Runner) -> Fit:
+def number_by_size(fit: Fit[Model], run: Runner) -> Fit[NumberedModel[Model]]:
     """Number the clusters densely from 0, the largest first."""
     counts = in_threads(lambda index: np.bincount(fit.assignments[index].labels + 1)[1:], range(len(fit.assignments)))
     sizes = np.zeros(max(map(len, counts)), np.int64)
@@ -35,7 +45,7 @@ def number_by_size(fit: Fit, run: Runner) -> Fit:
     numbers = np.full(len(sizes) + 1, -1, np.int32)
     numbers[order] = np.arange(len(order))
     assignments = run.map(number_clusters, fit.assignments, numbers)
-    return replace(fit, model=NumberedModel(fit.model, numbers), assignments=assignments)
+    return Fit(NumberedModel(fit.model, numbers), assignments, fit.metrics, fit.notes)
 
 
 def count_distinct(blocks: Blocks[Rows], enough: int) -> int:
@@ -57,18 +67,34 @@ def require_items(found: int, asked: int | None, distinct: int) -> None:
         raise InputError(f"{asked} clusters were asked for, but the input has only {distinct} distinct items")
 
 
-class PointMethod(Method):
-    """A subclass writes `run_steps` and `predict_steps`; its labels may have gaps and any order."""
+class PointMethod(Method[NumberedModel[Model]]):
+    """A subclass writes `run_steps`, `predict_steps`, `write_own` and `read_own`.
 
-    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
+    Its labels may have gaps and any order.
+    """
+
+    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit[Model]:
         """Fit finite (n, d) blocks. They hold at least `count` distinct rows of positive weight, and 1."""
         raise NotImplementedError
 
-    def predict_steps(self, model: Any, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+    def predict_steps(self, model: Model, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         """Label new rows from `model` alone. On the training rows it gives the fit's labels."""
         raise NotImplementedError
 
-    def fit_blocks(self, points: Blocks[Rows], run: Runner) -> Fit:
+    def write_own(self, model: Model) -> Stored:
+        """The stored form of what `run_steps` fitted."""
+        raise NotImplementedError
+
+    def read_own(self, stored: Stored) -> Model:
+        raise NotImplementedError
+
+    def write_model(self, model: NumberedModel[Model]) -> Stored:
+        return write_numbered(model, self.write_own)
+
+    def read_model(self, stored: Stored) -> NumberedModel[Model]:
+        return read_numbered(stored, self.read_own)
+
+    def fit_blocks(self, points: Blocks[Rows], run: Runner) -> Fit[NumberedModel[Model]]:
         method = self.checked()
         distinct = count_distinct(points, method.count or 1)
         if distinct == 0 and points.n_rows:
@@ -76,5 +102,5 @@ class PointMethod(Method):
         require_items(points.n_rows, method.count, distinct)
         return number_by_size(method.run_steps(points, run), run)
 
-    def predict_blocks(self, model: NumberedModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+    def predict_blocks(self, model: NumberedModel[Model], points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         return run.map(number_clusters, self.predict_steps(model.model, points, run), model.numbers)

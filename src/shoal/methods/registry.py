@@ -1,7 +1,10 @@
 """The methods by their `--method` name. Importing this loads none of them."""
 
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from shoal.methods.base import Method
 
 
 class Entry(NamedTuple):
@@ -9,7 +12,7 @@ class Entry(NamedTuple):
     class_name: str
     kinds: tuple[str, ...]
 
-    def load(self) -> Any:
+    def load(self) -> "type[Method[Any]]":
         return getattr(import_module(f"shoal.methods.{self.module}"), self.class_name)
 
 

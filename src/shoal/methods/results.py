@@ -1,12 +1,16 @@
 """What every method hands back."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from shoal.engine.blocks import Blocks
 from shoal.engine.records import record
+from shoal.notes import Note
+
+Model = TypeVar("Model")
+Model_co = TypeVar("Model_co", covariant=True)  # For what only holds a model.
 
 
 @record
@@ -34,11 +38,11 @@ class Metric:
 
 
 @dataclass(frozen=True)
-class Fit:
-    model: Any  # A record, small beside the data: all that `predict_steps` needs.
+class Fit(Generic[Model_co]):
+    model: Model_co  # A record, small beside the data: all that `predict_steps` needs.
     assignments: Blocks[Assignment]
     metrics: list[Metric] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # What was chosen and why, as sentences for the summary.
+    notes: list[Note] = field(default_factory=list)  # What was chosen and why.
 
 
 def ranked(name: str, values: np.ndarray, first: int = 1) -> list[Metric]:

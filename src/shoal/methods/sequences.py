@@ -1,7 +1,6 @@
 """What a method that splits sequences into phases is given, and hands back."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from shoal.engine.runner import Runner
 from shoal.engine.threads import slices
 from shoal.errors import InputError
 from shoal.methods.base import Method
-from shoal.methods.results import Fit
+from shoal.methods.results import Fit, Model, Model_co
 
 LEAST_SHARE = 1e-6  # Reported for a sample that lies on a neighbouring centre, yet cannot cross to it.
 
@@ -49,7 +48,7 @@ class Memberships:
 
 
 @dataclass(frozen=True)
-class PhaseFit(Fit):
+class PhaseFit(Fit[Model_co]):
     segments: Segments = field(kw_only=True)
     memberships: Blocks[Memberships] = field(kw_only=True)
 
@@ -91,12 +90,12 @@ def list_segments(bounds: np.ndarray, zones: np.ndarray) -> Segments:
     )
 
 
-class SequenceMethod(Method):
-    """A subclass writes `fit_blocks` and `predict_blocks`."""
+class SequenceMethod(Method[Model]):
+    """A subclass writes `fit_blocks`, `predict_blocks`, `write_model` and `read_model`."""
 
-    def fit_blocks(self, sequences: Sequences, run: Runner) -> PhaseFit:
+    def fit_blocks(self, sequences: Sequences, run: Runner) -> PhaseFit[Model]:
         raise NotImplementedError
 
-    def predict_blocks(self, model: Any, sequences: Sequences, run: Runner) -> PhaseFit:
+    def predict_blocks(self, model: Model, sequences: Sequences, run: Runner) -> PhaseFit[Model]:
         """Find the stored phases in new sequences. On the training data it gives the fit's labels."""
         raise NotImplementedError

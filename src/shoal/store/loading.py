@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
-from shoal.engine.codec import encode, read_value
+from shoal.engine.codec import decode, encode, read_parts
 from shoal.engine.threads import in_threads
-from shoal.methods.registry import METHODS
 from shoal.schemas.arrow import from_rows
 from shoal.schemas.results import check_table
+from shoal.store.job_models import read_job_model, read_probe
+from shoal.store.migrations.format_1_models import convert_fits
+from shoal.store.migrations.to_format_2 import fill_note_topics
 from shoal.store.models import array_rows, model_row, previous_models
 from shoal.store.numbering import trace_lineage
 from shoal.store.saving import Manifest, read_batches
@@ -70,7 +72,7 @@ def _number_fits(
             return None
         encoded = encode(fit["model"])
         before = previous.get(runs[index]["group_key"])
-        return encoded, trace_lineage(before, fit["model"], encoded.digest(), fit["probe"])
+        return encoded, trace_lineage(before, read_job_model(fit["model"]), encoded.digest(), read_probe(fit["probe"]))
 
     numbers = []
     for run, fit, traced in zip(runs, fits, in_threads(trace, range(len(runs))), strict=True):
@@ -79,7 +81,10 @@ def _number_fits(
             continue
         encoded, (numbering, run["based_on"], note) = traced
         numbers.append(numbering.numbers)
-        run["notes"] += [note] if note else []
+        if note:
+            run["notes"].append(note.text)
+            if "note_topics" in run:  # Those of format 1 are filled in after the insert.
+                run["note_topics"].append(note.topic)
         rows["models"].append(model_row(run["run_id"], encoded, numbering))
         rows["model_arrays"] += array_rows(run["run_id"], encoded)
         rows["cluster_changes"] += [{"run_id": run["run_id"], **change._asdict()} for change in numbering.changes]
@@ -93,10 +98,9 @@ def load_command(connection: Connection, folder: Path, manifest: Manifest) -> No
     runs = [run for batch in read_batches(folder, "runs") for run in batch.to_pylist()]
     for run in runs:
         run["run_id"] += first_id
-    for method in {run["method"] for run in runs} & METHODS.keys():
-        METHODS[method].load()
+    read_fits = convert_fits if manifest.format == 1 else decode
     rows: dict[str, list[Any]] = {"runs": runs, "models": [], "model_arrays": [], "cluster_changes": []}
-    numbers = _number_fits(connection, runs, read_value(folder / "fits"), rows)
+    numbers = _number_fits(connection, runs, read_fits(*read_parts(folder / "fits")), rows)
     for name in manifest.tables:
         _insert(connection, name, _renumber(read_batches(folder, name), first_id, numbers))
     steps = [*manifest.steps, ("persist", False, time.perf_counter() - started)]
@@ -107,3 +111,5 @@ def load_command(connection: Connection, folder: Path, manifest: Manifest) -> No
     ]
     for name, table in rows.items():
         _insert(connection, name, check_table(name, from_rows(name, table)).to_batches())
+    if manifest.format == 1:
+        fill_note_topics(connection)

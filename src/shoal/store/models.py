@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +10,14 @@ from duckdb import DuckDBPyConnection as Connection
 from shoal.engine.codec import Encoded, decode
 from shoal.errors import InputError
 from shoal.kinds.job_model import JobModel
-from shoal.methods.registry import METHODS
-from shoal.schemas.recipe import Recipe
+from shoal.store.job_models import read_job_model
 from shoal.store.matching import Numbering
+from shoal.store.migrations.format_1_models import convert_model, is_format_1
 
 
 class StoredModel(NamedTuple):
     run_id: int
     source: str
-    method: str
     encoded: Encoded
     digest: str
     numbers: np.ndarray
@@ -28,11 +26,10 @@ class StoredModel(NamedTuple):
     def load(self) -> JobModel:
         if self.encoded.digest() != self.digest:
             raise InputError(f"the stored model of run {self.run_id} is damaged: fit the job again")
-        METHODS[self.method].load()
+        tree = json.loads(self.encoded.tree)
         buffers = [bytearray(buffer) for buffer in self.encoded.buffers]
-        model: JobModel = decode(json.loads(self.encoded.tree), buffers)
-        stored: Any = model.recipe
-        return replace(model, recipe=Recipe.from_stored(stored))
+        # Only a writer upgrades the file, so a reader may still meet format 1.
+        return read_job_model(convert_model(tree, buffers) if is_format_1(tree) else decode(tree, buffers))
 
 
 def _read_models(connection: Connection, runs: str, values: list[Any]) -> dict[str | None, StoredModel]:
@@ -41,11 +38,11 @@ def _read_models(connection: Connection, runs: str, values: list[Any]) -> dict[s
     query = f"SELECT run_id, bytes FROM model_arrays JOIN ({runs}) USING (run_id) ORDER BY 1, position"
     for run_id, data in connection.execute(query, values).fetchall():
         arrays[run_id].append(memoryview(data or b""))
-    query = f"""SELECT group_key, run_id, source, method, model, digest, numbers, next_number
+    query = f"""SELECT group_key, run_id, source, model, digest, numbers, next_number
         FROM models JOIN ({runs}) USING (run_id) WHERE numbers IS NOT NULL AND next_number IS NOT NULL"""
     return {
-        key: StoredModel(run_id, source, method, Encoded(tree, arrays[run_id]), digest, np.array(numbers, int), unused)
-        for key, run_id, source, method, tree, digest, numbers, unused in connection.execute(query, values).fetchall()
+        key: StoredModel(run_id, source, Encoded(tree, arrays[run_id]), digest, np.array(numbers, int), unused)
+        for key, run_id, source, tree, digest, numbers, unused in connection.execute(query, values).fetchall()
     }
 
 

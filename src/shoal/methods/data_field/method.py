@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field
 
 from shoal.engine.blocks import Blocks, Rows
-from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.base import RandomState, Variant
@@ -19,9 +18,13 @@ from shoal.methods.data_field.grid import (
     merge_cells,
     plan_grid,
 )
+from shoal.methods.data_field.model import AnyFieldModel, FieldModel
 from shoal.methods.data_field.refined import LabelledCells, assign_to_cells, compute_field, grade_cells
+from shoal.methods.data_field.stored import read_data_field, write_data_field
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit, Metric
+from shoal.methods.tags import Stored
+from shoal.notes import Note
 from shoal.numerics.density.noise import mark_noise
 from shoal.numerics.density.potential import find_centres
 from shoal.numerics.density.valleys import grow_clusters
@@ -35,12 +38,6 @@ LARGE_SAMPLE = 100_000  # The grid has about one cell for every three rows sampl
 MANY_CLUSTERS = 30  # The usual grid would leave each too few cells, so a finer one is made.
 
 GridParts = Annotated[int, Field(ge=1, le=10_000)] | Literal["auto"]
-
-
-@record
-class FieldModel:
-    rounding: np.ndarray | None
-    cells: LabelledCells
 
 
 def _require_few_columns(sample: Sample) -> None:
@@ -63,7 +60,7 @@ def _label_cells(
     return run(grade_cells, grid, cells, field, run(mark_noise, field, clusters)), keys
 
 
-class DataFieldMethod(PointMethod):
+class DataFieldMethod(PointMethod[AnyFieldModel]):
     """Dense regions of any shape in a few columns, their number, and the noise (-1) between them.
 
     Args:
@@ -78,13 +75,19 @@ class DataFieldMethod(PointMethod):
         self.variant = variant
         self.random_state = random_state
 
-    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
+    def write_own(self, model: AnyFieldModel) -> Stored:
+        return write_data_field(model)
+
+    def read_own(self, stored: Stored) -> AnyFieldModel:
+        return read_data_field(stored)
+
+    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit[AnyFieldModel]:
         sample = draw_sample(points, run, size=MAX_OWN_CELLS, seed=self.seed)
         _require_few_columns(sample)
         steps = self._run_patent if self.variant == "patent" else self._run_refined
         return steps(points, sample, None if self.grid == "auto" else int(self.grid), run)
 
-    def _run_refined(self, points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner) -> Fit:
+    def _run_refined(self, points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner) -> Fit[AnyFieldModel]:
         rounding = run(find_rounding, sample)
         if rounding is not None:
             points = dither(points, rounding, run)
@@ -98,11 +101,14 @@ class DataFieldMethod(PointMethod):
         metrics = [Metric("occupied_cells", len(cells.keys)), Metric("sigma", sigma)]
         return Fit(FieldModel(rounding, cells), run.map(assign_to_cells, points, keys, cells), metrics)
 
-    def _run_patent(self, points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner) -> Fit:
-        box, notes = run.fold(patent.measure_box, patent.merge_boxes, points), []
+    def _run_patent(self, points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner) -> Fit[AnyFieldModel]:
+        box = run.fold(patent.measure_box, patent.merge_boxes, points)
+        notes = []
         if parts is None:
             parts = run(patent.choose_parts, sample, box)
-            notes.append(f"Each axis was cut into {parts} parts, from the distances between neighbours.")
+            notes.append(
+                Note("method", f"Each axis was cut into {parts} parts, from the distances between neighbours.")
+            )
         cells = run.fold(patent.count_box_cells, patent.merge_box_cells, points, box, parts=parts)
         field = run(patent.compute_whole_field, cells, box, parts=parts)
         labels = run(patent.grow_while_steeper, cells, field, run(patent.find_box_centres, field))
@@ -110,9 +116,7 @@ class DataFieldMethod(PointMethod):
         metrics = [Metric("occupied_cells", len(labels)), Metric("sigma", box.longest / parts)]
         return Fit(model, self.predict_steps(model, points, run), metrics, notes)
 
-    def predict_steps(
-        self, model: FieldModel | patent.BoxModel, points: Blocks[Rows], run: Runner
-    ) -> Blocks[Assignment]:
+    def predict_steps(self, model: AnyFieldModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         if isinstance(model, patent.BoxModel):
             return run.map(patent.assign_to_box_cells, points, model)
         points = dither(points, model.rounding, run)

@@ -8,7 +8,7 @@ from shoal.engine.records import record
 from shoal.engine.threads import in_threads, slices
 from shoal.methods.data_field.grid import CellSums, Grid, cell_sides, find_cells, grid_positions
 from shoal.methods.results import Assignment
-from shoal.numerics.density.noise import STRAY_RATIO
+from shoal.numerics.density.noise import OUTLIER_RATIO
 from shoal.numerics.density.potential import FIELD_ROWS, NEIGHBOURS, Field, Neighbours, fit_field, label_support
 
 FREE_REPEATS = 4  # Up to this many copies of every row are taken for an accident, and are no evidence.
@@ -24,10 +24,12 @@ class LabelledCells:
     reaches: np.ndarray
     labels: np.ndarray
     confidence: np.ndarray
+    outlier_ratio: float = OUTLIER_RATIO  # A row in an empty cell is noise beyond this many reaches.
 
 
 def _nearest_cells(centroids: np.ndarray) -> Neighbours:
-    tree, ranks = KDTree(centroids, balanced_tree=False), np.arange(min(NEIGHBOURS + 1, len(centroids))) + 1
+    tree = KDTree(centroids, balanced_tree=False)
+    ranks = np.arange(min(NEIGHBOURS + 1, len(centroids))) + 1
     near = Neighbours(np.empty((tree.n, len(ranks)), np.int32), np.empty((tree.n, len(ranks))))
 
     def search(part: slice) -> None:
@@ -57,12 +59,13 @@ def compute_field(cells: CellSums, grid: Grid) -> Field:
 
 
 def grade_cells(grid: Grid, cells: CellSums, field: Field, labels: np.ndarray) -> LabelledCells:
-    reaches, confidence = field.reaches.astype(np.float32), label_support(field, labels)
+    reaches = field.bandwidths.astype(np.float32)
+    confidence = label_support(field, labels)
     return LabelledCells(grid, cells.keys, field.centroids, reaches, labels.astype(np.int32), confidence)
 
 
 def assign_to_cells(block: Rows, keys: np.ndarray, model: LabelledCells) -> Assignment:
-    """A row takes its cell's label. In an empty cell it takes the nearest one's, if within its reach."""
+    """A row takes its cell's label. In an empty cell it takes the nearest one's, unless it is an outlier there."""
     cells = find_cells(keys, model.keys)
     outside = np.flatnonzero(cells < 0)
     distances = np.empty(0)
@@ -70,6 +73,6 @@ def assign_to_cells(block: Rows, keys: np.ndarray, model: LabelledCells) -> Assi
         tree = KDTree(model.centroids, balanced_tree=False)
         distances, cells[outside] = tree.query(grid_positions(block.values[outside], model.grid))
     labels, reaches = model.labels.take(cells), model.reaches.take(cells)
-    labels[outside[distances > STRAY_RATIO * reaches[outside]]] = -1
+    labels[outside[distances > model.outlier_ratio * reaches[outside]]] = -1
     reaches[outside] = np.maximum(reaches[outside], distances)
     return Assignment(labels, model.confidence.take(cells), reaches / np.median(model.reaches))

@@ -12,24 +12,26 @@ from shoal.engine.threads import in_threads, slices
 from shoal.errors import InputError
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.curves import CurveMethod, Length
+from shoal.methods.inner_product.model import InnerProductModel
 from shoal.methods.inner_product.refined import (
     SAMPLE_SIZE,
     Frame,
-    Representatives,
     choose_frame,
     find_rare_groups,
     project,
     refine_representatives,
 )
+from shoal.methods.inner_product.stored import read_inner_product, write_inner_product
 from shoal.methods.results import Assignment, Fit, ranked
+from shoal.methods.tags import Stored
 from shoal.numerics.jit import read_only, summing_kernel
 from shoal.numerics.prepare.normalise import Normalisation
 from shoal.numerics.products import dot_rows
 from shoal.numerics.sampling import draw_sample
 
-MAX_GRAM_SIDE = 10_000
+MAX_GRAM_SIDE = 10_000  # Its eigen solve is dense.
 MIN_AXES = 64  # Kept whatever the count, so that changing it reuses the eigen solve.
-CHUNK_ROWS = 2048
+CHUNK_ROWS = 2048  # Converted to float64 at a time.
 LONGEST = 1e3  # In the frame's unit. A longer curve would leave the others to the rounding of the Gram matrix.
 
 
@@ -64,11 +66,12 @@ def gram_matrix_by_curve(curves: Blocks[Rows], frame: Frame | None) -> np.ndarra
     return np.concatenate(in_threads(lambda part: matrix[part] @ matrix.T, slices(len(matrix), 256)))
 
 
-def solve_eigen(gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | None, *, keep: int) -> GramSpectrum:
+def solve_gram(gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | None, *, keep: int) -> GramSpectrum:
     """`curves` is given when `gram` is AAᵀ, whose eigenvectors must be carried over to the curves' space."""
     eigenvalues, vectors = np.linalg.eigh(gram)
     rank = max(1, np.count_nonzero(eigenvalues > eigenvalues[-1] * len(gram) * np.finfo(float).eps))
-    eigenvalues, axes = eigenvalues[::-1][:rank].clip(1e-300), vectors[:, ::-1][:, : min(rank, keep)].T
+    eigenvalues = eigenvalues[::-1][:rank].clip(1e-300)
+    axes = vectors[:, ::-1][:, : min(rank, keep)].T
     if curves is not None:
         matrix = np.concatenate([_weighted(block, frame) for block in curves])
         axes = axes @ matrix / np.sqrt(eigenvalues[: len(axes), None])
@@ -78,9 +81,11 @@ def solve_eigen(gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | No
 
 def _two_nearest(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The label and the confidence of each column of (k, n) squared distances."""
-    labels, nearest, second = (np.zeros(squares.shape[1], np.int32), squares[0], np.full_like(squares[0], np.inf))
+    labels = np.zeros(squares.shape[1], np.int32)
+    nearest = squares[0]
+    second = np.full_like(squares[0], np.inf)
     for label in range(1, len(squares)):
-        labels += (squares[label] < nearest) * (label - labels)
+        labels += (squares[label] < nearest) * (label - labels)  # Faster than assigning through a mask.
         second = np.minimum(second, np.maximum(nearest, squares[label]))
         nearest = np.minimum(nearest, squares[label])
     return labels, (1 - np.sqrt(nearest.clip(0) / second.clip(1e-30))).clip(0, 1).astype(np.float32)
@@ -95,14 +100,15 @@ def _squares_from_means(rows: np.ndarray, means: np.ndarray, labels: np.ndarray)
     """The squared distance of each of (n, width) `rows` from its own of the (k, width) `means`."""
     squares = np.empty(len(rows), np.float32)
     for row in range(len(rows)):
-        mean, total = means[labels[row]], np.float32(0)
+        mean = means[labels[row]]
+        total = np.float32(0)
         for column in range(len(mean)):
             total += (rows[row, column] - mean[column]) ** 2
         squares[row] = total
     return squares
 
 
-def assign(curves: Rows, model: Representatives | np.ndarray) -> Assignment:
+def assign(curves: Rows, model: InnerProductModel) -> Assignment:
     """The representative with the largest product, which is the nearest. The patent's model is its axes."""
     if isinstance(model, np.ndarray):
         from_lines = _squares(curves.matrix) - (model @ curves.matrix.T) ** 2
@@ -110,14 +116,15 @@ def assign(curves: Rows, model: Representatives | np.ndarray) -> Assignment:
         misfit = from_lines.min(axis=0)
     else:
         matrix = curves.matrix if model.frame is None else model.frame.place(curves.matrix)
-        points, centres = project(matrix, model.basis, model.frame is None), model.centres
+        points = project(matrix, model.basis, model.frame is None)
+        centres = model.centres
         products = np.ascontiguousarray(dot_rows(points, centres).T)
         labels, confidence = _two_nearest(_squares(points) - 2 * products + _squares(centres)[:, None])
         misfit = _squares_from_means(read_only(matrix), model.means.astype(np.float32), labels)
     return Assignment(labels, confidence, np.sqrt(misfit.clip(0)).clip(max=1e30).astype(np.float32))
 
 
-class InnerProductMethod(CurveMethod):
+class InnerProductMethod(CurveMethod[InnerProductModel]):
     """Groups curves that rise and fall at the same times. Linear in the number of curves.
 
     Parameters
@@ -150,6 +157,12 @@ class InnerProductMethod(CurveMethod):
         self.length = length
         self.random_state = random_state
 
+    def write_own(self, model: InnerProductModel) -> Stored:
+        return write_inner_product(model)
+
+    def read_own(self, stored: Stored) -> InnerProductModel:
+        return read_inner_product(stored)
+
     def _spectrum(self, curves: Blocks[Rows], frame: Frame | None, keep: int, run: Runner) -> GramSpectrum:
         width = curves[0].matrix.shape[1]
         if min(width, curves.n_rows) > MAX_GRAM_SIDE:
@@ -158,15 +171,15 @@ class InnerProductMethod(CurveMethod):
                 f"values each, and these have {width:,}: set a shorter length, or use shape"
             )
         if curves.n_rows < width:
-            return run(solve_eigen, run(gram_matrix_by_curve, curves, frame), curves, frame, keep=keep)
-        return run(solve_eigen, run.fold(gram_matrix, add, curves, frame), None, None, keep=keep)
+            return run(solve_gram, run(gram_matrix_by_curve, curves, frame), curves, frame, keep=keep)
+        return run(solve_gram, run.fold(gram_matrix, add, curves, frame), None, None, keep=keep)
 
-    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
+    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[InnerProductModel]:
         if self.variant == "patent":
             spectrum = self._spectrum(curves, None, MAX_GRAM_SIDE, run)
             held = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
             count = self.count or int(np.searchsorted(held, self.energy - 1e-12)) + 1
-            model: Representatives | np.ndarray = spectrum.axes[:count]
+            model: InnerProductModel = spectrum.axes[:count]
             evidence = ranked("energy_share", held[:MIN_AXES])
         else:
             sample = draw_sample(curves, run, size=max(SAMPLE_SIZE, 50 * (self.count or 0)), seed=self.seed)
@@ -188,7 +201,5 @@ class InnerProductMethod(CurveMethod):
         metrics = ranked("eigenvalue", spectrum.eigenvalues[:MIN_AXES]) + evidence
         return Fit(model, self.predict_steps(model, curves, run), metrics)
 
-    def predict_steps(
-        self, model: Representatives | np.ndarray, curves: Blocks[Rows], run: Runner
-    ) -> Blocks[Assignment]:
+    def predict_steps(self, model: InnerProductModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         return run.map(assign, curves, model)

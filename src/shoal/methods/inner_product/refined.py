@@ -8,19 +8,19 @@ from shoal.engine.runner import Runner
 from shoal.engine.threads import in_threads
 from shoal.methods.results import Metric
 from shoal.numerics.kmeans import Partition, kmeans, lloyd, nearest_centre
+from shoal.numerics.neighbours.small_groups import MIN_GROUP
 from shoal.numerics.products import dot_rows
 from shoal.numerics.quality import pairwise_distances, silhouettes
 from shoal.numerics.sampling import Sample, hash_rows
 
-SAMPLE_SIZE = 4000
+SAMPLE_SIZE = 4000  # Curves that the representatives are fitted on.
 COUNTING_SIZE = 800  # Of the sample, for scoring candidate counts.
 MAX_AUTO_COUNT = 60
 PATIENCE = 6  # Candidates tried beyond the best so far.
 PLAIN_TO_SEE = 0.8  # A silhouette that needs no other evidence.
-MAX_EMPHASIS = 5.0
-COARSE_CENTRES = 16
-MAX_STRAYS = 200
-MIN_GROUP = 10
+MAX_WHITENING = 5.0  # No axis is weighted up by more.
+COARSE_CENTRES = 16  # Enough to tell common shapes from rare ones.
+MAX_OUTLIERS = 200  # All pairs of them are compared.
 OUTLYING = 20.0  # Times the usual distance from the middle.
 FARTHEST = 1e8  # In the same unit. Values stop here, so that float32 can square them.
 
@@ -31,9 +31,10 @@ class Frame:
 
     origin: np.ndarray
     unit: float
+    limit: float = FARTHEST
 
     def place(self, matrix: np.ndarray) -> np.ndarray:
-        offsets, limit = matrix - self.origin, FARTHEST * self.unit
+        offsets, limit = matrix - self.origin, self.limit * self.unit
         return (np.clip(offsets, -limit, limit, out=offsets) / self.unit).astype(np.float32)
 
 
@@ -64,43 +65,54 @@ def _placed(values: np.ndarray, frame: Frame | None) -> np.ndarray:
     return matrix if frame is None else frame.place(matrix)
 
 
-def outline_sample(sample: Sample, frame: Frame | None) -> tuple[np.ndarray, float]:
+def quantise_sample(sample: Sample, frame: Frame | None) -> tuple[np.ndarray, float]:
     """A few centres of the common shapes, and the squared distance beyond which a curve is none of them."""
     points = _placed(sample.values, frame)
-    outline = lloyd(points, sample.weights, points[:COARSE_CENTRES], iterations=2)
-    return outline.centres, 2 * float(np.quantile(outline.distances, 0.98))
+    coarse = lloyd(points, sample.weights, points[:COARSE_CENTRES], iterations=2)
+    return coarse.centres, 2 * float(np.quantile(coarse.distances, 0.98))
 
 
 def _farthest(points: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    order = np.lexsort((hash_rows(points, 0), -distances))[:MAX_STRAYS]
+    order = np.lexsort((hash_rows(points, 0), -distances))[:MAX_OUTLIERS]
     return points[order], distances[order]
 
 
-def find_strays(curves: Rows, frame: Frame | None, centres: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
+def find_distant_curves(
+    curves: Rows, frame: Frame | None, centres: np.ndarray, limit: float
+) -> tuple[np.ndarray, np.ndarray]:
     points = _placed(curves.values, frame)
     _, distances = nearest_centre(points, centres)
     rows = np.flatnonzero((distances > limit) & (curves.weights_or_ones() > 0))
     return _farthest(points[rows], distances[rows])
 
 
-def merge_strays(left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
+def merge_distant_curves(left: tuple[np.ndarray, ...], right: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
     return _farthest(*map(np.concatenate, zip(left, right, strict=True)))
 
 
 def find_rare_groups(curves: Blocks[Rows], sample: Sample, frame: Frame | None, run: Runner) -> np.ndarray:
-    """Curves unlike the sample but like each other: a cluster too small for the sample to show."""
+    """Curves unlike the sample but like each other: a cluster too small for the sample to show.
+
+    The rule is Shoal's own. `find_small_groups` needs every row's nearest landmarks, which this method never seeks.
+    """
     none = _placed(sample.values[:0], frame)
     if len(sample.values) <= COUNTING_SIZE:
         return none
-    strays, distances = run.fold(find_strays, merge_strays, curves, frame, *run(outline_sample, sample, frame))
-    if len(strays) < MIN_GROUP:
+    outliers, distances = run.fold(
+        find_distant_curves, merge_distant_curves, curves, frame, *run(quantise_sample, sample, frame)
+    )
+    if len(outliers) < MIN_GROUP:
         return none
-    return strays[np.sort(pairwise_distances(strays), axis=1)[:, MIN_GROUP - 1] < np.sqrt(distances) / 2]
+    return outliers[np.sort(pairwise_distances(outliers), axis=1)[:, MIN_GROUP - 1] < np.sqrt(distances) / 2]
 
 
 def _signal_rank(eigenvalues: np.ndarray, n_curves: int, width: int) -> int:
-    """How many eigenvalues stand above those of noise, which fill the middle of the spectrum."""
-    side, ratio = min(n_curves, width), min(n_curves, width) / max(n_curves, width)
+    """How many eigenvalues stand above those of noise, which fill the middle of the spectrum.
+
+    The noise ends at the upper edge of the law of Marchenko and Pastur (1967), here with a margin of one half.
+    """
+    side = min(n_curves, width)
+    ratio = min(n_curves, width) / max(n_curves, width)
     typical = eigenvalues[side // 2] if side // 2 < len(eigenvalues) else 0
     return int(np.count_nonzero(eigenvalues > 1.5 * (1 + np.sqrt(ratio)) ** 2 * typical))
 
@@ -140,13 +152,15 @@ def _only_noise_differs(curves: np.ndarray) -> bool:
 
 def _score_counts(points: np.ndarray, seed: int) -> dict[int, float]:
     """Each count's mean silhouette. One cluster scores what chance would: one blob of the same spread."""
-    ones, distances = np.ones(len(points)), pairwise_distances(points)
+    ones = np.ones(len(points))
+    distances = pairwise_distances(points)
 
     def score(rows: np.ndarray, between: np.ndarray, count: int) -> float:
         return float(silhouettes(between, kmeans(rows, ones, count, seed=seed, restarts=2).labels).mean())
 
     scores: dict[int, float] = {}
-    best, most = 2, min(MAX_AUTO_COUNT, len(points) // 2)
+    best = 2
+    most = min(MAX_AUTO_COUNT, len(points) // 2)
     while counts := range(len(scores) + 2, min(best + max(PATIENCE, best // 2), most) + 1):
         scores |= zip(counts, in_threads(lambda count: score(points, distances, count), counts), strict=True)
         best = max(scores, key=scores.__getitem__)
@@ -166,7 +180,7 @@ def _subspace(
     rank = min(max(min(signal, holding), least), len(axes))
     # Halfway to whitening, on the signal's axes only: noise is not turned up.
     weights = np.where(np.arange(rank) < signal, (eigenvalues[0] / eigenvalues[:rank]) ** 0.25, 1)
-    return axes[:rank] * np.minimum(weights, MAX_EMPHASIS)[:, None]
+    return axes[:rank] * np.minimum(weights, MAX_WHITENING)[:, None]
 
 
 def refine_representatives(
@@ -186,10 +200,13 @@ def refine_representatives(
     curves = np.concatenate([rare, _placed(sample.values, frame)])
     weights = np.r_[np.full(len(rare), np.median(sample.weights)), sample.weights]
     outlying = np.linalg.norm(curves, axis=1) > OUTLYING
-    signal, least = _signal_rank(eigenvalues, n_curves, curves.shape[1]), max((count or 0) + 1, 3)
+    signal = _signal_rank(eigenvalues, n_curves, curves.shape[1])
+    least = max((count or 0) + 1, 3)
     if 0 < np.count_nonzero(outlying) < min(MIN_GROUP, len(curves) - (count or 2)):
         # Only unnormalised curves can lie so far out. Each would take a cluster, and has taken an axis.
-        curves, weights, least = curves[~outlying], weights[~outlying], len(axes)
+        curves = curves[~outlying]
+        weights = weights[~outlying]
+        least = len(axes)
     leading = axes[: max(signal, least)]
     if len(rare):  # Their own directions may be too faint to be among the axes.
         own = np.linalg.svd(rare - rare @ leading.T @ leading, full_matrices=False)[2][:4]
@@ -199,8 +216,8 @@ def refine_representatives(
         scores[1] = max(scores[1], PLAIN_TO_SEE)
     count = count or max(scores, key=scores.__getitem__)
 
-    emphasised = spherical and not len(rare)
-    basis = _subspace(curves, eigenvalues, axes, signal, count + 1, energy) if emphasised else leading
+    whitened = spherical and not len(rare)
+    basis = _subspace(curves, eigenvalues, axes, signal, count + 1, energy) if whitened else leading
     points = project(curves, basis, spherical)
     partition = _partition(points, weights, count, seed, 6, spherical)
     found = np.unique(partition.labels)

@@ -1,32 +1,27 @@
 """Spectral clustering through a few landmarks (CN102799891; Chen and Cai, AAAI 2011)."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
 from shoal.engine.blocks import Blocks, Rows
-from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.base import ClusterCount, RandomState, Variant
+from shoal.methods.landmark.model import AnyLandmarkModel, LandmarkModel
 from shoal.methods.landmark.patent import PatentLandmarkModel, fit_patent, predict_patent
-from shoal.methods.landmark.refined import LANDMARKS, GraphModel, cut_graph, finish, label_rows, link_rows
+from shoal.methods.landmark.refined import LANDMARKS, cut_graph, finish, label_rows, link_rows
+from shoal.methods.landmark.stored import read_landmark, write_landmark
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit
+from shoal.methods.tags import Stored
 from shoal.numerics.neighbours.landmarks import LandmarkChoice
-from shoal.numerics.prepare.projection import Projection, narrow_rows, project_rows
+from shoal.numerics.prepare.projection import narrow_rows, project_rows
 
 MAX_LANDMARKS = 5000  # The graph and its eigen solve are dense.
-PATENT_NEIGHBORS = 5
-# A fit holds every row's links, at 8 bytes each: this many in all, or this many a row if that is more.
-MAX_LINKS, FREE_NEIGHBORS = 1 << 27, 16
-
-
-@record
-class LandmarkModel:
-    projection: Projection | None
-    graph: GraphModel
+PATENT_NEIGHBORS = 5  # Landmarks per row.
+MAX_LINKS = 1 << 27  # A fit holds every row's links, at 8 bytes each.
+FREE_NEIGHBORS = 16  # This many a row are allowed even beyond that.
 
 
 def _require_few_links(n_rows: int, neighbors: int) -> None:
@@ -38,7 +33,7 @@ def _require_few_links(n_rows: int, neighbors: int) -> None:
         )
 
 
-class LandmarkMethod(PointMethod):
+class LandmarkMethod(PointMethod[AnyLandmarkModel]):
     """Clusters of any shape in many rows, in time linear in their number.
 
     Args:
@@ -65,7 +60,13 @@ class LandmarkMethod(PointMethod):
         self.variant = variant
         self.random_state = random_state
 
-    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
+    def write_own(self, model: AnyLandmarkModel) -> Stored:
+        return write_landmark(model)
+
+    def read_own(self, stored: Stored) -> AnyLandmarkModel:
+        return read_landmark(stored)
+
+    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit[AnyLandmarkModel]:
         if self.n_landmarks and self.count and self.count > self.n_landmarks:
             raise InputError(f"{self.count} clusters need as many landmarks, but n_landmarks is {self.n_landmarks}")
         if self.n_neighbors:
@@ -91,11 +92,9 @@ class LandmarkMethod(PointMethod):
             choice=self.landmarks,
         )
         fit = finish(linked, *cut_graph(linked, run, seed=self.seed), run)
-        return replace(fit, model=LandmarkModel(projection, fit.model))
+        return Fit(LandmarkModel(projection, fit.model), fit.assignments, fit.metrics, fit.notes)
 
-    def predict_steps(
-        self, model: LandmarkModel | PatentLandmarkModel, points: Blocks[Rows], run: Runner
-    ) -> Blocks[Assignment]:
+    def predict_steps(self, model: AnyLandmarkModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         if isinstance(model, PatentLandmarkModel):
             return predict_patent(model, points, run)
         if model.projection is not None:

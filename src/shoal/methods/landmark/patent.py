@@ -14,11 +14,12 @@ from shoal.numerics.graph.cluster_count import best_count
 from shoal.numerics.graph.spectral import Spectrum, solve_eigen
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.neighbours.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
-from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
+from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, margins
 from shoal.numerics.offsets import FARTHEST
 from shoal.numerics.sampling import Sample, draw_sample
 
-MAX_LANDMARK_CELLS = 1 << 23
+MAX_LANDMARK_CELLS = 1 << 23  # The landmarks are stored in the model, at their full width.
+CHUNK_ROWS = 8192  # Embedded at a time, to bound the memory.
 
 
 @record
@@ -63,12 +64,15 @@ def cluster_embedding(embedding: np.ndarray, sample: Sample, *, count: int, seed
 
 def assign_to_centres(nearest: Nearest, model: PatentLandmarkModel) -> Assignment:
     """The nearest centre in the embedding. Confidence is how much nearer it is than the next."""
-    labels, confidence = np.zeros(len(nearest.indices), np.int32), np.ones(len(nearest.indices), np.float32)
+    labels = np.zeros(len(nearest.indices), np.int32)
+    confidence = np.ones(len(nearest.indices), np.float32)
     centres = index_landmarks(model.centres)
-    for part in slices(len(labels), 8192) if len(model.centres) > 1 else []:
-        rows = Nearest(nearest.indices[part], nearest.distances[part])
-        found = find_nearest(embed_rows(rows, model.basis, bandwidth=model.bandwidth), centres, 2)
-        labels[part], confidence[part] = found.indices[:, 0], leads(found)
+    if len(model.centres) > 1:
+        for part in slices(len(labels), CHUNK_ROWS):
+            rows = Nearest(nearest.indices[part], nearest.distances[part])
+            found = find_nearest(embed_rows(rows, model.basis, bandwidth=model.bandwidth), centres, 2)
+            labels[part] = found.indices[:, 0]
+            confidence[part] = margins(found)
     return Assignment(labels, confidence, misfits(nearest, model.index.unit))
 
 
@@ -81,7 +85,7 @@ def fit_patent(
     n_landmarks: int,
     neighbors: int,
     choice: LandmarkChoice,
-) -> Fit:
+) -> Fit[PatentLandmarkModel]:
     width = points[0].values.shape[1]
     if min(n_landmarks, points.n_rows) * width > MAX_LANDMARK_CELLS:
         raise InputError(
@@ -92,12 +96,15 @@ def fit_patent(
     index = run(choose_landmarks, sample, count=n_landmarks, choice=choice)
     nearest = run.map(search_landmarks, points, index, neighbors=neighbors)
     total, weight = run.fold(sum_distances, add, points, nearest)
-    bandwidth, size = float(total / weight), len(index.landmarks)
+    bandwidth = float(total / weight)
+    size = len(index.landmarks)
     graph = run.fold(build_patent_affinity, add, points, nearest, bandwidth=bandwidth, count=size)
-    sample_nearest, metrics = run(search_landmarks, sample, index, neighbors=neighbors), []
+    sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
+    metrics = []
     if count is None:  # The patent has no rule for the count.
         scores = run(try_counts, sample).scores
-        count, metrics = min(best_count(scores), size), ranked("count_score", scores)
+        count = min(best_count(scores), size)
+        metrics = ranked("count_score", scores)
     spectrum = run(solve_eigen, graph, rank=count + 1, precise=True)
     basis = run(embedding_basis, spectrum, count=count)
     embedding = run(embed_rows, sample_nearest, basis, bandwidth=bandwidth)

@@ -8,7 +8,7 @@ from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.methods.results import Assignment, Fit, Metric, ranked
-from shoal.numerics.graph.affinity import evidence_weights, landmark_graph, local_shares, misfits
+from shoal.numerics.graph.affinity import BandwidthRule, evidence_weights, landmark_graph, local_shares, misfits
 from shoal.numerics.graph.cluster_count import LEAST_CONTRAST, best_count, score_counts
 from shoal.numerics.graph.cuts import Grouping, group_landmarks
 from shoal.numerics.graph.merging import MergeTree, cut_tree, merge_landmarks
@@ -24,12 +24,14 @@ from shoal.numerics.neighbours.landmarks import (
 from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest
 from shoal.numerics.sampling import Sample, draw_sample
 
-LANDMARKS, NEIGHBORS = 1000, 7
-LANDMARKS_PER_CLUSTER = 6
-SAMPLE_ROWS = 50_000
-MAX_RANK = 250
+LANDMARKS = 1000  # The default for large inputs.
+NEIGHBORS = 7  # Landmarks per row, unless there are very few.
+LANDMARKS_PER_CLUSTER = 6  # With fewer, a cluster hardly shows in the graph.
+SAMPLE_ROWS = 50_000  # The graph is built from this many rows at most.
+MAX_RANK = 250  # Bounds the eigenvectors that are solved for.
 CLOSE = 0.25  # Of the distance to the second landmark.
-FEW_VALUES, MANY_REPEATS = 10, 3
+FEW_VALUES = 10  # Up to this many distinct rows are a cluster each,
+MANY_REPEATS = 3  # if they are seen this often on average.
 
 
 @record
@@ -37,6 +39,8 @@ class GraphModel:
     index: LandmarkIndex
     neighbors: int
     grouping: Grouping
+    bandwidth: BandwidthRule
+    close: float
 
 
 @record
@@ -75,7 +79,12 @@ def usual_landmark_count(sample: Sample) -> int:
     The more dimensions there are, the rarer such gaps, and the more landmarks are needed.
     """
     rows, columns = sample.values.shape
-    per_root = 2 if columns == 1 else 5 if columns <= 3 else np.clip(np.sqrt(rows) / 3, 5, 10)
+    if columns == 1:
+        per_root = 2
+    elif columns <= 3:
+        per_root = 5
+    else:
+        per_root = np.clip(np.sqrt(rows) / 3, 5, 10)
     return int(min(per_root * np.sqrt(rows), rows, LANDMARKS))
 
 
@@ -88,7 +97,9 @@ def usual_neighbors(n_landmarks: int) -> int:
 
 
 def build_affinity(sample: Sample, nearest: Nearest, *, count: int) -> np.ndarray:
-    return landmark_graph(nearest.indices, local_shares(nearest), evidence_weights(sample.weights), count)
+    return landmark_graph(
+        nearest.indices, local_shares(nearest, BandwidthRule()), evidence_weights(sample.weights), count
+    )
 
 
 def try_counts(sample: Sample) -> Trial:
@@ -110,12 +121,15 @@ def _vote(
     labels: np.ndarray,
     confidence: np.ndarray,
 ) -> None:
+    """Fill (n,) `labels` and `confidence`. `indices` and `shares` are (n, r), and `clusters` and `purity` (p,)."""
     votes = np.zeros(len(clusters))
     for row in range(len(indices)):
         for rank in range(indices.shape[1]):
             landmark = indices[row, rank]
             votes[clusters[landmark]] += shares[row, rank] * purity[landmark]
-        winner, most, second = clusters[indices[row, 0]], 0.0, 0.0
+        winner = clusters[indices[row, 0]]
+        most = 0.0
+        second = 0.0
         for rank in range(indices.shape[1]):
             cluster = clusters[indices[row, rank]]
             if votes[cluster] > most:
@@ -123,20 +137,23 @@ def _vote(
             else:
                 second = max(second, votes[cluster])
             votes[cluster] = 0
-        labels[row], confidence[row] = winner, min(most - second, 1)
+        labels[row] = winner
+        confidence[row] = min(most - second, 1)
 
 
-def assign_rows(nearest: Nearest, grouping: Grouping, *, unit: float) -> Assignment:
+def assign_rows(nearest: Nearest, model: GraphModel) -> Assignment:
     """A row's landmarks vote, by their share of it and their purity. Confidence is the winner's lead."""
-    labels, confidence = np.empty(len(nearest.indices), np.int32), np.empty(len(nearest.indices), np.float32)
-    clusters, purity = read_only(grouping.labels), read_only(grouping.purity)
-    _vote(read_only(nearest.indices), local_shares(nearest), clusters, purity, labels, confidence)
+    labels = np.empty(len(nearest.indices), np.int32)
+    confidence = np.empty(len(nearest.indices), np.float32)
+    clusters, purity = read_only(model.grouping.labels), read_only(model.grouping.purity)
+    _vote(read_only(nearest.indices), local_shares(nearest, model.bandwidth), clusters, purity, labels, confidence)
     if nearest.indices.shape[1] > 1:
         # A row that sits on a landmark goes with it, or a cluster of one landmark could be voted empty.
-        close = np.flatnonzero(nearest.distances[:, 0] < CLOSE * nearest.distances[:, 1])
+        close = np.flatnonzero(nearest.distances[:, 0] < model.close * nearest.distances[:, 1])
         outvoted = close[labels[close] != clusters[nearest.indices[close, 0]]]
-        labels[outvoted], confidence[outvoted] = clusters[nearest.indices[outvoted, 0]], 0
-    return Assignment(labels, confidence, misfits(nearest, unit))
+        labels[outvoted] = clusters[nearest.indices[outvoted, 0]]
+        confidence[outvoted] = 0
+    return Assignment(labels, confidence, misfits(nearest, model.index.unit))
 
 
 def link_rows(
@@ -184,16 +201,16 @@ def cut_graph(linked: Linked, run: Runner, *, seed: int) -> tuple[Grouping, list
     return grouping, ranked("eigenvalue", spectrum.values)
 
 
-def finish(linked: Linked, grouping: Grouping, metrics: list[Metric], run: Runner) -> Fit:
+def finish(linked: Linked, grouping: Grouping, metrics: list[Metric], run: Runner) -> Fit[GraphModel]:
     index, _, sample_nearest, nearest = linked.placement
-    model = GraphModel(index, sample_nearest.indices.shape[1], grouping)
-    return Fit(model, run.map(assign_rows, nearest, grouping, unit=index.unit), metrics + linked.count_metrics)
+    model = GraphModel(index, sample_nearest.indices.shape[1], grouping, BandwidthRule(), CLOSE)
+    return Fit(model, run.map(assign_rows, nearest, model), metrics + linked.count_metrics)
 
 
 def label_block(block: Rows, model: GraphModel) -> Assignment:
     """One step, so that the links of only one block are held at a time."""
     nearest = search_landmarks(block, model.index, neighbors=model.neighbors)
-    return assign_rows(nearest, model.grouping, unit=model.index.unit)
+    return assign_rows(nearest, model)
 
 
 def label_rows(model: GraphModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:

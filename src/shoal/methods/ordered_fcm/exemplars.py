@@ -9,22 +9,21 @@ from shoal.engine.records import record
 from shoal.methods.ordered_fcm.context import MARGIN
 from shoal.methods.ordered_fcm.dynamic_programs import align
 from shoal.methods.ordered_fcm.patterns import BINS
-from shoal.methods.ordered_fcm.phases import NEVER, Phases
+from shoal.methods.ordered_fcm.phases import Phases
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
 from shoal.methods.ordered_fcm.windows import (
     VIEWS,
-    WIDTH,
     Lens,
     WindowReader,
-    describe,
-    look,
-    spread_rows,
+    read_windows,
+    stratified_rows,
+    window_features,
     window_reader,
 )
 
 PROBES = 1024  # Windows a sequence. An example's own windows are its exemplars, so it keeps its split.
-FIT_WINDOWS = 512
-TIE = 1e-5  # Of a window's usual squared size: above rounding, and below any noise.
+FIT_WINDOWS = 512  # Of each phase of each example, for its autoregression.
+MOVE_COST = 100.0  # Windows know more of a pattern than its autoregression does, so boundaries are slow to move.
 LEAST_VOTES = 3 * len(VIEWS)  # A pattern is present if it leads by three windows.
 
 
@@ -34,14 +33,18 @@ class Exemplars:
     windows: np.ndarray  # float16
     phases: np.ndarray
     seed: int
+    views: tuple[tuple[int, str], ...] = VIEWS
+    probes: int = PROBES
+    bins: int = BINS
+    tie: float = 1e-5  # Of a window's usual squared size: above rounding, and below any noise.
 
 
-def pattern_reach(lengths: np.ndarray, lens: Lens) -> np.ndarray:
+def boundary_tolerance(lengths: np.ndarray, lens: Lens, bins: int) -> np.ndarray:
     """How far from the truth windows may put a boundary."""
-    return lengths // BINS + WIDTH // 4 * lens.stride
+    return lengths // bins + lens.width // 4 * lens.stride
 
 
-def _fit_memory(windows: np.ndarray) -> tuple[float, np.ndarray, float]:
+def _fit_autoregression(windows: np.ndarray) -> tuple[float, np.ndarray, float]:
     """One column's mean, autoregression and its error variance, from (windows, lags + 1)."""
     windows = windows[~np.isnan(windows).any(axis=1)].astype(np.float64)
     if len(windows) == 0:
@@ -58,10 +61,10 @@ def _fit_memory(windows: np.ndarray) -> tuple[float, np.ndarray, float]:
     return mean + shift, np.pad(solution[:-1], (0, MARGIN - lags)), variance
 
 
-def _inner_windows(read: WindowReader, start: int, stop: int, reach: int, seed: int) -> np.ndarray:
-    margin = min(reach, (stop - start) // 4)
+def _inner_windows(read: WindowReader, start: int, stop: int, tolerance: int, seed: int) -> np.ndarray:
+    margin = min(tolerance, (stop - start) // 4)
     span = np.array([start + margin, stop - margin])
-    rows = spread_rows(np.array([span[0], max(span[1] - MARGIN, span[0] + 1)]), FIT_WINDOWS, seed)
+    rows = stratified_rows(np.array([span[0], max(span[1] - MARGIN, span[0] + 1)]), FIT_WINDOWS, seed)
     return read(rows, np.arange(MARGIN + 1), span)
 
 
@@ -69,46 +72,56 @@ def learn_patterns(
     readings: Blocks[Readings], splits: list[np.ndarray], lens: Lens, *, seed: int
 ) -> tuple[Phases, Exemplars]:
     """Windows of each phase, to find it by, and its autoregression, to place its ends by."""
-    read, kept, labels, inner = window_reader(readings), [], [], []
+    read = window_reader(readings)
+    kept = []
+    labels = []
+    inner = []
     for edges in splits:
-        rows = spread_rows(edges, PROBES, seed)
-        windows, known = look(read, rows, edges, lens)
+        rows = stratified_rows(edges, PROBES, seed)
+        windows, known = read_windows(read, rows, edges, lens)
         known |= not known.any()
         kept.append(windows[known].astype(np.float16))
         labels.append(edges[1:-1].searchsorted(rows[known], side="right"))
-        reach = int(pattern_reach(edges[-1] - edges[0], lens))
-        inner.append([_inner_windows(read, start, stop, reach, seed) for start, stop in pairwise(edges)])
+        tolerance = int(boundary_tolerance(edges[-1] - edges[0], lens, BINS))
+        inner.append([_inner_windows(read, start, stop, tolerance, seed) for start, stop in pairwise(edges)])
     fits = [
-        [_fit_memory(column) for column in np.concatenate(phase).swapaxes(0, 1)] for phase in zip(*inner, strict=True)
+        [_fit_autoregression(column) for column in np.concatenate(phase).swapaxes(0, 1)]
+        for phase in zip(*inner, strict=True)
     ]
     means, memory, variances = (np.array([[fit[part] for fit in phase] for phase in fits]) for part in range(3))
     floors = variances.min(axis=0) / 4 + LEAST_VARIANCE
-    phases = Phases(means, memory, variances + floors, floors, np.ones(len(floors)))
+    phases = Phases(means, memory, variances + floors, floors, np.ones(len(floors)), move_cost=MOVE_COST)
     return phases, Exemplars(lens, np.concatenate(kept), np.concatenate(labels), seed)
 
 
-def _votes(queries: np.ndarray, features: np.ndarray, phases: np.ndarray, count: int) -> np.ndarray:
+def _votes(queries: np.ndarray, features: np.ndarray, exemplars: Exemplars, count: int) -> np.ndarray:
     """(queries, count): which phases hold the nearest exemplar. A clean pattern that returns ties for it."""
     norms = np.einsum("ij,ij->i", features, features)
     distances = norms[:, None] - 2 * features @ queries.T
-    nearest = np.array([distances[phases == phase].min(axis=0, initial=np.inf) for phase in range(count)])
-    return (nearest <= nearest.min(axis=0) + TIE * norms.mean()).T
+    nearest = np.array([distances[exemplars.phases == phase].min(axis=0, initial=np.inf) for phase in range(count)])
+    return (nearest <= nearest.min(axis=0) + exemplars.tie * norms.mean()).T
 
 
 def align_patterns(
-    readings: Blocks[Readings], offsets: np.ndarray, exemplars: Exemplars, *, count: int, shortest: int, may_skip: bool
+    readings: Blocks[Readings],
+    offsets: np.ndarray,
+    exemplars: Exemplars,
+    *,
+    count: int,
+    shortest: int,
+    skip_cost: float,
 ) -> np.ndarray:
     """(sequences, phases + 1) bounds. In each view, a window votes for the phase most like it."""
-    read, bounds = window_reader(readings), np.repeat(offsets[1:, None], count + 1, axis=1)
-    known_features = [describe(exemplars.windows, view) for view in VIEWS]
-    skip_cost = -LEAST_VOTES if may_skip else NEVER
+    read = window_reader(readings)
+    bounds = np.repeat(offsets[1:, None], count + 1, axis=1)
+    known_features = [window_features(exemplars.windows, view, exemplars.lens) for view in exemplars.views]
     for index in np.flatnonzero(np.diff(offsets)):
         span = offsets[index : index + 2]
-        rows = spread_rows(span, PROBES, exemplars.seed)
-        windows, known = look(read, rows, span, exemplars.lens)
+        rows = stratified_rows(span, exemplars.probes, exemplars.seed)
+        windows, known = read_windows(read, rows, span, exemplars.lens)
         votes = [
-            _votes(describe(windows, view), features, exemplars.phases, count)
-            for view, features in zip(VIEWS, known_features, strict=True)
+            _votes(window_features(windows, view, exemplars.lens), features, exemplars, count)
+            for view, features in zip(exemplars.views, known_features, strict=True)
         ]
         costs = -np.sum(votes, axis=0) * known[:, None]
         bounds[index] = align(costs, np.r_[span[0], rows[1:], span[1]], shortest=shortest, skip_cost=skip_cost)

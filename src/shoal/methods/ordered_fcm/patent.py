@@ -15,7 +15,7 @@ from shoal.methods.results import Assignment, ranked
 from shoal.methods.sequences import LEAST_SHARE, Memberships, PhaseFit, Sequences, list_segments
 from shoal.numerics.jit import kernel, read_only
 
-MAX_SWEEPS = 100
+MAX_SWEEPS = 100  # Shoal's cap, in case the sweeps settle slowly.
 TOLERANCE = 1e-6  # A move must lower J by this share of the starting J per sample.
 
 
@@ -32,6 +32,8 @@ class PatentModel:
     centres: np.ndarray  # (phases, columns)
     fuzzifier: float
     shortest: int
+    max_sweeps: int
+    tolerance: float
 
     @property
     def count(self) -> int:
@@ -79,7 +81,12 @@ def _offer(
     least_gain: float,
     work: np.ndarray,
 ) -> tuple[float, float]:
-    """Offer a sample to phases `pair` and `pair + 1`. Gives its share and the change in J, 0 if refused."""
+    """Offer a sample to phases `pair` and `pair + 1`. Gives its share and the change in J, 0 if refused.
+
+    `sample` is (columns,) and `work` (2, phases + 1). If the offer is accepted, `centres` (phases, columns) and
+    `weights` (phases,) are updated. The membership is that of fuzzy c-means (Bezdek, 1981). The patent's text
+    breaks off here, so the formulas for the changes are Shoal's reconstruction.
+    """
     distances, changes = work[0], work[1]
     phases = range(min(pair, lower), min(max(pair, lower) + 2, len(weights)))
     for phase in phases:
@@ -121,8 +128,13 @@ def _sweep(
     least_gain: float,
     shortest: int,
 ) -> float:
-    """Walk both halves of each segment, then move the bounds. Gives the change in J."""
-    count, total = len(weights), 0.0
+    """The patent's sweep: walk both halves of each segment, then move the bounds. Gives the change in J.
+
+    `values` is (n, columns), `bounds` (phases + 1,), `lower` and `share` (n,), and `centres` and `weights` as for
+    `_offer`. The rule that moves the bounds is Shoal's own.
+    """
+    count = len(weights)
+    total = 0.0
     work = np.zeros((2, count + 1))
     for phase in range(count):
         start, stop = bounds[phase], bounds[phase + 1]
@@ -147,21 +159,25 @@ def _sweep(
     return total
 
 
-def sweep_samples(values: np.ndarray, bounds: np.ndarray, *, fuzzifier: float, shortest: int) -> Swept:
+def sweep_samples(
+    values: np.ndarray, bounds: np.ndarray, *, fuzzifier: float, shortest: int, max_sweeps: int, tolerance: float
+) -> Swept:
     """Move samples between neighbouring segments until a sweep accepts nothing."""
     bounds, lower, share = bounds.copy(), _labels(bounds), np.ones(len(values))
-    changes = np.zeros(MAX_SWEEPS + 1)
+    changes = np.zeros(max_sweeps + 1)
     for row in bounds:
-        count, part = np.count_nonzero(np.diff(row)), slice(row[0], row[-1])
+        count = np.count_nonzero(np.diff(row))
+        part = slice(row[0], row[-1])
         if count == 0:
             continue
-        sequence, edges = read_only(values[part] - values[part.start]), row[: count + 1] - row[0]
+        sequence = read_only(values[part] - values[part.start])
+        edges = row[: count + 1] - row[0]
         weights = np.diff(edges).astype(np.float64)
         centres = np.add.reduceat(sequence, edges[:-1]) / weights[:, None]
         objective = float(np.square(sequence - centres[lower[part]]).sum())
         changes[0] += objective
-        least_gain = TOLERANCE * objective / len(sequence)
-        for sweep in range(1, MAX_SWEEPS + 1):
+        least_gain = tolerance * objective / len(sequence)
+        for sweep in range(1, max_sweeps + 1):
             change = _sweep(
                 sequence, edges, lower[part], share[part], centres, weights, fuzzifier, least_gain, shortest
             )
@@ -205,18 +221,34 @@ def assign_swept(values: np.ndarray, swept: Swept, centres: np.ndarray) -> tuple
 
 
 def split(
-    sequences: Sequences, run: Runner, *, count: int, fuzzifier: float, shortest: int, centres: np.ndarray | None = None
-) -> PhaseFit:
+    sequences: Sequences,
+    run: Runner,
+    *,
+    count: int,
+    fuzzifier: float,
+    shortest: int,
+    max_sweeps: int = MAX_SWEEPS,
+    tolerance: float = TOLERANCE,
+    centres: np.ndarray | None = None,
+) -> PhaseFit[PatentModel]:
     values = run(fill_gaps, sequences.samples, sequences.offsets)
     bounds = run(split_by_path_length, values, sequences.offsets, count=count, shortest=shortest)
-    swept = run(sweep_samples, values, bounds, fuzzifier=fuzzifier, shortest=shortest)
+    swept = run(
+        sweep_samples,
+        values,
+        bounds,
+        fuzzifier=fuzzifier,
+        shortest=shortest,
+        max_sweeps=max_sweeps,
+        tolerance=tolerance,
+    )
     if centres is None:
         centres = run(average_phases, values, swept, fuzzifier=fuzzifier)
     whole, shared, zones = run(assign_swept, values, swept, centres)
     sizes = sequences.samples.sizes
     parts = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
     return PhaseFit(
-        PatentModel(centres, fuzzifier, shortest),
+        PatentModel(centres, fuzzifier, shortest, max_sweeps, tolerance),
         Blocks([Assignment(whole.labels[part], whole.confidence[part], whole.misfit[part]) for part in parts], sizes),
         ranked("objective", swept.objective, first=0),
         segments=list_segments(swept.bounds, zones),
@@ -224,8 +256,15 @@ def split(
     )
 
 
-def split_like(model: PatentModel, sequences: Sequences, run: Runner) -> PhaseFit:
+def split_like(model: PatentModel, sequences: Sequences, run: Runner) -> PhaseFit[PatentModel]:
     """The patent has no prediction: new sequences are split afresh, and compared with the stored centres."""
     return split(
-        sequences, run, count=model.count, fuzzifier=model.fuzzifier, shortest=model.shortest, centres=model.centres
+        sequences,
+        run,
+        count=model.count,
+        fuzzifier=model.fuzzifier,
+        shortest=model.shortest,
+        max_sweeps=model.max_sweeps,
+        tolerance=model.tolerance,
+        centres=model.centres,
     )

@@ -2,6 +2,7 @@
 
 Each window is linked to those most like it. While a pattern lasts, links fall anywhere within it; few cross
 to another pattern. The best split keeps the most links inside its segments, beyond what chance would.
+Counting the links that cross is the idea of FLUSS (Gharghabi et al., 2017). The score and the search are Shoal's.
 """
 
 import numpy as np
@@ -9,16 +10,25 @@ import numpy as np
 from shoal.engine.records import record
 from shoal.engine.threads import in_threads
 from shoal.methods.ordered_fcm.dynamic_programs import best_splits
-from shoal.methods.ordered_fcm.windows import VIEWS, WIDTH, Lens, WindowReader, describe, find_alike, look, spread_rows
+from shoal.methods.ordered_fcm.windows import (
+    VIEWS,
+    WIDTH,
+    Lens,
+    WindowReader,
+    find_alike,
+    read_windows,
+    stratified_rows,
+    window_features,
+)
 
-CANDIDATES = 8192
-QUERIES = 2048
-NEIGHBOURS = 3
-BINS = 256
-JITTER = 0.015
-SHORTEST_BINS = 3
-MOST_FOUND = 40
-LEAST_SEPARATION = 0.1
+CANDIDATES = 8192  # Windows that a link may lead to.
+QUERIES = 2048  # Those of them that links start from.
+NEIGHBOURS = 3  # Links from each.
+BINS = 256  # Links are counted between this many stretches, and splits searched on their edges.
+JITTER = 0.015  # Of the features' deviation: enough to break ties.
+SHORTEST_BINS = 3  # A pattern lasts at least this many.
+MOST_FOUND = 40  # Patterns, on auto.
+LEAST_SEPARATION = 0.1  # The share of links that must be missing across a boundary, beyond chance.
 CHANCE_SEPARATION = 4.0  # Over the square root of the samples at hand.
 
 
@@ -30,19 +40,19 @@ class Links:
     spacing: float  # samples to one piece of evidence
 
 
-def _ranges(rows: np.ndarray, centres: np.ndarray, reach: int) -> np.ndarray:
-    return np.column_stack([rows.searchsorted(centres - reach), rows.searchsorted(centres + reach, "right")])
+def _ranges(rows: np.ndarray, centres: np.ndarray, exclusion: int) -> np.ndarray:
+    return np.column_stack([rows.searchsorted(centres - exclusion), rows.searchsorted(centres + exclusion, "right")])
 
 
 def _running(counts: np.ndarray) -> np.ndarray:
     return np.pad((counts + counts.T).cumsum(axis=0).cumsum(axis=1), (1, 0))
 
 
-def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, kinship: np.ndarray, seed: int) -> Links:
-    """Count the links between the bins that `edges` bound, weighed from 0 to 1 by `kinship`."""
+def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, link_weights: np.ndarray, seed: int) -> Links:
+    """Count the links between the bins that `edges` bound, weighed from 0 to 1 by `link_weights`."""
     length, bins = edges[-1] - edges[0], len(edges) - 1
-    rows = spread_rows(edges, CANDIDATES, seed)
-    windows, known = look(read, rows, edges, lens)
+    rows = stratified_rows(edges, CANDIDATES, seed)
+    windows, known = read_windows(read, rows, edges, lens)
     rows, windows = rows[known], windows[known]
     if len(rows) < 2:
         return Links(edges, np.zeros((bins + 1, bins + 1)), np.zeros((bins + 1, bins + 1)), 1.0)
@@ -51,19 +61,20 @@ def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, kinship: np.
         # A smooth cycle slips slowly against the sampling grid, which looks like a change. Moving each
         # window by a random part of a sample hides the grid.
         windows[:, :, :-1] += np.random.default_rng(seed).random((len(rows), 1, 1), np.float32) * slopes
-    asking = spread_rows(np.array([0, len(rows)]), QUERIES, seed + 1)
-    homes = edges.searchsorted(rows, side="right") - 1
+    asking = stratified_rows(np.array([0, len(rows)]), QUERIES, seed + 1)
+    owners = edges.searchsorted(rows, side="right") - 1
     lags = np.abs(np.subtract.outer(np.arange(bins), np.arange(bins)))
 
     def link(view: tuple[int, str]) -> np.ndarray:
-        features, reach = describe(windows, view), view[0] * lens.stride
+        features = window_features(windows, view, lens)
+        exclusion = view[0] * lens.stride
         # Clean data ties, and ties would all go to the first window.
         features += JITTER * features.std() * np.random.default_rng(seed).random(features.shape, np.float32)
-        own, near = _ranges(rows, rows[asking], reach), _ranges(rows, rows, reach // 2)
+        own, near = _ranges(rows, rows[asking], exclusion), _ranges(rows, rows, exclusion // 2)
         alike = find_alike(features[asking], features, own, near, NEIGHBOURS)
-        pairs = (homes[asking, None] * bins + homes[alike])[alike >= 0]
-        found = np.bincount(pairs, minlength=bins * bins).reshape(bins, bins) * kinship
-        allowed = np.clip(lags - reach * bins / length + 0.5, 0, 1)
+        pairs = (owners[asking, None] * bins + owners[alike])[alike >= 0]
+        found = np.bincount(pairs, minlength=bins * bins).reshape(bins, bins) * link_weights
+        allowed = np.clip(lags - exclusion * bins / length + 0.5, 0, 1)
         expected = np.outer(found.sum(axis=1), found.sum(axis=0)) * allowed
         return np.array([found, expected * found.sum() / max(expected.sum(), 1e-30)])
 
@@ -86,7 +97,7 @@ def _inside_share(running: np.ndarray) -> np.ndarray:
 def separations(links: Links, edges: np.ndarray) -> np.ndarray:
     """For each inner edge, the share of links missing across it, less what chance could explain.
 
-    The yardstick is the looser of its two segments, so a tight stretch within a pattern is no change.
+    The reference is the looser of its two segments, so a tight stretch within a pattern is no change.
     """
     marks = links.edges.searchsorted(edges)
     corners = np.ix_(marks, marks)
@@ -104,7 +115,8 @@ def split_patterns(links: Links, most: int, shortest: int) -> tuple[np.ndarray, 
     The score is the number of boundaries while all are clear, and else the weakest one's shortfall.
     """
     costs = _inside_share(links.expected) - _inside_share(links.found)
-    lengths, bins = np.subtract.outer(links.edges, links.edges), np.arange(len(links.edges))
+    lengths = np.subtract.outer(links.edges, links.edges)
+    bins = np.arange(len(links.edges))
     costs *= np.abs(lengths) / (np.abs(lengths) + WIDTH * links.spacing)  # Brief stretches cohere by chance.
     costs += 2 * (np.subtract.outer(bins, bins) < SHORTEST_BINS) + 4 * len(bins) * (lengths < shortest)
     splits = [links.edges[split] for split in best_splits(costs, most)[1]]

@@ -9,13 +9,12 @@ from shoal.engine.blocks import Blocks
 from shoal.engine.records import record
 from shoal.methods.ordered_fcm.cells import Cells, each_sequence, pool
 from shoal.methods.ordered_fcm.dynamic_programs import align
-from shoal.methods.ordered_fcm.levels import Weighing
+from shoal.methods.ordered_fcm.levels import LevelCost
 
-TAIL = 16.0  # A squared deviation beyond this adds only its logarithm.
-ROUNDS = 4
+ROUNDS = 4  # Of aligning the examples and learning the phases again.
 SKIP_COST = 4.0  # Of leaving a phase out of a sequence: about one sample two deviations astray.
 PLAIN_STEP = 3.0  # In deviations within the phases.
-NEVER = 1e9  # A cost of skipping that only a sequence too short for all phases will pay.
+PROHIBITIVE_COST = 1e9  # A cost of skipping that only a sequence too short for all phases will pay.
 
 
 @record
@@ -27,15 +26,20 @@ class Phases:
     variances: np.ndarray  # (phases, columns) of the noise, with `floors` added
     floors: np.ndarray  # (columns,)
     weights: np.ndarray  # (columns,)
+    # What it costs to move a boundary across its whole frame. A little settles ties.
+    move_cost: float = 1e-3
+    tail: float = 16.0  # A squared deviation beyond this adds only its logarithm.
+    usual: float = 2.0  # A sample within this many times its phase's mean squared distance is plainly its own.
+    far: float = 100.0  # So is one this many times nearer to it, in squares, than to the other phase.
 
 
-def surprise(squares: np.ndarray, variances: np.ndarray, floors: np.ndarray) -> np.ndarray:
+def deviance(squares: np.ndarray, variances: np.ndarray, floors: np.ndarray, tail: float) -> np.ndarray:
     """Twice the negative log-likelihood of a squared error: Gaussian, with a long tail."""
     ratios = (squares + floors) / variances
-    return np.log(variances) + np.minimum(ratios, TAIL) + TAIL * np.log(np.maximum(ratios / TAIL, 1))
+    return np.log(variances) + np.minimum(ratios, tail) + tail * np.log(np.maximum(ratios / tail, 1))
 
 
-def sum_columns(costs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def weighted_sum(costs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`weights @ costs` for (columns, n) costs. BLAS would round by place, and so settle ties by it."""
     total = np.zeros(costs.shape[1])
     for column, weight in zip(costs, weights, strict=True):
@@ -43,20 +47,22 @@ def sum_columns(costs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return total
 
 
-def price_cells(cells: Cells, phases: Phases) -> Cells:
+def cost_cells(cells: Cells, phases: Phases) -> Cells:
     """What each cell would cost in each phase."""
     counts, means, scatters = np.ascontiguousarray(cells.values.transpose(1, 2, 0))
-    spreads, floors = scatters / np.maximum(counts, 1), phases.floors[:, None]
+    spreads = scatters / np.maximum(counts, 1)
+    floors = phases.floors[:, None]
     costs = []
     for mean, variance in zip(phases.means, phases.variances, strict=True):
-        surprises = surprise(spreads + (means - mean[:, None]) ** 2, variance[:, None], floors)
-        costs.append(sum_columns(counts * surprises, phases.weights))
+        deviances = deviance(spreads + (means - mean[:, None]) ** 2, variance[:, None], floors, phases.tail)
+        costs.append(weighted_sum(counts * deviances, phases.weights))
     return Cells(cells.edges, np.column_stack(costs))
 
 
 def _quantile(values: np.ndarray, known: np.ndarray, share: float, fallback: np.ndarray) -> np.ndarray:
     """Over the examples in which the value is known. One odd example among several cannot move it."""
-    ordered, counts = np.sort(np.where(known, values, np.inf), axis=0), known.sum(axis=0)
+    ordered = np.sort(np.where(known, values, np.inf), axis=0)
+    counts = known.sum(axis=0)
     ranks = np.array([share * np.maximum(counts - 1, 0), counts // 2]).astype(np.int64)
     return np.where(counts > 0, np.take_along_axis(ordered, ranks, axis=0).max(axis=0), fallback)
 
@@ -73,15 +79,16 @@ def _shared_moments(moments: np.ndarray, mean: np.ndarray, variance: np.ndarray)
 def _agreeing(splits: list[np.ndarray]) -> np.ndarray:
     """The third of the splits that lie closest together. Others may number their phases otherwise."""
     shapes = [(edges - edges[0]) / (edges[-1] - edges[0]) for edges in splits]
-    distances, count = cdist(shapes, shapes, "cityblock"), max(len(splits) // 3, 3)
+    distances = cdist(shapes, shapes, "cityblock")
+    count = max(len(splits) // 3, 3)
     return distances[np.sort(distances)[:, :count].sum(axis=1).argmin()].argsort(kind="stable")[:count]
 
 
 def learn_levels(
-    examples: list[Cells], weighings: list[Weighing], splits: list[np.ndarray], *, shortest: int
+    examples: list[Cells], level_costs: list[LevelCost], splits: list[np.ndarray], *, shortest: int
 ) -> Phases:
     """Each phase's level and spread. Several examples are aligned to them in turn, so that they agree."""
-    weights, floors = np.median([(weighing.keen_weights, weighing.floors) for weighing in weighings], axis=0)
+    weights, floors = np.median([(cost.detecting_weights, cost.floors) for cost in level_costs], axis=0)
     wholes = np.array([pool(cells, cells.edges[[0, -1]]) for cells in examples])
     overall = _shared_moments(wholes, np.zeros(1), np.zeros(1))
 
@@ -91,8 +98,8 @@ def learn_levels(
 
     phases = describe_phases(splits, _agreeing(splits))
     for _ in range(ROUNDS if len(examples) > 1 else 0):
-        priced = [price_cells(cells, phases) for cells in examples]
-        splits = [align(cells.values, cells.edges, shortest=shortest, skip_cost=NEVER) for cells in priced]
+        costed = [cost_cells(cells, phases) for cells in examples]
+        splits = [align(cells.values, cells.edges, shortest=shortest, skip_cost=PROHIBITIVE_COST) for cells in costed]
         phases = describe_phases(splits, slice(None))
     steps = np.diff(phases.means, axis=0) ** 2 / ((phases.variances[1:] + phases.variances[:-1]) / 2)
     if len(examples) == 1 and (steps.max(axis=1) > PLAIN_STEP**2).all():
@@ -102,11 +109,10 @@ def learn_levels(
     return phases
 
 
-def align_levels(priced: Blocks[Cells], offsets: np.ndarray, *, shortest: int, may_skip: bool) -> np.ndarray:
+def align_levels(costed: Blocks[Cells], offsets: np.ndarray, *, shortest: int, skip_cost: float) -> np.ndarray:
     """(sequences, phases + 1) bounds, to the nearest cell."""
-    bounds = np.repeat(offsets[1:, None], priced[0].values.shape[1] + 1, axis=1)
-    skip_cost = SKIP_COST if may_skip else NEVER
+    bounds = np.repeat(offsets[1:, None], costed[0].values.shape[1] + 1, axis=1)
     filled = np.flatnonzero(np.diff(offsets))
-    for index, cells in zip(filled, each_sequence(priced, offsets, filled), strict=True):
+    for index, cells in zip(filled, each_sequence(costed, offsets, filled), strict=True):
         bounds[index] = align(cells.values, cells.edges, shortest=shortest, skip_cost=skip_cost)
     return bounds

@@ -17,8 +17,9 @@ HELD = 16  # A noisy sensor that repeats a value this often is stuck.
 LEAST_NOISE = 1e-5  # In units of a column's scale. It keeps clean data clear of float32 rounding.
 SPIKE = 4.0  # In units of the noise.
 LEAST_VARIANCE = (SPIKE * LEAST_NOISE) ** 2  # What is left of a spike in clean data is within this.
-LARGEST = 1e12
-STRETCHES, STRETCH_LENGTH = 256, 64
+LARGEST = 1e12  # In units of a column's scale. Readings stop here, so that float32 can square them.
+STRETCHES = 256  # Columns are measured on this many, spread over the input.
+STRETCH_LENGTH = 64  # In consecutive samples, since noise shows from one to the next.
 
 
 @record
@@ -31,6 +32,10 @@ class Gauges:
     # A value held between these is a stuck sensor. Beyond them it is a state, such as off or full.
     stuck_above: np.ndarray
     stuck_below: np.ndarray
+    # For all columns:
+    stuck_repeats: int = HELD
+    spike: float = SPIKE
+    limit: float = LARGEST
 
 
 @record
@@ -85,36 +90,39 @@ def _gauge(column: np.ndarray) -> tuple[float, float, float, float, float]:
 
 def gauge_columns(picked: Blocks[np.ndarray], order: np.ndarray) -> Gauges:
     columns = np.concatenate(list(picked), dtype=np.float64)[order].T
-    return Gauges(*np.array([_gauge(column) for column in columns], np.float64).T.copy())
+    centre, scale, noise, above, below = np.array([_gauge(column) for column in columns], np.float64).T.copy()
+    return Gauges(centre, scale, noise, above, below)
 
 
-def measure_reach(block: Rows, columns: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def measure_deviations(block: Rows, columns: np.ndarray, centres: np.ndarray) -> np.ndarray:
     distances = np.abs(block.matrix.T[columns] - centres[:, None])
     return np.max(distances, axis=1, where=np.isfinite(distances), initial=0)
 
 
-def _further(reach: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.maximum(reach, other)
+def _larger(deviations: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.maximum(deviations, other)
 
 
-def measure_columns(sequences: Sequences, ranking: np.ndarray, run: Runner) -> Gauges:
+def measure_scales(sequences: Sequences, ranking: np.ndarray, run: Runner) -> Gauges:
     """Gauge the columns on stretches spread evenly over the ranked sequences."""
     samples = sequences.samples
     rows = np.arange(min(samples.n_rows, STRETCHES * STRETCH_LENGTH))
     rows += rows // STRETCH_LENGTH * (samples.n_rows - len(rows)) // (STRETCHES - 1)
     rows, order = np.unique(locate_rows(rows, sequences.offsets, ranking), return_inverse=True)
     gauges = run(gauge_columns, run.map(pick_samples, samples, rows_by_block(samples, rows)), order)
-    scale, flat = gauges.scale.copy(), np.flatnonzero(gauges.scale == 0)
+    scale = gauges.scale.copy()
+    flat = np.flatnonzero(gauges.scale == 0)
     if len(flat):  # A brief change may lie between the stretches.
-        scale[flat] = run.fold(measure_reach, _further, samples, flat, gauges.centre[flat])
+        scale[flat] = run.fold(measure_deviations, _larger, samples, flat, gauges.centre[flat])
     return replace(gauges, scale=np.where(scale > 0, scale, 1))
 
 
 @kernel
-def _middle(values: np.ndarray, count: int) -> float:
-    """The median of the first `count` values, which it sorts."""
+def _median(values: np.ndarray, count: int) -> float:
+    """The lower median of the first `count` of 1-D `values`, which it sorts."""
     for index in range(1, count):
-        value, place = values[index], index
+        value = values[index]
+        place = index
         while place and values[place - 1] > value:
             values[place] = values[place - 1]
             place -= 1
@@ -123,43 +131,66 @@ def _middle(values: np.ndarray, count: int) -> float:
 
 
 @kernel
-def _trim_spikes(known: np.ndarray, count: int, noise: float, trimmed: np.ndarray, work: np.ndarray) -> None:
-    """Pull runs of one or two values back to within the noise of the five around them."""
+def _trim_spikes(
+    known: np.ndarray, count: int, noise: float, spike: float, trimmed: np.ndarray, work: np.ndarray
+) -> None:
+    """Pull runs of one or two values back to within the noise of the five around them.
+
+    A Hampel filter that clips instead of replacing, with Shoal's own limit. It reads the first `count` of (n,)
+    `known` into (n,) `trimmed`. `work` is (16,).
+    """
     for row in range(count):
         value = trimmed[row] = known[row]
-        if count < 5 or (row >= 2 and max(abs(value - known[row - 1]), abs(value - known[row - 2])) <= SPIKE * noise):
+        if count < 5 or (row >= 2 and max(abs(value - known[row - 1]), abs(value - known[row - 2])) <= spike * noise):
             continue
         first = min(max(row - 2, 0), count - 5)
         for index in range(5):
             work[index] = known[first + index]
-        middle = _middle(work, 5)
-        if abs(value - middle) > SPIKE * noise:
-            first, stop = max(row - 8, 0), min(row + 8, count - 1)
+        middle = _median(work, 5)
+        if abs(value - middle) > spike * noise:
+            first = max(row - 8, 0)
+            stop = min(row + 8, count - 1)
             for index in range(first, stop):
                 work[index - first] = abs(known[index + 1] - known[index])
-            limit = SPIKE * max(noise, _middle(work, stop - first) / 2)  # A loud stretch is not a row of spikes.
+            limit = spike * max(noise, _median(work, stop - first) / 2)  # A loud stretch is not a row of spikes.
             trimmed[row] = min(max(value, middle - limit), middle + limit)
 
 
 @kernel
-def _clean(raw: np.ndarray, edges: np.ndarray, gauges: np.ndarray, out: np.ndarray, held: np.ndarray) -> None:
-    known, trimmed, rows, work = (np.empty(len(raw)), np.empty(len(raw)), np.empty(len(raw), np.int64), np.empty(16))
+def _clean(
+    raw: np.ndarray,
+    edges: np.ndarray,
+    gauges: np.ndarray,
+    stuck_repeats: int,
+    spike: float,
+    limit: float,
+    out: np.ndarray,
+    held: np.ndarray,
+) -> None:
+    """Scale and trim (n, columns) `raw` into (columns, n) `out`, and mark stuck readings in `held`, of that shape.
+
+    `edges` is (sequences + 1,). `gauges` is (columns, 5): centre, scale, noise, stuck_above and stuck_below.
+    """
+    known = np.empty(len(raw))
+    trimmed = np.empty(len(raw))
+    rows = np.empty(len(raw), np.int64)
+    work = np.empty(16)
     for column in range(raw.shape[1]):
         centre, scale, noise, stuck_above, stuck_below = gauges[column]
         for sequence in range(len(edges) - 1):
             count = 0
             for row in range(edges[sequence], edges[sequence + 1]):
                 if np.isfinite(raw[row, column]):
-                    known[count] = min(max((raw[row, column] - centre) / scale, -LARGEST), LARGEST)
+                    known[count] = min(max((raw[row, column] - centre) / scale, -limit), limit)
                     rows[count] = row
                     count += 1
-            _trim_spikes(known, count, noise, trimmed, work)
+            _trim_spikes(known, count, noise, spike, trimmed, work)
             repeats = 0
             for index in range(count):
                 out[column, rows[index]] = trimmed[index]
                 repeats = repeats + 1 if index and known[index] == known[index - 1] else 1
-                if repeats >= HELD and stuck_above < known[index] < stuck_below:
-                    for earlier in range(HELD if repeats == HELD else 1):
+                if repeats >= stuck_repeats and stuck_above < known[index] < stuck_below:
+                    for earlier in range(stuck_repeats if repeats == stuck_repeats else 1):
                         held[column, rows[index - earlier]] = True
 
 
@@ -169,9 +200,11 @@ def clean_readings(
     raw = np.concatenate([context[0], block.matrix, context[1]], dtype=np.float64)
     first = start - CONTEXT
     inner = offsets[slice(*np.searchsorted(offsets, [first + KNOWN, first + len(raw) - KNOWN]))]
-    out, held = np.full(raw.shape[::-1], np.nan, np.float32), np.zeros(raw.shape[::-1], np.bool_)
+    out = np.full(raw.shape[::-1], np.nan, np.float32)
+    held = np.zeros(raw.shape[::-1], np.bool_)
     table = np.column_stack([gauges.centre, gauges.scale, gauges.noise, gauges.stuck_above, gauges.stuck_below])
-    _clean(read_only(raw), np.r_[0, inner - first, len(raw)], table, out, held)
+    edges = np.r_[0, inner - first, len(raw)]
+    _clean(read_only(raw), edges, table, gauges.stuck_repeats, gauges.spike, gauges.limit, out, held)
     if held.any():
         # When every noisy sensor rests at once, it is the process that has stopped.
         out[held & ~held[gauges.stuck_above < gauges.stuck_below].all(axis=0)] = np.nan

@@ -16,15 +16,23 @@ from shoal.methods.base import MAX_CLUSTERS
 from shoal.methods.ordered_fcm import choice, levels, sweeps
 from shoal.methods.ordered_fcm import exemplars as matching
 from shoal.methods.ordered_fcm import phases as learning
-from shoal.methods.ordered_fcm.cells import Cells, cell_widths, cells_per_sequence, each_sequence, summarise_sequences
+from shoal.methods.ordered_fcm.cells import (
+    CellRule,
+    Cells,
+    cell_widths,
+    cells_per_sequence,
+    each_sequence,
+    summarise_sequences,
+)
 from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, split_patterns
 from shoal.methods.ordered_fcm.ranking import rank_sequences
-from shoal.methods.ordered_fcm.readings import Gauges, Readings, measure_columns, read_sequences
+from shoal.methods.ordered_fcm.readings import Gauges, Readings, measure_scales, read_sequences
 from shoal.methods.ordered_fcm.windows import Lens
 from shoal.methods.results import Metric, ranked
 from shoal.methods.sequences import PhaseFit, Sequences, list_segments
+from shoal.notes import Note
 
-EXAMPLES = 21
+EXAMPLES = 21  # Sequences that phases are learnt from: enough for a steady median.
 SPARE_COUNTS = 8  # Counts scored beyond the greedy split's.
 
 
@@ -33,10 +41,10 @@ class PhaseModel:
     gauges: Gauges
     phases: learning.Phases
     exemplars: matching.Exemplars | None  # None when phases are told by level and spread
-    cells: int
+    cells: CellRule
     fuzzifier: float
     shortest: int
-    may_skip: bool
+    skip_cost: float  # Of leaving a phase out of a sequence.
 
     @property
     def count(self) -> int:
@@ -48,20 +56,20 @@ class PhaseModel:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Analysis:
     """All that does not depend on the number of phases."""
 
     gauges: Gauges
     readings: Blocks[Readings]
     cells: Blocks[Cells]
     examples: list[Cells]
-    weighings: list[levels.Weighing]
+    level_costs: list[levels.LevelCost]
     lens: Lens | None = None
     linked: list[Links] | None = None  # None when phases are told by level and spread
 
 
 @record
-class Start:
+class InitialSplit:
     scores: np.ndarray  # for each count from 1
     splits: list[np.ndarray]  # the edges in each example that can hold the count
     examples: list[int]
@@ -81,60 +89,64 @@ def collect_examples(cells: Blocks[Cells], offsets: np.ndarray, ranking: np.ndar
     return list(each_sequence(cells, offsets, choose_examples(offsets, ranking)))
 
 
-def weigh_columns(examples: list[Cells], noise: np.ndarray, *, shortest: int) -> list[levels.Weighing]:
-    return [levels.weigh(cells, noise, shortest) for cells in examples]
+def fit_level_costs(examples: list[Cells], noise: np.ndarray, *, shortest: int) -> list[levels.LevelCost]:
+    return [levels.fit_level_cost(cells, noise, shortest) for cells in examples]
 
 
-def survey(sequences: Sequences, run: Runner, *, features: str, min_length: int | None, seed: int) -> Survey:
-    offsets, ranking = sequences.offsets, rank_sequences(sequences, run)
-    gauges = measure_columns(sequences, ranking, run)
+def analyse(sequences: Sequences, run: Runner, *, features: str, min_length: int | None, seed: int) -> Analysis:
+    offsets = sequences.offsets
+    ranking = rank_sequences(sequences, run)
+    gauges = measure_scales(sequences, ranking, run)
     readings = read_sequences(sequences, gauges, run)
-    cells = summarise_sequences(readings, offsets, gauges.noise, run, cells=cells_per_sequence(len(offsets) - 1))
+    rule = CellRule(cells_per_sequence(len(offsets) - 1))
+    cells = summarise_sequences(readings, offsets, gauges.noise, run, rule=rule)
     examples = run(collect_examples, cells, offsets, ranking)
-    weighings = run(weigh_columns, examples, gauges.noise, shortest=min_length or levels.SHORTEST)
-    by_level = Survey(gauges, readings, cells, examples, weighings)
+    level_costs = run(fit_level_costs, examples, gauges.noise, shortest=min_length or levels.SHORTEST)
+    by_level = Analysis(gauges, readings, cells, examples, level_costs)
     if features == "level":
         return by_level
-    rhythms = run(choice.measure_rhythms, readings, examples, [weighing.edges for weighing in weighings], seed=seed)
-    lens = choice.choose_lens(rhythms, forced=features == "pattern")
+    level_edges = [level_cost.edges for level_cost in level_costs]
+    residuals = run(choice.measure_autocorrelations, readings, examples, level_edges, seed=seed)
+    lens = choice.choose_lens(residuals, forced=features == "pattern")
     if lens is None:
         return by_level
-    linked = run(choice.link_patterns, readings, rhythms, lens, seed=seed)
-    if features == "pattern" or run(choice.prefer_pattern, rhythms, linked):
+    linked = run(choice.link_patterns, readings, residuals, lens, seed=seed)
+    if features == "pattern" or run(choice.prefer_pattern, residuals, linked):
         return replace(by_level, lens=lens, linked=linked)
     return by_level
 
 
-def _agree(found: list[tuple[np.ndarray, list[np.ndarray]]], count: int | None) -> Start:
+def _agree(found: list[tuple[np.ndarray, list[np.ndarray]]], count: int | None) -> InitialSplit:
     """Score each count by the median over the examples, and take the splits for the best or the given one."""
     most = min(len(scores) for scores, _ in found)
     scores = np.median([scores[:most] for scores, _ in found], axis=0)
     count = count or int(np.argmax(scores)) + 1
     able = [index for index, (_, splits) in enumerate(found) if len(splits) >= count]
-    return Start(scores, [found[index][1][count - 1] for index in able], able)
+    return InitialSplit(scores, [found[index][1][count - 1] for index in able], able)
 
 
 def split_by_level(
-    examples: list[Cells], weighings: list[levels.Weighing], *, count: int | None, min_length: int | None
-) -> Start:
-    greedy = int(np.median([len(weighing.edges) for weighing in weighings]))
+    examples: list[Cells], level_costs: list[levels.LevelCost], *, count: int | None, min_length: int | None
+) -> InitialSplit:
+    greedy = int(np.median([len(level_cost.edges) for level_cost in level_costs]))
     most = min(count or greedy, MAX_CLUSTERS - SPARE_COUNTS) + SPARE_COUNTS
     shortest = shortest_segment(count, min_length)
     found = []
-    for cells, weighing in zip(examples, weighings, strict=True):
-        weighing = replace(weighing, weights=weighing.keen_weights) if count else weighing
-        scores, splits = levels.split_levels(cells, weighing, most, shortest)
-        found.append((levels.discount_ramps(cells, weighing, scores, splits), splits))
+    for cells, level_cost in zip(examples, level_costs, strict=True):
+        if count:
+            level_cost = replace(level_cost, weights=level_cost.detecting_weights)
+        scores, splits = levels.split_levels(cells, level_cost, most, shortest)
+        found.append((levels.discount_ramps(cells, level_cost, scores, splits), splits))
     return _agree(found, count)
 
 
-def split_by_pattern(linked: list[Links], *, count: int | None, min_length: int | None) -> Start:
+def split_by_pattern(linked: list[Links], *, count: int | None, min_length: int | None) -> InitialSplit:
     return _agree([split_patterns(links, max(count or 0, MOST_FOUND), min_length or 1) for links in linked], count)
 
 
-def find_start(found: Survey, run: Runner, *, count: int | None, min_length: int | None) -> Start:
+def find_initial_split(found: Analysis, run: Runner, *, count: int | None, min_length: int | None) -> InitialSplit:
     if found.linked is None:
-        start = run(split_by_level, found.examples, found.weighings, count=count, min_length=min_length)
+        start = run(split_by_level, found.examples, found.level_costs, count=count, min_length=min_length)
     else:
         start = run(split_by_pattern, found.linked, count=count, min_length=min_length)
     if not start.splits:
@@ -143,45 +155,56 @@ def find_start(found: Survey, run: Runner, *, count: int | None, min_length: int
     return start
 
 
-def evidence(found: Survey, start: Start, count: int | None) -> tuple[list[Metric], list[str]]:
+def evidence(found: Analysis, start: InitialSplit, count: int | None) -> tuple[list[Metric], list[Note]]:
     means = "level and spread"
     if found.lens is not None:
         means = f"pattern, in {len(found.lens.columns)} of {len(found.gauges.scale)} column(s)"
-    return [] if count else ranked("count_score", start.scores), [f"Phases were told apart by {means}."]
+    metrics = [] if count else ranked("count_score", start.scores)
+    return metrics, [Note("method", f"Phases were told apart by {means}.")]
 
 
 def fit_phases(
-    sequences: Sequences, found: Survey, start: Start, run: Runner, *, fuzzifier: float, shortest: int, seed: int
-) -> PhaseFit:
+    sequences: Sequences,
+    found: Analysis,
+    start: InitialSplit,
+    run: Runner,
+    *,
+    fuzzifier: float,
+    shortest: int,
+    seed: int,
+) -> PhaseFit[PhaseModel]:
     exemplars = None
     if found.lens is None:
         examples = [found.examples[index] for index in start.examples]
-        weighings = [found.weighings[index] for index in start.examples]
-        phases = run(learning.learn_levels, examples, weighings, start.splits, shortest=shortest)
+        level_costs = [found.level_costs[index] for index in start.examples]
+        phases = run(learning.learn_levels, examples, level_costs, start.splits, shortest=shortest)
     else:
         phases, exemplars = run(matching.learn_patterns, found.readings, start.splits, found.lens, seed=seed)
-    cells = cells_per_sequence(len(sequences.offsets) - 1)
-    model = PhaseModel(found.gauges, phases, exemplars, cells, fuzzifier, shortest, may_skip=True)
+    cells = CellRule(cells_per_sequence(len(sequences.offsets) - 1))
+    skip_cost = learning.SKIP_COST if exemplars is None else -matching.LEAST_VOTES
+    model = PhaseModel(found.gauges, phases, exemplars, cells, fuzzifier, shortest, skip_cost)
     fit = _assign(model, sequences.offsets, found.readings, found.cells, run)
     if len(np.unique(fit.segments.phase)) < len(phases.means):  # Each phase asked for must occur.
-        fit = _assign(replace(model, may_skip=False), sequences.offsets, found.readings, found.cells, run)
+        fit = _assign(
+            replace(model, skip_cost=learning.PROHIBITIVE_COST), sequences.offsets, found.readings, found.cells, run
+        )
     return fit
 
 
-def predict_phases(model: PhaseModel, sequences: Sequences, run: Runner) -> PhaseFit:
+def predict_phases(model: PhaseModel, sequences: Sequences, run: Runner) -> PhaseFit[PhaseModel]:
     return _assign(model, sequences.offsets, read_sequences(sequences, model.gauges, run), None, run)
 
 
 def _assign(
     model: PhaseModel, offsets: np.ndarray, readings: Blocks[Readings], cells: Blocks[Cells] | None, run: Runner
-) -> PhaseFit:
+) -> PhaseFit[PhaseModel]:
     phases, shortest = model.phases, model.shortest
     if model.exemplars is None:
         if cells is None:
-            cells = summarise_sequences(readings, offsets, model.gauges.noise, run, cells=model.cells)
-        priced = run.map(learning.price_cells, cells, phases)
-        bounds = run(learning.align_levels, priced, offsets, shortest=shortest, may_skip=model.may_skip)
-        reach = 2 * (cell_widths(offsets, model.cells) - 1)
+            cells = summarise_sequences(readings, offsets, model.gauges.noise, run, rule=model.cells)
+        costed = run.map(learning.cost_cells, cells, phases)
+        bounds = run(learning.align_levels, costed, offsets, shortest=shortest, skip_cost=model.skip_cost)
+        tolerance = 2 * (cell_widths(offsets, model.cells.count) - 1)
     else:
         bounds = run(
             matching.align_patterns,
@@ -190,13 +213,14 @@ def _assign(
             model.exemplars,
             count=model.count,
             shortest=shortest,
-            may_skip=model.may_skip,
+            skip_cost=model.skip_cost,
         )
-        reach = matching.pattern_reach(np.diff(offsets), model.exemplars.lens)
-    frames, now = sweeps.frame_boundaries(bounds, reach)
+        tolerance = matching.boundary_tolerance(np.diff(offsets), model.exemplars.lens, model.exemplars.bins)
+    frames, now = sweeps.frame_boundaries(bounds, tolerance)
     weighed = run.map(sweeps.weigh_boundaries, readings, offsets, frames, now, phases)
     bounds = run(sweeps.place_boundaries, weighed, bounds, frames, now, shortest=shortest)
-    halves, starts = sweeps.halve_segments(bounds), block_starts(readings)
+    halves = sweeps.halve_segments(bounds)
+    starts = block_starts(readings)
     swept = run.map(sweeps.sweep_halves, readings, offsets, halves, phases, fuzzifier=model.fuzzifier)
     transitions = run(sweeps.find_transitions, swept, halves)
     memberships = run.map(sweeps.share_samples, swept, starts, transitions)

@@ -10,15 +10,11 @@ from shoal.engine.blocks import Blocks
 from shoal.engine.records import record
 from shoal.methods.ordered_fcm.context import MARGIN
 from shoal.methods.ordered_fcm.dynamic_programs import space_out
-from shoal.methods.ordered_fcm.phases import Phases, sum_columns, surprise
+from shoal.methods.ordered_fcm.phases import Phases, deviance, weighted_sum
 from shoal.methods.ordered_fcm.readings import Readings
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import LEAST_SHARE, Memberships
 from shoal.numerics.jit import kernel, read_only
-
-PULL = 100.0  # What it costs to move a boundary between patterns across its whole frame.
-USUAL = 2.0  # A sample within this many times its phase's mean squared distance is plainly its own.
-FAR = 100.0  # So is one this many times nearer to it, in squares, than to the other phase.
 
 
 @record
@@ -34,7 +30,8 @@ class Runs:
     def within(self, start: int, stop: int) -> tuple[slice, "Runs"]:
         """Which runs meet these rows, and those runs cut to them."""
         part = slice(self.stop.searchsorted(start, "right"), self.start.searchsorted(stop))
-        starts, stops = np.maximum(self.start[part], start), np.minimum(self.stop[part], stop)
+        starts = np.maximum(self.start[part], start)
+        stops = np.minimum(self.stop[part], stop)
         return part, Runs(starts, stops, self.phase[part], self.other[part], self.inward[part])
 
     @property
@@ -59,8 +56,9 @@ class Sweep:
 def _square_errors(
     padded: np.ndarray, runs: np.ndarray, means: np.ndarray, memory: np.ndarray, squares: np.ndarray
 ) -> None:
-    """`padded` is (columns, samples), and `squares` (columns, rows of the runs).
+    """Fill `squares`, (columns, rows of the runs), with the squared errors of each phase's autoregression.
 
+    `padded` is (columns, samples), `means` (phases, columns) and `memory` (phases, columns, lags).
     `runs` is (runs, 6): the start, stop, phase and direction of each, then its sequence's start and stop.
     """
     lags = memory.shape[2]
@@ -68,7 +66,8 @@ def _square_errors(
         done = 0
         for run in range(len(runs)):
             start, stop, phase, inward, first, end = runs[run]
-            mean, errors = np.float32(means[phase, column]), squares[column, done : done + stop - start]
+            mean = np.float32(means[phase, column])
+            errors = squares[column, done : done + stop - start]
             for lag in range(lags + 1):
                 values = padded[column, start + lag * inward : stop + lag * inward]
                 if lag == 0:
@@ -92,7 +91,8 @@ def _errors(
     readings: Readings, offsets: np.ndarray, runs: Runs, phase: np.ndarray, inward: np.ndarray, phases: Phases
 ) -> np.ndarray:
     """(columns, rows of the runs) squared errors of prediction; NaN where a reading is missing."""
-    shift, owners = MARGIN - readings.start, offsets.searchsorted(runs.start, side="right") - 1
+    shift = MARGIN - readings.start
+    owners = offsets.searchsorted(runs.start, side="right") - 1
     sequence_ends = offsets[owners] + shift, offsets[owners + 1] + shift
     table = np.column_stack([runs.start + shift, runs.stop + shift, phase, inward, *sequence_ends])
     squares = np.empty((len(readings.padded), runs.sizes.sum()), np.float32)
@@ -105,10 +105,10 @@ def _segments(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, n
     return sequence, phase, bounds[sequence, phase], bounds[sequence, phase + 1]
 
 
-def frame_boundaries(bounds: np.ndarray, reach: np.ndarray) -> tuple[Runs, np.ndarray]:
-    """The samples that each boundary may pass, given each sequence's `reach`, and where it stands now."""
+def frame_boundaries(bounds: np.ndarray, tolerance: np.ndarray) -> tuple[Runs, np.ndarray]:
+    """The samples that each boundary may pass, given each sequence's `tolerance`, and where it stands now."""
     sequence, phase, start, stop = _segments(bounds)
-    room = np.minimum(reach[sequence], (stop - start - 1) // 2)
+    room = np.minimum(tolerance[sequence], (stop - start - 1) // 2)
     left = np.flatnonzero((np.diff(sequence) == 0) & (room[:-1] + room[1:] > 0))
     now = stop[left]
     return Runs(now - room[left], now + room[left + 1], phase[left], phase[left + 1], np.full(len(left), -1)), now
@@ -122,19 +122,19 @@ def weigh_boundaries(
     if len(runs.start) == 0:
         return 0, np.empty((3, 0))
     own, other = (
-        surprise(
+        deviance(
             _errors(readings, offsets, runs, phase, inward, phases),
             phases.variances[phase.repeat(runs.sizes)].T,
             phases.floors[:, None],
+            phases.tail,
         )
         for phase, inward in ((runs.phase, runs.inward), (runs.other, -runs.inward))
     )
-    rows, firsts = runs.rows(), runs.sizes.cumsum() - runs.sizes
-    # Moving costs a little, which settles ties. Windows know more of a pattern than its autoregression does,
-    # so there it costs more.
-    pull = (PULL if phases.memory.size else 1e-3) / frames.sizes[part]
-    staying = pull.repeat(runs.sizes) * np.sign(rows + 0.5 - now[part].repeat(runs.sizes))
-    running = np.r_[0, np.cumsum(sum_columns(np.nan_to_num(own - other), phases.weights) + staying)]
+    rows = runs.rows()
+    firsts = runs.sizes.cumsum() - runs.sizes
+    move_cost = phases.move_cost / frames.sizes[part]
+    staying = move_cost.repeat(runs.sizes) * np.sign(rows + 0.5 - now[part].repeat(runs.sizes))
+    running = np.r_[0, np.cumsum(weighted_sum(np.nan_to_num(own - other), phases.weights) + staying)]
     lowest = np.minimum.reduceat(running[1:], firsts)
     hits = np.flatnonzero(running[1:] == lowest.repeat(runs.sizes))
     places = rows[hits[hits.searchsorted(firsts)]] + 1
@@ -145,7 +145,9 @@ def place_boundaries(
     weighed: Blocks[tuple[int, np.ndarray]], bounds: np.ndarray, frames: Runs, now: np.ndarray, *, shortest: int
 ) -> np.ndarray:
     """Move each boundary to its cheapest row, and then as `shortest` demands."""
-    passed, least, best = np.zeros(len(now)), np.zeros(len(now)), frames.start.copy()
+    passed = np.zeros(len(now))
+    least = np.zeros(len(now))
+    best = frames.start.copy()
     for first, (totals, lowest, places) in weighed:
         part = slice(first, first + len(totals))
         best[part] = np.where(passed[part] + lowest < least[part], places, best[part])
@@ -180,10 +182,10 @@ def sweep_halves(readings: Readings, offsets: np.ndarray, halves: Runs, phases: 
     known = np.isfinite(own)
     own[~known] = other[~known] = 0
     misfit = np.sqrt(own.sum(axis=0, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)).astype(np.float32)
-    near, far = sum_columns(own, phases.weights), sum_columns(other, phases.weights)
-    usual = USUAL * (1 - phases.floors / phases.variances).clip(1e-3) @ phases.weights
+    near, far = weighted_sum(own, phases.weights), weighted_sum(other, phases.weights)
+    usual = phases.usual * (1 - phases.floors / phases.variances).clip(1e-3) @ phases.weights
     limits = np.where((runs.other < 0) | (fuzzifier == 1), np.inf, usual[runs.phase])
-    taken = (near > limits.repeat(runs.sizes)) & (far < FAR * near)
+    taken = (near > limits.repeat(runs.sizes)) & (far < phases.far * near)
     share = np.ones(len(near), np.float32)
     if taken.any():
         with np.errstate(over="ignore", divide="ignore"):
@@ -199,7 +201,8 @@ def find_transitions(sweeps: Blocks[Sweep], halves: Runs) -> Runs:
     start, stop = halves.start.copy(), halves.stop.copy()
     for sweep in sweeps:
         hit = np.flatnonzero(sweep.refusals >= 0)
-        half, rows = hit + sweep.first_half, sweep.refusals[hit]
+        half = hit + sweep.first_half
+        rows = sweep.refusals[hit]
         head = halves.inward[half] > 0
         stop[half[head]] = np.minimum(stop[half[head]], rows[head])
         start[half[~head]] = rows[~head] + 1
@@ -222,6 +225,8 @@ def assign_samples(sweep: Sweep, memberships: Memberships, start: int, halves: R
 def share_samples(sweep: Sweep, start: int, transitions: Runs) -> Memberships:
     _, runs = transitions.within(start, start + len(sweep.share))
     rows = runs.rows() - start
-    other, share = np.full(len(sweep.share), -1, np.int32), np.ones(len(sweep.share), np.float32)
-    other[rows], share[rows] = runs.other.repeat(runs.sizes), sweep.share[rows]
+    other = np.full(len(sweep.share), -1, np.int32)
+    share = np.ones(len(sweep.share), np.float32)
+    other[rows] = runs.other.repeat(runs.sizes)
+    share[rows] = sweep.share[rows]
     return Memberships(other, share)

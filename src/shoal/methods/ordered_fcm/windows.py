@@ -11,11 +11,11 @@ from shoal.engine.threads import slices
 from shoal.methods.ordered_fcm.readings import Readings
 from shoal.numerics.jit import kernel
 
-WIDTH = 64
+WIDTH = 64  # Values in a window, as many as the longest view takes.
 TAPS = 16  # Longer views are averaged down to this many values a column.
 # Each view is a length and what is compared: shape (no level or size), slopes (no level) or plain values.
 VIEWS = ((8, "shape"), (16, "slopes"), (16, "shape"), (32, "values"), (64, "slopes"))
-CHUNK = 128
+CHUNK = 128  # The best score is kept for each this many candidates, so that few are searched again.
 
 WindowReader = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
@@ -28,6 +28,10 @@ class Lens:
     centre: np.ndarray
     scale: np.ndarray
     stride: int  # samples between a window's values: above 1 for slow patterns
+    width: int = WIDTH
+    taps: int = TAPS
+    most_gaps: int = WIDTH // 4  # A window with more is unknown.
+    limit: float = 100.0  # Standardised values stop here.
 
 
 def window_reader(readings: Blocks[Readings]) -> WindowReader:
@@ -35,7 +39,8 @@ def window_reader(readings: Blocks[Readings]) -> WindowReader:
 
     Both are sorted. Only the blocks that hold them are loaded.
     """
-    load, stops = lru_cache(2)(readings.__getitem__), np.cumsum(readings.sizes)
+    load = lru_cache(2)(readings.__getitem__)
+    stops = np.cumsum(readings.sizes)
 
     def read(rows: np.ndarray, lags: np.ndarray, span: np.ndarray) -> np.ndarray:
         wanted = np.clip(rows[:, None] + lags, span[0], span[-1] - 1)
@@ -51,29 +56,29 @@ def window_reader(readings: Blocks[Readings]) -> WindowReader:
     return read
 
 
-def spread_rows(span: np.ndarray, most: int, seed: int) -> np.ndarray:
+def stratified_rows(span: np.ndarray, most: int, seed: int) -> np.ndarray:
     """Rows all along a span, unevenly, lest they fall in step with a cycle."""
     length = span[-1] - span[0]
     edges = np.arange(min(most, length) + 1) * length // min(most, length)
     return span[0] + np.random.default_rng(seed).integers(edges[:-1], edges[1:])
 
 
-def look(read: WindowReader, rows: np.ndarray, span: np.ndarray, lens: Lens) -> tuple[np.ndarray, np.ndarray]:
+def read_windows(read: WindowReader, rows: np.ndarray, span: np.ndarray, lens: Lens) -> tuple[np.ndarray, np.ndarray]:
     """The standardised windows around `rows`, and which of them are mostly known."""
-    windows = read(rows, (np.arange(WIDTH) - WIDTH // 2) * lens.stride, span)[:, lens.columns]
+    windows = read(rows, (np.arange(lens.width) - lens.width // 2) * lens.stride, span)[:, lens.columns]
     windows = (windows - lens.centre[:, None].astype(np.float32)) / lens.scale[:, None].astype(np.float32)
     gaps = np.isnan(windows)
     if gaps.any():
-        latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(WIDTH)), axis=2)
+        latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(lens.width)), axis=2)
         windows = np.nan_to_num(np.take_along_axis(windows, latest, axis=2))
-    return np.clip(windows, -100, 100, out=windows), gaps.sum(axis=2).max(axis=1) <= WIDTH // 4
+    return np.clip(windows, -lens.limit, lens.limit, out=windows), gaps.sum(axis=2).max(axis=1) <= lens.most_gaps
 
 
-def describe(windows: np.ndarray, view: tuple[int, str]) -> np.ndarray:
+def window_features(windows: np.ndarray, view: tuple[int, str], lens: Lens) -> np.ndarray:
     """(windows, features) float32, in which near means alike."""
     length, kind = view
-    step = max(length // TAPS, 1)
-    middle = windows[:, :, (WIDTH - length) // 2 : (WIDTH + length) // 2].astype(np.float32, copy=False)
+    step = max(length // lens.taps, 1)
+    middle = windows[:, :, (lens.width - length) // 2 : (lens.width + length) // 2].astype(np.float32, copy=False)
     values = np.add.reduce([middle[:, :, offset::step] for offset in range(step)])
     if kind == "slopes":
         values = np.diff(values, axis=2)
@@ -85,28 +90,37 @@ def describe(windows: np.ndarray, view: tuple[int, str]) -> np.ndarray:
 
 @kernel
 def _best_apart(scores: np.ndarray, own: np.ndarray, near: np.ndarray, best: np.ndarray) -> None:
-    """Each row's highest scores outside its `own` range, no two within each other's `near` range."""
+    """Each row's highest scores outside its `own` range, no two within each other's `near` range.
+
+    Those are the exclusion zones of the matrix profile (Yeh et al., 2016). `scores` is (queries, candidates padded
+    to a multiple of CHUNK) and is overwritten. `own` is (queries, 2), `near` (candidates, 2), and `best` (queries,
+    count).
+    """
     tops = np.empty(scores.shape[1] // CHUNK, np.int32)
     for query in range(len(scores)):
         row = scores[query]
-        hidden, stale = own[query], range(len(tops))
+        hidden = own[query]
+        stale = range(len(tops))
         for rank in range(best.shape[1]):
             for index in range(hidden[0], hidden[1]):
                 row[index] = 0
             for chunk in stale:
-                part, top = row[chunk * CHUNK : (chunk + 1) * CHUNK], np.int32(0)
+                part = row[chunk * CHUNK : (chunk + 1) * CHUNK]
+                top = np.int32(0)
                 for index in range(len(part)):
                     top = max(top, part[index])
                 tops[chunk] = top
             chunk = 0
             for index in range(len(tops)):
-                chunk = index if tops[index] > tops[chunk] else chunk
+                if tops[index] > tops[chunk]:
+                    chunk = index
             found = chunk * CHUNK
             while row[found] < tops[chunk]:
                 found += 1
             if tops[chunk] == 0:
                 break
-            best[query, rank], hidden = found, near[found]
+            best[query, rank] = found
+            hidden = near[found]
             stale = range(hidden[0] // CHUNK, (hidden[1] - 1) // CHUNK + 1)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field
 
 from shoal.engine.blocks import Blocks, Rows
-from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.methods.base import ClusterCount, RandomState, Variant
 from shoal.methods.points import PointMethod
@@ -20,37 +19,34 @@ from shoal.methods.propagation.graph import (
     scale_neighbourhoods,
 )
 from shoal.methods.propagation.labels import (
-    LandmarkLabels,
     assign_to_landmarks,
     cluster_eigenvectors,
     label_landmarks,
     score_eigengaps,
 )
+from shoal.methods.propagation.model import PropagationModel
+from shoal.methods.propagation.stored import read_propagation, write_propagation
 from shoal.methods.results import Assignment, Fit, Metric, ranked
+from shoal.methods.tags import Stored
 from shoal.numerics.graph.spectral import solve_eigen
 from shoal.numerics.neighbours.landmarks import place_landmarks, search_landmarks
 from shoal.numerics.neighbours.nearest import index_landmarks
+from shoal.numerics.offsets import typical_extent
 from shoal.numerics.prepare.dither import dither, find_rounding
-from shoal.numerics.prepare.projection import Projection, narrow_rows, project_rows
+from shoal.numerics.prepare.projection import narrow_rows, project_rows
 from shoal.numerics.sampling import draw_sample
 
-LANDMARKS, MAX_LANDMARKS = 8000, 32_000
-MANY_CLUSTERS = 40
+LANDMARKS = 8000  # The usual number.
+MAX_LANDMARKS = 32_000  # For many clusters, or ones that touch.
+MANY_CLUSTERS = 40  # More would leave each too few of the usual landmarks.
 LANDMARK_CELLS = 200_000  # Wide rows get fewer landmarks: the model is stored, and every row meets them all.
-SAMPLE_PER_LANDMARK = 4
+SAMPLE_PER_LANDMARK = 4  # The other sampled rows show whether a small group is isolated.
 ROW_NEIGHBOURS = 8  # A small, far group gets this many landmarks: enough to show as a hill.
-NODES, NODES_PER_CLUSTER = 256, 4  # Of the merged graph, whose eigen solve is dense.
+NODES = 256  # Of the merged graph, whose eigen solve is dense.
+NODES_PER_CLUSTER = 4  # The fewest, when there are many clusters.
 SPARE_EIGENVALUES = 20  # On auto, the count may exceed the number of hills by this much.
 
 Width = Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
-
-
-@record
-class PropagationModel:
-    projection: Projection | None
-    rounding: np.ndarray | None
-    landmarks: np.ndarray
-    labels: LandmarkLabels
 
 
 def _node_count(clusters: int) -> int:
@@ -64,7 +60,7 @@ def _needs_more_landmarks(hills: Hills, count: int | None) -> bool:
     return max(found, count or 0) > MANY_CLUSTERS or (count is None and found > 2 and hills.touching)
 
 
-class PropagationMethod(PointMethod):
+class PropagationMethod(PointMethod[PropagationModel]):
     """Clusters of any shape, size and density, in any number of columns.
 
     Args:
@@ -89,10 +85,16 @@ class PropagationMethod(PointMethod):
         self.variant = variant
         self.random_state = random_state
 
-    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit:
+    def write_own(self, model: PropagationModel) -> Stored:
+        return write_propagation(model)
+
+    def read_own(self, stored: Stored) -> PropagationModel:
+        return read_propagation(stored)
+
+    def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit[PropagationModel]:
         return self._run_patent(points, run) if self.variant == "patent" else self._run_refined(points, run)
 
-    def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit:
+    def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit[PropagationModel]:
         points, projection = narrow_rows(points, run, self.seed)
         width = points[0].values.shape[1]
         usual, most = (min(limit, LANDMARK_CELLS // width) for limit in (LANDMARKS, MAX_LANDMARKS))
@@ -116,18 +118,20 @@ class PropagationMethod(PointMethod):
         most_clusters = self.count or int(hills.labels.max()) + 1
         coarse = run(propagate_affinity, field, affinities, hills, size=_node_count(most_clusters))
         spectrum = run(solve_eigen, coarse.matrix, rank=most_clusters + SPARE_EIGENVALUES, precise=True)
-        count, metrics = self.count, ranked("eigenvalue", spectrum.values)
+        count = self.count
+        metrics = ranked("eigenvalue", spectrum.values)
         if count is None:
             scores = run(score_eigengaps, spectrum, rows=len(index.landmarks), dimension=field.dimension)
             count, metrics = int(np.argmax(scores)) + 1, metrics + ranked("count_score", scores)
         clusters = run(cluster_eigenvectors, spectrum, coarse, count=count, seed=self.seed)
         labels = run(label_landmarks, clusters, coarse, affinities, field)
-        model = PropagationModel(projection, rounding, index.landmarks, labels)
+        model = PropagationModel(projection, rounding, index.landmarks, labels, index.unit, ROW_NEIGHBOURS)
         return Fit(model, run.map(assign_to_landmarks, nearest, labels), metrics)
 
-    def _run_patent(self, points: Blocks[Rows], run: Runner) -> Fit:
+    def _run_patent(self, points: Blocks[Rows], run: Runner) -> Fit[PropagationModel]:
         patent.require_few_rows(points.n_rows)
-        count, metrics = self.count, []
+        count = self.count
+        metrics = []
         if count is None:  # The patent has no rule for it.
             metrics = [metric for metric in self._run_refined(points, run).metrics if metric.name == "count_score"]
             count = int(np.argmax([metric.value for metric in metrics])) + 1
@@ -137,7 +141,7 @@ class PropagationMethod(PointMethod):
         affinities = run(patent.propagate_in_row_order, neighbourhood, rows)
         spectrum = run(solve_eigen, affinities, rank=count + 1, precise=True)
         labels = run(patent.cluster_rows, spectrum, rows, count=count, seed=self.seed)
-        model = PropagationModel(None, None, rows.values, labels)
+        model = PropagationModel(None, None, rows.values, labels, typical_extent(rows.values)[1], ROW_NEIGHBOURS)
         metrics += ranked("eigenvalue", spectrum.values)
         metrics += [Metric("sigma", neighbourhood.sigma), Metric("epsilon", neighbourhood.epsilon)]
         return Fit(model, self.predict_steps(model, points, run), metrics)
@@ -145,6 +149,7 @@ class PropagationMethod(PointMethod):
     def predict_steps(self, model: PropagationModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         if model.projection is not None:
             points = run.map(project_rows, points, model.projection)
-        points, index = dither(points, model.rounding, run), run(index_landmarks, model.landmarks)
-        nearest = run.map(search_landmarks, points, index, neighbors=ROW_NEIGHBOURS)
+        points = dither(points, model.rounding, run)
+        index = run(index_landmarks, model.landmarks, unit=model.unit)
+        nearest = run.map(search_landmarks, points, index, neighbors=model.neighbors)
         return run.map(assign_to_landmarks, nearest, model.labels)

@@ -10,12 +10,14 @@ from shoal.numerics.prepare.projection import CHUNK_ROWS, Projection, find_axes,
 from shoal.numerics.products import dot_rows
 from shoal.numerics.sampling import Sample
 
-LONGEST, MOST_CELLS = 4096, 1 << 15
-TIMING_AXES, FORM_AXES = 23, 32
+LONGEST = 4096  # Points. Longer curves are averaged down.
+MOST_CELLS = 1 << 15  # Likewise for the values over all channels.
+TIMING_AXES = 23  # With the residual's column that makes 24.
+FORM_AXES = 32  # At most.
 LEAST_SHARE = 0.003  # Of the variance, for an axis of form.
-TIMING_IN_FORM = 0.2
 WHITENING = 0.15  # 0.5 would give every axis the same variance.
-LEAST_SPREAD, GRID = 0.01, 1024
+LEAST_SPREAD = 0.01  # Curves that differ by less are not magnified further.
+GRID = 1024  # Descriptions are rounded to multiples of its inverse.
 
 
 @record
@@ -24,6 +26,7 @@ class TimingView:
 
     projection: Projection
     spread: float  # The typical distance of a curve's scores from 0.
+    weight_beside_form: float = 0.2
 
 
 @record
@@ -36,6 +39,9 @@ class FormView:
     axes: np.ndarray  # (counts, rank) float32
     usual_length: float  # Of a curve's scores on the axes,
     usual_stray: float  # and of its scaled counts.
+    length_ratio: float = 2.0  # Scores within this factor of the usual length count by their direction alone.
+    stray_ratio: float = 1.5  # A form is unlike the sample beyond this many times the usual stray,
+    stray_weight: float = 2.0  # and is set apart by this much for each further one.
 
 
 def shortening(channels: int, length: int) -> int:
@@ -65,7 +71,8 @@ def learn_timing(sample: Sample, *, seed: int) -> TimingView:
 
 
 def learn_form(sample: Sample, *, seed: int) -> FormView:
-    curves, bank = sample.values, draw_filters(sample.values, seed)
+    curves = sample.values
+    bank = draw_filters(sample.values, seed)
     counts = np.concatenate(in_threads(lambda part: count_passes(curves[part], bank), slices(len(curves), CHUNK_ROWS)))
     mean = counts.mean(axis=0)
     counts -= mean
@@ -76,7 +83,8 @@ def learn_form(sample: Sample, *, seed: int) -> FormView:
     squares, axes = principal_axes(counts, FORM_AXES, seed)
     rank = max(1, np.count_nonzero(squares > LEAST_SHARE * squares.sum()))
     axes = (axes[:, :rank] / (squares[:rank] + 1e-6) ** WHITENING).astype(np.float32)
-    usual_length, usual_stray = np.median(_lengths(counts @ axes)), np.quantile(_lengths(counts), 0.9)
+    usual_length = np.median(_lengths(counts @ axes))
+    usual_stray = np.quantile(_lengths(counts), 0.9)
     return FormView(bank, mean, scales, axes, float(usual_length) or 1.0, float(usual_stray) or 1.0)
 
 
@@ -86,23 +94,27 @@ def _describe_form(curves: np.ndarray, form: FormView) -> np.ndarray:
     def describe(part: slice) -> None:
         counts = np.subtract(count_passes(curves[part], form.bank), form.mean, order="C")
         counts *= form.scales
-        scores[part, :-1], scores[part, -1] = dot_rows(counts, form.axes.T), _lengths(counts)
+        scores[part, :-1] = dot_rows(counts, form.axes.T)
+        scores[part, -1] = _lengths(counts)
 
     in_threads(describe, slices(len(curves), CHUNK_ROWS))
     # Directions tell forms apart better than distances, which count only when very short or very long.
-    scores[:, :-1] /= np.clip(_lengths(scores[:, :-1]), form.usual_length / 2, 2 * form.usual_length)[:, None]
+    shortest, longest = form.usual_length / form.length_ratio, form.usual_length * form.length_ratio
+    scores[:, :-1] /= np.clip(_lengths(scores[:, :-1]), shortest, longest)[:, None]
     # The last column is 0 except for a form unlike those sampled, which the axes may not see.
-    scores[:, -1] = 2 * np.maximum(scores[:, -1] / form.usual_stray - 1.5, 0)
+    scores[:, -1] = form.stray_weight * np.maximum(scores[:, -1] / form.usual_stray - form.stray_ratio, 0)
     return scores
 
 
-def describe_curves(curves: Rows | Sample, timing: TimingView | None, form: FormView | None) -> Rows:
+def describe_curves(
+    curves: Rows | Sample, timing: TimingView | None, form: FormView | None, *, grid: int = GRID
+) -> Rows:
     """One view, or the form with a little of the timing."""
     parts = [] if form is None else [_describe_form(curves.values, form)]
     if timing is not None:
         scores = project_rows(_flat(curves), timing.projection).values
         # The last column is 0 except for curves unlike any in the sample, so it is never played down.
-        factors = np.append(np.full(scores.shape[1] - 1, TIMING_IN_FORM if parts else 1), 1) / timing.spread
+        factors = np.append(np.full(scores.shape[1] - 1, timing.weight_beside_form if parts else 1), 1) / timing.spread
         parts.append(scores * factors.astype(np.float32))
     # On a fine grid, one shape at several sizes or levels is a repeat, though each is rounded differently.
-    return Rows(np.rint(np.hstack(parts) * GRID) / GRID + 0, curves.weights)
+    return Rows(np.rint(np.hstack(parts) * grid) / grid + 0, curves.weights)

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from shoal.engine.blocks import Blocks, Rows
-from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.methods.base import ClusterCount, RandomState
 from shoal.methods.curves import CurveMethod, Length
-from shoal.methods.landmark.refined import GraphModel, Linked, cut_graph, finish, label_rows, link_rows, with_scores
+from shoal.methods.landmark.refined import Linked, cut_graph, finish, label_rows, link_rows, with_scores
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.shape.continuum import Continuum, assign_to_shapes, detect_variety, find_continuum
 from shoal.methods.shape.features import (
+    GRID,
     FormView,
     TimingView,
     describe_curves,
@@ -22,29 +22,25 @@ from shoal.methods.shape.features import (
     shorten_curves,
     shortening,
 )
+from shoal.methods.shape.model import ShapeModel
+from shoal.methods.shape.stored import read_shape, write_shape
 from shoal.methods.shape.view import choose_view, try_view
+from shoal.methods.tags import Stored
+from shoal.notes import Note
 from shoal.numerics.graph.cluster_count import FEW_LANDMARKS, LEAST_CONTRAST
 from shoal.numerics.graph.cuts import Grouping
 from shoal.numerics.neighbours.nearest import Nearest
 from shoal.numerics.quality import pairwise_distances, silhouettes
 from shoal.numerics.sampling import Sample, draw_sample
 
-TRIAL_CURVES = 2000
-SCORED_CURVES = 1000
+TRIAL_CURVES = 2000  # The sample on which the views are learnt and compared.
+SCORED_CURVES = 1000  # For the silhouette, whose cost is quadratic.
 FAINT_CONTRAST = 0.22
 MOST_TYPICAL = 16
 
 BY_TIMING = "Curves were compared by timing, point by point; view=form ignores shifts."
 BY_FORM = "Curves were compared mainly by form; view=timing compares them point by point."
 NO_GAPS = "The curves vary without clear gaps, so they were summed up by {} typical shapes."
-
-
-@record
-class ShapeModel:
-    timing: TimingView | None
-    form: FormView | None
-    graph: GraphModel
-    continuum: Continuum | None
 
 
 class Outcome(NamedTuple):
@@ -55,7 +51,7 @@ class Outcome(NamedTuple):
     typical: int  # How many typical shapes sum up a continuum, or 0.
 
 
-class ShapeMethod(CurveMethod):
+class ShapeMethod(CurveMethod[ShapeModel]):
     """Groups curves by their form, even when shifted or warped, or by their timing when only that differs.
 
     Args:
@@ -77,8 +73,15 @@ class ShapeMethod(CurveMethod):
         self.length = length
         self.random_state = random_state
 
-    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit:
-        curves = _shortened(curves, run)
+    def write_own(self, model: ShapeModel) -> Stored:
+        return write_shape(model)
+
+    def read_own(self, stored: Stored) -> ShapeModel:
+        return read_shape(stored)
+
+    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[ShapeModel]:
+        factor = shortening(*curves[0].values.shape[1:])
+        curves = _shortened(curves, factor, run)
         sample = draw_sample(curves, run, size=TRIAL_CURVES, seed=self.seed)
         varied = run(detect_variety, sample)
         timing, form = self._learn_views(sample, varied, run)
@@ -87,13 +90,16 @@ class ShapeMethod(CurveMethod):
         outcome = (self._group_timings if form is None else self._group_forms)(linked, varied, run)
         fit = finish(outcome.linked, outcome.grouping, outcome.metrics, run)
         assignments = _refine(fit.assignments, described, outcome.continuum, run)
-        notes = [] if self.view != "auto" else [BY_TIMING if form is None else BY_FORM]
-        notes += [NO_GAPS.format(outcome.typical)] if outcome.typical else []
-        return Fit(ShapeModel(timing, form, fit.model, outcome.continuum), assignments, fit.metrics, notes)
+        notes = [] if self.view != "auto" else [Note("method", BY_TIMING if form is None else BY_FORM)]
+        if outcome.typical:
+            notes.append(Note("count", NO_GAPS.format(outcome.typical)))
+        model = ShapeModel(timing, form, fit.model, outcome.continuum, factor, GRID)
+        return Fit(model, assignments, fit.metrics, notes)
 
     def _group_forms(self, linked: Linked, varied: bool, run: Runner) -> Outcome:
         """Even without gaps, forms are best cut along their graph."""
-        (_, sample, nearest, _), handful = linked.placement, None
+        _, sample, nearest, _ = linked.placement
+        handful = None
         if self.count is None and linked.count == 1:
             handful = run(find_continuum, sample, nearest, None, count=None, varied=varied, seed=self.seed)
             linked = with_scores(linked, handful.scores) if handful else linked
@@ -103,7 +109,8 @@ class ShapeMethod(CurveMethod):
 
     def _group_timings(self, linked: Linked, varied: bool, run: Runner) -> Outcome:
         """Without gaps, each curve goes to its nearest typical shape: a graph's cuts would come and go."""
-        (_, sample, nearest, _), continuum = linked.placement, None
+        _, sample, nearest, _ = linked.placement
+        continuum = None
         if gapless := _is_gapless(linked, self.count, varied):
             linked = replace(linked, count=1)
         grouping, metrics = cut_graph(linked, run, seed=self.seed)
@@ -124,7 +131,8 @@ class ShapeMethod(CurveMethod):
         return timing, form if view == "form" else None
 
     def predict_steps(self, model: ShapeModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
-        described = run.map(describe_curves, _shortened(curves, run), model.timing, model.form)
+        curves = _shortened(curves, model.shortening, run)
+        described = run.map(describe_curves, curves, model.timing, model.form, grid=model.grid)
         return _refine(label_rows(model.graph, described, run), described, model.continuum, run)
 
 
@@ -142,8 +150,7 @@ def _refine(
     return assignments if continuum is None else run.map(assign_to_shapes, described, assignments, continuum)
 
 
-def _shortened(curves: Blocks[Rows], run: Runner) -> Blocks[Rows]:
-    factor = shortening(*curves[0].values.shape[1:])
+def _shortened(curves: Blocks[Rows], factor: int, run: Runner) -> Blocks[Rows]:
     return curves if factor == 1 else run.map(shorten_curves, curves, factor=factor)
 
 

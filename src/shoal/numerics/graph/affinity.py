@@ -1,14 +1,25 @@
-"""The sparse affinity of rows to landmarks, and the graph it makes among the landmarks."""
+"""The sparse affinity of rows to landmarks, and the graph it makes among the landmarks.
+
+The affinity Z is Chen and Cai's (AAAI 2011). The local bandwidths and the cap on weights are Shoal's own.
+"""
 
 import numpy as np
 
+from shoal.engine.records import record
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.neighbours.nearest import Nearest
 
-WIDTH, CAP = 0.65, 1.5
-TIE = 0.99  # Keeps the bandwidth above 0 when all of a row's landmarks are equally far.
 HEAVIEST = 5.0  # Times the ninth decile of the weights.
 FARTHEST = 1e18  # In bandwidths. Distances stop here, so that float32 can square them.
+
+
+@record
+class BandwidthRule:
+    """How a row's bandwidth follows from its distances to its landmarks."""
+
+    factor: float = 0.65  # As a share of the spread of its distances.
+    cap: float = 1.5  # The mean distance counts up to this many times the third landmark's.
+    tie: float = 0.99  # Keeps the bandwidth above 0 when all of a row's landmarks are equally far.
 
 
 def gaussian_shares(distances: np.ndarray, bandwidth: np.ndarray | float) -> np.ndarray:
@@ -30,17 +41,17 @@ def misfits(nearest: Nearest, unit: float) -> np.ndarray:
     return np.minimum(second * np.float64(unit), np.finfo(np.float32).max).astype(np.float32)
 
 
-def local_shares(nearest: Nearest) -> np.ndarray:
+def local_shares(nearest: Nearest, rule: BandwidthRule) -> np.ndarray:
     """Each row has its own bandwidth, set by how much farther its other landmarks are than the first.
 
     In many dimensions all distances are alike, and a bandwidth of their size would weigh them all the same.
     """
     third = nearest.distances[:, :3][:, -1]  # Caps the bandwidth in a cluster that has few landmarks.
     spread = (
-        np.minimum(mean_distances(nearest), np.float32(CAP) * third) ** 2
-        - np.float32(TIE) * nearest.distances[:, 0] ** 2
+        np.minimum(mean_distances(nearest), np.float32(rule.cap) * third) ** 2
+        - np.float32(rule.tie) * nearest.distances[:, 0] ** 2
     )
-    return gaussian_shares(nearest.distances, np.float32(WIDTH) * np.sqrt(spread)[:, None])
+    return gaussian_shares(nearest.distances, np.float32(rule.factor) * np.sqrt(spread)[:, None])
 
 
 def evidence_weights(weights: np.ndarray) -> np.ndarray:
@@ -52,9 +63,11 @@ def evidence_weights(weights: np.ndarray) -> np.ndarray:
 
 @kernel
 def _add_products(indices: np.ndarray, shares: np.ndarray, weights: np.ndarray, graph: np.ndarray) -> None:
+    """Add ZᵀZ to (p, p) `graph`. Z's entries are (n, r) `shares` in the columns `indices`, and `weights` is (n,)."""
     for row in range(len(indices)):
         for first in range(indices.shape[1]):
-            links, share = graph[indices[row, first]], weights[row] * shares[row, first]
+            links = graph[indices[row, first]]
+            share = weights[row] * shares[row, first]
             for second in range(indices.shape[1]):
                 links[indices[row, second]] += share * shares[row, second]
 

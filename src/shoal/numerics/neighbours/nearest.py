@@ -2,7 +2,7 @@
 
 Rows are grouped by the nearest of a few anchors. A group meets only the landmarks that the triangle
 inequality cannot rule out, in one float32 matrix product taken about its anchor, so neither the data's
-offset nor its scale costs precision.
+offset nor its scale costs precision. The pruning is that of the random ball cover (Cayton, 2012).
 """
 
 from dataclasses import replace
@@ -17,13 +17,15 @@ from shoal.numerics.offsets import distances_from, offsets_from, offsets_of_rows
 from shoal.numerics.products import product_error
 
 SLACK = 1.001  # Keeps rounding from ruling out a landmark.
-# Up to FEW landmarks need only one anchor, if none lies beyond COMPACT times the usual distance from it.
-FEW, COMPACT = 200, 20
-LAST_KEY = np.iinfo(np.int64).max
-SHORTLIST_ROWS, SHORTEST_LIST = 200, 48
-UNEVEN = 2
-LANES, JOB_ROWS = 128, 2560
-SMALLEST_JOB = 256  # Values, on average.
+FEW_LANDMARKS = 200  # So few need only one anchor, if they are compact.
+COMPACT = 20  # Then none lies beyond this many times the usual distance from it.
+LAST_KEY = np.iinfo(np.int64).max  # Sorts after every landmark's key.
+SHORTLIST_ROWS = 200  # With fewer sampled rows, an anchor's list is not narrowed.
+SHORTEST_LIST = 48  # An anchor always keeps this many of its nearest landmarks.
+UNEVEN = 2  # Rows are sorted by radius if the farthest must meet this many times more landmarks.
+LANES = 128  # Rows that the kernels take side by side.
+JOB_ROWS = 2560  # Rows in one job for a thread.
+SMALLEST_JOB = 256  # Values, on average. Smaller jobs do not repay threads.
 
 
 @record
@@ -46,29 +48,31 @@ class Nearest:
 
 @kernel
 def _bound(products: np.ndarray, norms: np.ndarray, least: np.ndarray, lowest: np.ndarray) -> None:
-    """Deal the landmarks into piles. For each row, find each pile's `least` score and the `lowest` of those.
+    """Deal the landmarks into buckets. For each row, find each bucket's `least` score and the `lowest` of those.
 
-    A row's winners lie in the piles that are among its lowest. No loop branches, so all of them vectorise.
+    A score is an entry of (p, n) `products` plus one of (p,) `norms`. `least` is (buckets, n) and `lowest` (count,
+    n). A row's winners lie in the buckets that are among its lowest. No loop branches, so all vectorise.
     """
     rows = products.shape[1]
     carried = np.empty(rows, np.float32)
     for rank in range(len(lowest)):
         for row in range(rows):
             lowest[rank, row] = np.inf
-    for pile in range(len(least)):
+    for bucket in range(len(least)):
         for row in range(rows):
             carried[row] = np.inf
-        for place in range(pile, len(norms), len(least)):
+        for place in range(bucket, len(norms), len(least)):
             norm = norms[place]
             for row in range(rows):
                 score = products[place, row] + norm
                 carried[row] = score if score < carried[row] else carried[row]
         for row in range(rows):
-            least[pile, row] = carried[row]
+            least[bucket, row] = carried[row]
         for rank in range(len(lowest)):
             for row in range(rows):
                 held, new = lowest[rank, row], carried[row]
-                lowest[rank, row], carried[row] = (new if new < held else held), (held if new < held else new)
+                lowest[rank, row] = new if new < held else held
+                carried[row] = held if new < held else new
 
 
 @summing_kernel
@@ -84,18 +88,27 @@ def _keep_nearest(
     indices: np.ndarray,
     distances: np.ndarray,
 ) -> None:
+    """Within each row's bound, write the nearest to (all rows, count) `indices` and `distances`.
+
+    `points` is (n, d), and `bounds` and `rows`, their numbers, (n,). `landmarks` is (p, d), and `names`, their
+    numbers, (p,). `products`, `norms` and `least` are as for `_bound`.
+    """
     # Unsigned indices skip the test for negative ones. Counting instead of branching is never mispredicted.
-    piles, finalists = np.empty(len(least) + 1, np.uint32), np.empty(len(norms) + 1, np.uint32)
-    keys, count = np.empty(indices.shape[1], np.int64), indices.shape[1]
+    buckets = np.empty(len(least) + 1, np.uint32)
+    finalists = np.empty(len(norms) + 1, np.uint32)
+    keys = np.empty(indices.shape[1], np.int64)
+    count = indices.shape[1]
     square = np.empty(1, np.float32)
     bits = square.view(np.int32)
     for row in range(len(points)):
-        bound, pile_count, size = bounds[row], np.uint64(0), np.uint64(0)
-        for pile in range(len(least)):
-            piles[pile_count] = pile
-            pile_count += np.uint64(least[pile, row] <= bound)
-        for chosen in range(pile_count):
-            place = np.uint64(piles[chosen])
+        bound = bounds[row]
+        bucket_count = np.uint64(0)
+        size = np.uint64(0)
+        for bucket in range(len(least)):
+            buckets[bucket_count] = bucket
+            bucket_count += np.uint64(least[bucket, row] <= bound)
+        for chosen in range(bucket_count):
+            place = np.uint64(buckets[chosen])
             while place < np.uint64(len(norms)):
                 finalists[size] = place
                 size += np.uint64(products[place, row] + norms[place] <= bound)
@@ -104,7 +117,8 @@ def _keep_nearest(
             keys[rank] = LAST_KEY
         for finalist in range(size):
             # The products only pick the finalists: differences give their distances without cancellation.
-            winner, total = finalists[finalist], np.float32(0)
+            winner = finalists[finalist]
+            total = np.float32(0)
             for column in range(points.shape[1]):
                 total += (points[row, column] - landmarks[winner, column]) ** 2
             square[0] = total
@@ -113,18 +127,22 @@ def _keep_nearest(
                 keys[rank], key = min(keys[rank], key), max(keys[rank], key)
         for rank in range(count):
             bits[0] = keys[rank] >> 32
-            indices[rows[row], rank], distances[rows[row], rank] = keys[rank] & 0xFFFFFFFF, np.sqrt(square[0])
+            indices[rows[row], rank] = keys[rank] & 0xFFFFFFFF
+            distances[rows[row], rank] = np.sqrt(square[0])
 
 
-def index_landmarks(landmarks: np.ndarray, *, all_anchors: bool = False) -> LandmarkIndex:
-    """Prepare (p, d) landmarks for `find_nearest`."""
+def index_landmarks(landmarks: np.ndarray, *, unit: float | None = None, all_anchors: bool = False) -> LandmarkIndex:
+    """Prepare (p, d) landmarks for `find_nearest`. A model gives the `unit` that it was fitted in."""
     landmarks = np.ascontiguousarray(landmarks, np.float64)
-    middle, unit = typical_extent(landmarks)
+    middle, extent = typical_extent(landmarks)
+    unit = unit or extent
     chosen = [np.argmin(distances_from(landmarks, middle, unit))]
     lengths = [distances_from(landmarks, landmarks[chosen[0]], unit)]
-    gaps, spread = lengths[0], np.median(lengths[0])
+    gaps = lengths[0]
+    spread = np.median(lengths[0])
     compact = gaps.max() < COMPACT * spread
-    for turn in range(1, int(np.sqrt(len(landmarks))) if len(landmarks) > FEW or not compact else 1):
+    anchors = 1 if compact and len(landmarks) <= FEW_LANDMARKS else int(np.sqrt(len(landmarks)))
+    for turn in range(1, anchors):
         # By turns the farthest landmark, which serves remote groups, and a typical one, for dense regions.
         rank = len(gaps) - 1 if turn % 2 else len(gaps) * 3 // 4
         chosen.append(np.argpartition(gaps, rank)[rank])
@@ -165,27 +183,53 @@ def narrow_index(index: LandmarkIndex, points: np.ndarray, nearest: Nearest) -> 
     needed[:, : max(SHORTEST_LIST, nearest.indices.shape[1])] = True
     if len(index.anchors) == 1 and needed.mean() > 0.6:
         return index
+    return _rule_out(full, needed)
+
+
+def _rule_out(full: LandmarkIndex, needed: np.ndarray) -> LandmarkIndex:
+    """`needed` is (g, p), in the order of `full.order`."""
     ranks = np.argsort(~needed, axis=1, kind="stable")
     spans = np.take_along_axis(np.where(needed, full.spans, np.inf), ranks, axis=1)
     return replace(full, order=np.take_along_axis(full.order, ranks, axis=1), spans=spans)
 
 
+def shortlists_of(index: LandmarkIndex) -> np.ndarray:
+    """(g, p) bool: whether each anchor's rows are offered each landmark. All are, unless the index is narrowed."""
+    offered = np.empty(index.order.shape, bool)
+    np.put_along_axis(offered, index.order, np.isfinite(index.spans), axis=1)
+    return offered
+
+
+def index_shortlists(
+    landmarks: np.ndarray, anchors: np.ndarray, shortlists: np.ndarray, *, middle: np.ndarray, unit: float
+) -> LandmarkIndex:
+    """The narrowed index whose `shortlists_of` are these."""
+    lengths = np.array([distances_from(landmarks, anchor, unit) for anchor in anchors])
+    order = np.argsort(lengths, axis=1).astype(np.int32)
+    full = LandmarkIndex(landmarks, unit, middle, anchors, order, np.take_along_axis(lengths, order, axis=1))
+    return _rule_out(full, np.take_along_axis(shortlists, order, axis=1))
+
+
 def _search(points: np.ndarray, rows: np.ndarray, index: LandmarkIndex, anchor: int, found: Nearest) -> None:
-    origin, spans, count = index.anchors[anchor], index.spans[anchor], found.indices.shape[1]
+    origin = index.anchors[anchor]
+    spans = index.spans[anchor]
+    count = found.indices.shape[1]
     local, radii = offsets_of_rows(points, rows, origin, index.unit)
     # A row has `count` landmarks within its radius plus their span, so none beyond this can win.
     widths = np.searchsorted(spans, SLACK * (2 * np.array([radii.min(), radii.max()]) + spans[count - 1]), side="right")
     if widths[1] > UNEVEN * widths[0]:  # Then it pays to let the rows near the anchor meet fewer landmarks.
         order = np.argsort(radii)
         local, radii, rows = local[order], radii[order], rows[order]
-    names, results = index.order[anchor, : widths[1]].copy(), (found.indices, found.distances)
+    names = index.order[anchor, : widths[1]].copy()
+    results = (found.indices, found.distances)
     landmarks, lengths = offsets_of_rows(index.landmarks, names, origin, index.unit)
     doubled, norms = -2 * landmarks, lengths**2
     for part in slices(len(rows), LANES * int(np.clip(CHUNK_CELLS // LANES // widths.mean(), 1, 4))):
         width = int(np.searchsorted(spans, SLACK * (2 * radii[part].max() + spans[count - 1]), side="right"))
-        piles = min(width, max(2 * count, int(np.sqrt(width * count / 2))))
-        products, near = doubled[:width] @ local[part].T, norms[:width]
-        least, lowest = (np.empty((size, products.shape[1]), np.float32) for size in (piles, count))
+        buckets = min(width, max(2 * count, int(np.sqrt(width * count / 2))))
+        products = doubled[:width] @ local[part].T
+        near = norms[:width]
+        least, lowest = (np.empty((size, products.shape[1]), np.float32) for size in (buckets, count))
         _bound(products, near, least, lowest)
         # The products' rounding depends on a row's place, so whatever it could hide is a finalist too. A winner
         # at distance d is within |x| + d of the anchor, and (2|x| + d)² is at most 5(|x|² + d²).
@@ -207,7 +251,7 @@ def find_nearest(points: np.ndarray, index: LandmarkIndex, count: int) -> Neares
     return found
 
 
-def leads(nearest: Nearest) -> np.ndarray:
+def margins(nearest: Nearest) -> np.ndarray:
     """How much nearer each row's first landmark is than its second, from 0 to 1."""
     first, second = nearest.distances[:, 0], nearest.distances[:, 1]
     return (second - first) / np.maximum(second, np.float32(1e-30))

@@ -11,9 +11,13 @@ from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.products import dot_rows
 from shoal.numerics.sampling import Sample, draw_sample
 
-CHUNK_ROWS = 128
-WIDEST, AXES = 64, 47  # Rows wider than the first are reduced to the second.
-AXES_ROWS, AXES_CELLS = 2000, 1 << 25  # The sample that the axes come from.
+CHUNK_ROWS = 128  # Rows that stay in the processor's cache together.
+WIDEST = 64  # Wider rows are projected.
+AXES = 47  # With the residual's column that makes 48.
+AXES_ROWS = 2000  # The sample that the axes come from.
+AXES_CELLS = 1 << 25  # Bounds that sample's memory.
+OVERSAMPLING = 16  # Spare directions, which make the top ones accurate.
+POWER_ITERATIONS = 3  # Each sharpens a spectrum that falls slowly.
 
 
 @record
@@ -22,13 +26,17 @@ class Projection:
     unit: float
     axes: np.ndarray  # (d, rank) float32
     usual_residual: float  # Hardly any sampled row lies farther from the axes' span.
+    rounding_share: float = 0.01  # Of a row's length: the residual that rounding alone can leave.
 
 
 def principal_axes(centred: np.ndarray, rank: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sums of squares along the top axes, and those axes as columns: a randomised SVD."""
-    width = min(rank + 16, *centred.shape)
+    """The sums of squares along the top axes of (n, d) `centred`, and those axes as (d, rank) columns.
+
+    A randomised SVD (Halko, Martinsson and Tropp, 2011).
+    """
+    width = min(rank + OVERSAMPLING, *centred.shape)
     basis = np.random.default_rng(seed).standard_normal((centred.shape[1], width), np.float32)
-    for _ in range(3):
+    for _ in range(POWER_ITERATIONS):
         basis = qr(centred.T @ (centred @ basis), mode="economic", check_finite=False)[0]
     scores = (centred @ basis).astype(np.float64)
     squares, turns = eigh(scores.T @ scores)
@@ -57,12 +65,12 @@ def find_axes(sample: Sample, *, rank: int, seed: int) -> Projection:
 def project_rows(block: Rows, projection: Projection) -> Rows:
     """Scores on the axes, in the projection's unit. A last column sets apart the rows that the axes miss."""
     scores = np.empty((len(block.values), projection.axes.shape[1] + 1), np.float32)
-    lengths, axes = np.empty(len(scores), np.float32), np.ascontiguousarray(projection.axes.T)
+    lengths = np.empty(len(scores), np.float32)
+    axes = np.ascontiguousarray(projection.axes.T)
     for part in slices(len(scores), CHUNK_ROWS):
         offsets, lengths[part] = offsets_from(block.values[part], projection.centre, projection.unit)
         scores[part, :-1] = dot_rows(offsets, axes)
-    # The second term is what rounding alone can leave.
-    usual = projection.usual_residual + 0.01 * lengths
+    usual = projection.usual_residual + projection.rounding_share * lengths
     scores[:, -1] = np.maximum(_residuals(lengths, scores[:, :-1]) - usual, 0)
     return Rows(scores, block.weights)
 

@@ -26,6 +26,7 @@ class Scaling:
     standard: bool
     geographic: bool
     plane_centre: np.ndarray | None  # None when places span the globe and stay in three dimensions.
+    limit: float = FARTHEST
 
 
 def _columns(block: Rows, geographic: bool) -> np.ndarray:
@@ -34,6 +35,7 @@ def _columns(block: Rows, geographic: bool) -> np.ndarray:
 
 @kernel
 def _keep_extremes(values: np.ndarray, weights: np.ndarray, ends: np.ndarray) -> None:
+    """Insert (n, d) `values` of positive (n,) `weights` into the sorted (2, depth, d) `ends`."""
     last = ends.shape[1] - 1
     for row in range(len(values)):
         if weights[row] == 0:
@@ -133,5 +135,5 @@ def scale(block: Rows, scaling: Scaling) -> Rows:
         places = space if scaling.plane_centre is None else to_plane(space, scaling.plane_centre)
         values = np.column_stack([places, np.nan_to_num(values)])
     elif scaling.standard:
-        values = np.clip(values, -FARTHEST, FARTHEST, out=values).astype(np.float32)
+        values = np.clip(values, -scaling.limit, scaling.limit, out=values).astype(np.float32)
     return Rows(np.ascontiguousarray(values), block.weights)

@@ -1,0 +1,53 @@
+"""The stored form of a job's model, and of a waiting fit's probe. Every key is part of the database's format."""
+
+from shoal.kinds.job_model import JobModel, Probe, build_method
+from shoal.methods.registry import METHODS
+from shoal.methods.stored_parts import read_scaling, write_scaling
+from shoal.methods.tags import Stored, require_tag, unknown_model
+from shoal.schemas.recipe import Recipe
+
+
+def write_job_model(model: JobModel) -> Stored:
+    return {
+        "tag": "job/1",
+        "kind": model.kind,
+        "method": model.method,
+        "method_named": model.method_named,
+        "params": model.params,
+        "options": model.options,
+        "recipe": model.recipe.stored(),
+        "columns": model.columns,
+        "scaling": model.scaling and write_scaling(model.scaling),
+        "fitted": build_method(model.kind, model.method, {}).write_model(model.fitted),
+        "shares": model.shares,
+        "usual_misfit": model.usual_misfit,
+    }
+
+
+def read_job_model(stored: Stored) -> JobModel:
+    require_tag(stored, "job/1")
+    if stored["method"] not in METHODS:
+        raise unknown_model(stored["method"])
+    return JobModel(
+        kind=stored["kind"],
+        method=stored["method"],
+        method_named=stored["method_named"],
+        params=stored["params"],
+        options=stored["options"],
+        recipe=Recipe.from_stored(stored["recipe"]),
+        columns=stored["columns"],
+        scaling=stored["scaling"] and read_scaling(stored["scaling"]),
+        fitted=build_method(stored["kind"], stored["method"], {}).read_model(stored["fitted"]),
+        shares=stored["shares"],
+        usual_misfit=stored["usual_misfit"],
+    )
+
+
+def write_fit(model: JobModel, probe: Probe) -> Stored:
+    """A fit as it waits to be loaded."""
+    stored_probe = {"values": probe.values, "labels": probe.labels, "offsets": probe.offsets}
+    return {"model": write_job_model(model), "probe": stored_probe}
+
+
+def read_probe(stored: Stored) -> Probe:
+    return Probe(values=stored["values"], labels=stored["labels"], offsets=stored["offsets"])
