@@ -4,7 +4,7 @@ from scipy.spatial import KDTree
 
 from shoal.numerics.density.noise import background_ceiling
 from shoal.numerics.density.potential import NEIGHBOURS, Neighbours, find_centres, fit_field
-from shoal.numerics.density.probe import Probe
+from shoal.numerics.density.saddles import SaddleComparer
 
 STEP = 1e-9
 
@@ -33,7 +33,7 @@ def test_every_cell_climbs_to_a_peak_no_lower_than_itself():
 def test_the_probe_equals_a_sum_over_all_rows():
     field = field_of(np.random.default_rng(0).normal(size=(2000, 2)))
     peak, saddle = int(field.heights.argmax()), np.array([[1.5, 0]]) / STEP
-    readings = list(Probe(field).compare([peak], saddle, 0.8 / STEP, 0))
+    readings = list(SaddleComparer(field).compare([peak], saddle, 0.8 / STEP, 0))
     assert len(readings) > 4
     for sigma, ratio, errors, rows in readings:
         places = field.centroids[peak], saddle

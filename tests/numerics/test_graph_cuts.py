@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score as ari
 
 from references.landmark import average_linkage, normalised_cut
-from shoal.numerics.graph.cuts import polish
+from shoal.numerics.graph.cuts import refine_cut
 from shoal.numerics.graph.merging import cut_tree, merge_landmarks, merge_nodes
 from shoal.numerics.graph.spectral import solve_eigen
 from shoal.numerics.neighbours.nearest import index_landmarks
@@ -30,9 +30,9 @@ def test_unlinked_parts_join_their_nearest():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_polishing_ends_where_no_move_to_a_linked_cluster_lowers_the_cut(seed):
+def test_refining_ends_where_no_move_to_a_linked_cluster_lowers_the_cut(seed):
     graph, start = random_graph(seed), np.arange(24) % 3
-    grouping = polish(graph, start)
+    grouping = refine_cut(graph, start)
     labels = grouping.labels
     cut = normalised_cut(graph, labels)
     assert cut < normalised_cut(graph, start) and len(set(labels)) == 3

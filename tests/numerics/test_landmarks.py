@@ -4,7 +4,7 @@ import pytest
 from shoal.datasets.points import blobs
 from shoal.engine.blocks import split_rows
 from shoal.engine.runner import Runner
-from shoal.numerics.neighbours.landmarks import place_landmarks, spread_rows
+from shoal.numerics.neighbours.landmarks import place_landmarks, seed_landmarks
 from shoal.numerics.sampling import draw_sample
 
 
@@ -14,12 +14,12 @@ def place(points, weights=None, choice="kmeans"):
     return place_landmarks(blocks, sample, run, count=100, neighbors=5, choice=choice)
 
 
-def test_spread_rows_are_distinct_and_reach_every_cluster():
+def test_seeds_are_distinct_and_reach_every_cluster():
     points, truth = blobs(600, 2, 30, gap=50)
-    chosen = spread_rows(points, 60)
+    chosen = seed_landmarks(points, 60)
     assert len(np.unique(chosen, axis=0)) == 60
     assert len(set(truth[np.isin(points[:, 0], chosen[:, 0])])) == 30
-    assert len(np.unique(spread_rows(points, 600), axis=0)) == 600
+    assert len(np.unique(seed_landmarks(points, 600), axis=0)) == 600
 
 
 @pytest.mark.parametrize("choice", ["kmeans", "random"])

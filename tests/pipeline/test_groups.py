@@ -22,7 +22,7 @@ import os, signal, sys, time
 from shoal.cli.app import main
 from shoal.methods.inner_product import method
 number, how = int(sys.argv.pop(1)), sys.argv.pop(1)
-def solve_eigen(*inputs, **params):
+def solve_gram(*inputs, **params):
     try:
         os.kill(os.getpid(), number)
         time.sleep(60)
@@ -30,7 +30,7 @@ def solve_eigen(*inputs, **params):
         if how == "numba":
             raise SystemError("returned a result with an exception set") from stop
     raise RuntimeError("Query interrupted")
-method.solve_eigen = solve_eigen
+method.solve_gram = solve_gram
 signal.signal(signal.SIGINT, signal.default_int_handler)
 main()
 """
@@ -50,14 +50,14 @@ def latest():
 @pytest.mark.parametrize("mode", [["--direct"], []])
 def test_a_bug_in_one_group_fails_the_command(shoal, prefect, monkeypatch, mode):
     write_regions(east=30, west=30)
-    real, calls = inner_product.solve_eigen, []
+    real, calls = inner_product.solve_gram, []
 
     @functools.wraps(real)
     def buggy(*inputs, **params):
         calls.append(1)
         return real(*inputs, **params) if len(calls) > 1 else 1 / 0
 
-    monkeypatch.setattr(inner_product, "solve_eigen", buggy)
+    monkeypatch.setattr(inner_product, "solve_gram", buggy)
     assert "ZeroDivisionError" in shoal(*BY, *mode, expect=1).err
     assert not list(Path().glob("shoal.duckdb*"))
 

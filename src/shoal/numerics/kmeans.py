@@ -8,6 +8,8 @@ from shoal.numerics.jit import kernel, read_only, summing_kernel
 from shoal.numerics.products import product_error
 
 CHUNK_CELLS = 1 << 17  # A chunk's products with the centres stay in the processor's cache.
+TOLERANCE = 1e-4  # Lloyd's algorithm stops once the inertia changes by less than this share.
+TILE_ROWS = 256  # k-means++ sums its chances tile by tile, so that a draw searches one tile only.
 
 
 @record
@@ -40,11 +42,13 @@ def _closest(
         for column in range(points.shape[1]):
             norm += points[row, column] * points[row, column]
         # A winner at distance d is within |x| + d of the origin, and (2|x| + d)² is at most 5(|x|² + d²).
-        bound, size = np.float32(lowest + 5 * error * (norm + lowest)), np.uint64(0)
+        bound = np.float32(lowest + 5 * error * (norm + lowest))
+        size = np.uint64(0)
         for centre in range(len(halves)):
             finalists[size] = centre
             size += np.uint64(halves[centre] - products[row, centre] <= bound)
-        labels[row], distances[row] = 0, np.inf
+        labels[row] = 0
+        distances[row] = np.inf
         for finalist in finalists[:size]:
             square = np.float32(0)
             for column in range(points.shape[1]):
@@ -71,6 +75,7 @@ def nearest_centre(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray,
 
 @kernel
 def _sum_by_label(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """`points` is (n, d), `weights` and `labels` (n,), and the result (count, d)."""
     sums = np.zeros((count, points.shape[1]))
     for row in range(len(points)):
         total, weight = sums[labels[row]], weights[row]
@@ -84,43 +89,131 @@ def sum_by_label(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, co
     return _sum_by_label(read_only(points), read_only(weights), read_only(labels), count)
 
 
+def move_centres(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, centres: np.ndarray, *, spherical: bool = False
+) -> np.ndarray:
+    """Lloyd's update: move (k, d) `centres` to their rows' means, in place. Returns which of them have rows."""
+    sums = sum_by_label(points, weights, labels, len(centres))
+    divisors = np.linalg.norm(sums, axis=1) if spherical else np.bincount(labels, weights, len(centres))
+    alive = divisors > 0
+    centres[alive] = sums[alive] / divisors[alive, None]
+    return alive
+
+
 def lloyd(
     points: np.ndarray, weights: np.ndarray, centres: np.ndarray, *, iterations: int = 50, spherical: bool = False
 ) -> Partition:
-    """Improve `centres` until the inertia settles. `spherical` keeps them at unit length."""
-    points, weights = np.require(points, np.float32, ["C", "W"]), np.require(weights, np.float64, ["C", "W"])
+    """Lloyd's algorithm (1982): improve (k, d) `centres` for (n, d) `points` until the inertia settles.
+
+    `spherical` keeps them at unit length (Dhillon and Modha, 2001). An empty cluster restarts at the worst row.
+    """
+    points = np.require(points, np.float32, ["C", "W"])
+    weights = np.require(weights, np.float64, ["C", "W"])
     centres = centres.astype(np.float32)
     labels, distances = nearest_centre(points, centres)
     inertia = float(weights @ distances)
     for _ in range(iterations):
-        sums = sum_by_label(points, weights, labels, len(centres))
-        divisors = np.linalg.norm(sums, axis=1) if spherical else np.bincount(labels, weights, len(centres))
-        alive = divisors > 0
-        centres[alive] = sums[alive] / divisors[alive, None]
+        alive = move_centres(points, weights, labels, centres, spherical=spherical)
         if not alive.all():
             worst = np.argsort(-distances * weights, kind="stable")[: np.count_nonzero(~alive)]
             centres[np.flatnonzero(~alive)[: len(worst)]] = points[worst]
         labels, distances = nearest_centre(points, centres)
-        previous, inertia = inertia, float(weights @ distances)
-        if alive.all() and abs(previous - inertia) <= 1e-4 * inertia:
+        previous = inertia
+        inertia = float(weights @ distances)
+        if alive.all() and abs(previous - inertia) <= TOLERANCE * inertia:
             break
     return Partition(centres, labels, distances, inertia)
 
 
-def spread_seeds(points: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Greedy k-means++: each seed is the best of a few rows drawn far from the earlier ones."""
-    norms = np.einsum("ij,ij->i", points, points)
-    nearest = np.full(len(points), np.inf, np.float32)
-    chances, chosen = weights, []
-    for _ in range(count):
-        reach = np.cumsum(chances)
-        tries = np.searchsorted(reach, rng.random(2 + int(np.log(count))) * reach[-1]).clip(max=len(points) - 1)
-        distances = (norms[tries, None] - 2 * (points[tries] @ points.T) + norms).clip(0, nearest)
-        best = int(np.argmin(distances @ weights))
-        chosen.append(tries[best])
-        nearest = distances[best]
-        chances = weights * nearest
-    return points[chosen]
+@kernel
+def _draw_row(gaps: np.ndarray, weights: np.ndarray, totals: np.ndarray, draw: float) -> int:
+    """The row at the share `draw` of the running sum of (n,) `gaps * weights`, whose (tiles,) `totals` are given."""
+    left = 0.0
+    for total in totals:
+        left += total * draw
+    tile = 0
+    while tile < len(totals) - 1 and left >= totals[tile]:
+        left -= totals[tile]
+        tile += 1
+    row = tile * TILE_ROWS
+    while row < len(gaps) - 1 and left >= gaps[row] * weights[row]:
+        left -= gaps[row] * weights[row]
+        row += 1
+    return row
+
+
+@summing_kernel
+def _try_seeds(
+    columns: np.ndarray, weights: np.ndarray, gaps: np.ndarray, seeds: np.ndarray, tried: np.ndarray, totals: np.ndarray
+) -> None:
+    """What (n,) `gaps`, the squared distances to the nearest seed, would be with each of (tries,) more `seeds`.
+
+    `columns` is (d, n) and `weights` (n,). Fills `tried` (tries, n), and its weighted `totals` (tries, tiles).
+    """
+    squares = np.empty(TILE_ROWS, np.float32)
+    for tile in range(totals.shape[1]):
+        start = tile * TILE_ROWS
+        size = min(TILE_ROWS, len(gaps) - start)
+        before, masses = gaps[start:], weights[start:]
+        for attempt in range(len(seeds)):
+            seed = seeds[attempt]
+            for row in range(size):
+                squares[row] = 0
+            for column in range(len(columns)):
+                values = columns[column, start:]
+                own = columns[column, seed]
+                for row in range(size):
+                    squares[row] += (values[row] - own) * (values[row] - own)
+            after = tried[attempt, start:]
+            for row in range(size):
+                # The floor lets rows that float32 cannot tell apart still be drawn, once each.
+                after[row] = min(before[row], squares[row] + np.float32(1e-30))
+            if start <= seed < start + size:
+                after[seed - start] = 0
+            total = 0.0
+            for row in range(size):
+                total += after[row] * masses[row]
+            totals[attempt, tile] = total
+
+
+@kernel
+def _choose_seeds(
+    columns: np.ndarray, weights: np.ndarray, draws: np.ndarray, gaps: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
+    """(k,) rows of (d, n) `columns`, for (k, tries) `draws`. The other arrays are as for `_draw_row`."""
+    count, tries = draws.shape
+    chosen, seeds = np.empty(count, np.int64), np.empty(tries, np.int64)
+    tried = np.empty((tries, len(gaps)), np.float32)
+    tried_totals = np.empty((tries, len(totals)))
+    for turn in range(count):
+        for attempt in range(tries):
+            seeds[attempt] = _draw_row(gaps, weights, totals, draws[turn, attempt])
+        _try_seeds(columns, weights, gaps, seeds, tried, tried_totals)
+        best = 0
+        lowest = np.inf
+        for attempt in range(tries):
+            inertia = tried_totals[attempt].sum()
+            if inertia < lowest:
+                best, lowest = attempt, inertia
+        chosen[turn] = seeds[best]
+        for row in range(len(gaps)):
+            gaps[row] = tried[best, row]
+        for tile in range(len(totals)):
+            totals[tile] = tried_totals[best, tile]
+    return chosen
+
+
+def kmeans_plus_plus(points: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """The numbers of k rows of (n, d) float32 `points`, each drawn by its squared distance from those before.
+
+    k-means++ (Arthur and Vassilvitskii, 2007). `draws` is (k, tries), uniform in [0, 1). With several tries it is
+    the greedy form, which keeps the try that leaves the least inertia.
+    """
+    weights = (weights / weights.max()).astype(np.float64)
+    # Before the first seed all rows are equally far, so it is drawn by weight alone.
+    gaps = np.full(len(points), np.finfo(np.float32).max, np.float32)
+    totals = np.add.reduceat(gaps * weights, np.arange(0, len(points), TILE_ROWS))
+    return _choose_seeds(read_only(points.T), weights, draws, gaps, totals)
 
 
 def kmeans(
@@ -128,9 +221,10 @@ def kmeans(
 ) -> Partition:
     """The best of several runs. `points` is (n, d) and near the origin, since the work is in float32."""
     points = np.require(points, np.float32, ["C", "W"])
+    tries = 2 + int(np.log(count))  # As in scikit-learn.
 
     def attempt(restart: int) -> Partition:
-        seeds = spread_seeds(points, weights, count, np.random.default_rng([seed, restart]))
-        return lloyd(points, weights, seeds, spherical=spherical)
+        draws = np.random.default_rng([seed, restart]).random((count, tries))
+        return lloyd(points, weights, points[kmeans_plus_plus(points, weights, draws)], spherical=spherical)
 
     return min(in_threads(attempt, range(restarts)), key=lambda partition: partition.inertia)

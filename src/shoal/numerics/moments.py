@@ -5,6 +5,9 @@ import numpy as np
 from shoal.engine.records import record
 from shoal.numerics.jit import kernel, read_only
 
+# Along the middle axis of an array of moments: the weight, the mean and the sum of squared deviations.
+COUNT, MEAN, SCATTER = range(3)
+
 
 @record
 class Moments:
@@ -29,18 +32,16 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 def _accumulate(
     values: np.ndarray, weights: np.ndarray, labels: np.ndarray, origin: np.ndarray, sums: np.ndarray
 ) -> None:
-    """`values` is (n, columns), `origin` (labels, columns), and `sums` five of those."""
+    """`values` is (n, columns), `weights` and `labels` (n,), `origin` (labels, columns), and `sums` five of those."""
     for row in range(len(values)):
         label, weight = labels[row], weights[row]
         if label < 0 or weight == 0:
             continue
-        total, first, second, least, most = (
-            sums[0, label],
-            sums[1, label],
-            sums[2, label],
-            sums[3, label],
-            sums[4, label],
-        )
+        total = sums[0, label]
+        first = sums[1, label]
+        second = sums[2, label]
+        least = sums[3, label]
+        most = sums[4, label]
         for column in range(values.shape[1]):
             value = values[row, column]
             if not np.isnan(value):
@@ -58,19 +59,42 @@ def measure(values: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: 
     """Skips NaN and negative labels."""
     columns = values.shape[1]
     origin, sums = np.zeros((count, columns)), np.zeros((5, count, columns))
-    sums[3], sums[4] = np.inf, -np.inf
+    sums[3] = np.inf
+    sums[4] = -np.inf
     _accumulate(read_only(values), read_only(weights), read_only(labels), origin, sums)
     shift = _ratio(sums[1], sums[0])
     return Moments(sums[0], origin + shift, np.maximum(sums[2] - shift * sums[1], 0), sums[3], sums[4])
 
 
+@kernel
+def _pool(parts: np.ndarray, bounds: np.ndarray, pooled: np.ndarray) -> None:
+    """`parts` is (n, 3, columns), `bounds` (groups + 1,), and `pooled` (groups, 3, columns) zeros."""
+    for group in range(len(pooled)):
+        whole = pooled[group]
+        for part in range(bounds[group], bounds[group + 1]):
+            for column in range(parts.shape[2]):
+                added = parts[part, COUNT, column]
+                if added > 0:
+                    before = whole[COUNT, column]
+                    share = added / (before + added)
+                    step = parts[part, MEAN, column] - whole[MEAN, column]
+                    whole[COUNT, column] += added
+                    whole[MEAN, column] += step * share
+                    whole[SCATTER, column] += parts[part, SCATTER, column]
+                    whole[SCATTER, column] += step * step * before * share
+
+
+def pool_moments(parts: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """The moments of each run of (n, 3, columns) `parts` between `bounds` (Chan, Golub and LeVeque, 1979)."""
+    pooled = np.zeros((len(bounds) - 1, *parts.shape[1:]))
+    _pool(read_only(parts), bounds, pooled)
+    return pooled
+
+
 def merge_moments(left: Moments, right: Moments) -> Moments:
-    weight, step = left.weight + right.weight, right.mean - left.mean
-    share = _ratio(right.weight, weight)
-    return Moments(
-        weight,
-        left.mean + step * share,
-        left.squares + right.squares + step**2 * left.weight * share,
-        np.minimum(left.minimum, right.minimum),
-        np.maximum(left.maximum, right.maximum),
-    )
+    parts = np.array([[side.weight, side.mean, side.squares] for side in (left, right)])
+    pooled = pool_moments(parts.reshape(2, 3, left.weight.size), np.array([0, 2]))
+    weight, mean, squares = pooled.reshape(3, *left.weight.shape)
+    minimum = np.minimum(left.minimum, right.minimum)
+    maximum = np.maximum(left.maximum, right.maximum)
+    return Moments(weight, mean, squares, minimum, maximum)

@@ -10,10 +10,13 @@ LEAST_UNIT = 1e-300  # Its inverse is finite.
 
 @summing_kernel
 def _shift(points: np.ndarray, rows: np.ndarray, origin: np.ndarray, factor: float) -> tuple:
+    """(m, d) float32 offsets of the (m,) `rows` of (n, d) `points` from (d,) `origin`, and their (m,) lengths."""
     shifted = np.empty((len(rows), points.shape[1]), np.float32)
     lengths = np.empty(len(rows), np.float32)
     for place in range(len(rows)):
-        point, target, total = points[rows[place]], shifted[place], 0.0
+        point = points[rows[place]]
+        target = shifted[place]
+        total = 0.0
         for column in range(len(origin)):
             value = min(max((point[column] - origin[column]) * factor, -FARTHEST), FARTHEST)
             target[column] = value
@@ -35,7 +38,7 @@ def offsets_from(points: np.ndarray, origin: np.ndarray, unit: float) -> tuple[n
 
 
 def typical_extent(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """The rows' middle, and how far from it they typically reach along their farthest axis."""
+    """The rows' middle, and how far from it they typically lie along their farthest axis."""
     some = points[:: 1 + len(points) // 64].astype(np.float64)
     middle = np.median(some, axis=0)
     extents = np.abs(some - middle).max(axis=1)

@@ -15,7 +15,7 @@ def pairwise_distances(points: np.ndarray) -> np.ndarray:
 
 
 def silhouettes(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each row's silhouette, from -1 to 1. It is 0 for a lone row, and when there is one cluster."""
+    """Each row's silhouette (Rousseeuw, 1987), from -1 to 1. It is 0 for a lone row, and in a single cluster."""
     _, dense, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         return np.zeros(len(labels))

@@ -31,6 +31,7 @@ class Candidates:
 
 @kernel
 def _hash_words(words: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+    """(n,) multilinear hashes of (n, w) uint32 `words`, with (w + 1,) odd `multipliers`."""
     hashes = np.empty(len(words), np.uint64)
     for row in range(len(words)):
         total = multipliers[-1]
@@ -94,7 +95,8 @@ def gather_sample(parts: Blocks[Candidates], *, size: int, total_weight: float) 
         pending.append(part)
         held += len(part.hashes)
         if held > 4 * size:  # Only when blocks repeat each other's rows.
-            pending, held = [_distinct(pending)], 0
+            pending = [_distinct(pending)]
+            held = 0
     found = _distinct(pending)
     order = np.argsort(found.priorities, kind="stable")[:size]
     weights = rounded(found.weights)[order, 0]
@@ -110,7 +112,10 @@ def gather_sample(parts: Blocks[Candidates], *, size: int, total_weight: float) 
 
 
 def draw_sample(blocks: Blocks[Rows], run: Runner, *, size: int, seed: int) -> Sample:
-    """`size` distinct rows, or all there are, drawn in proportion to their weights."""
+    """`size` distinct rows, or all there are, drawn in proportion to their weights.
+
+    This is priority sampling (Duffield, Lund and Thorup, 2007), with a row's hash as its random number.
+    """
     total_weight = total_weight_of(blocks) or 1.0
     expected = np.inf if blocks.n_rows <= size else 1.1 * size + 50
     while True:

@@ -11,7 +11,7 @@ import numpy as np
 from shoal.engine.blocks import Blocks, block_starts
 from shoal.numerics.sampling import uniform_draws
 
-MOST_BUCKETS = 1 << 20
+MOST_BUCKETS = 1 << 20  # Bounds the table of counts at 8 MB.
 
 
 def _copies(hashes: np.ndarray, repeats: np.ndarray, rates: np.ndarray) -> np.ndarray:
@@ -38,7 +38,8 @@ def thin_rows(hashes: Blocks[np.ndarray], labels: Iterable[np.ndarray], rates: n
         most = _copies(block, buckets[block % len(buckets)], rates[own_labels])
         rows = np.flatnonzero(most)
         rows = rows[np.argsort(block[rows], kind="stable")]
-        ordered, ranks = block[rows], _ranks(block[rows])
+        ordered = block[rows]
+        ranks = _ranks(block[rows])
         stands_for = np.where(ranks == 0, ordered.searchsorted(ordered, "right") - np.arange(len(rows)), 0)
         kept = ranks < most[rows]
         candidates.append((start + rows[kept], ordered[kept], stands_for[kept], rates[own_labels[rows[kept]]]))

@@ -13,7 +13,7 @@ DEPTH = 30  # The finest cell's side is the data's extent halved this often.
 COARSEST_HALVINGS = 12  # The data's box starts as 2**12 cells.
 HALVINGS_PER_LEVEL = 2  # So a cell splits in four, however many columns there are.
 SAMPLE_ROWS_PER_CELL = 8  # A cell that holds more is split.
-MAX_OWN_CELLS = 1 << 14
+MAX_OWN_CELLS = 1 << 14  # Up to this many distinct rows get a cell each.
 LEVEL_BITS = 0xFF  # A key's low bits are its cell's level, counted from 1, so no key is 0.
 FARTHEST = 2.0**62  # In finest cells. Rows beyond share the outermost cell.
 
@@ -48,13 +48,14 @@ class CellSums:
 
     @property
     def distinct(self) -> np.ndarray:
-        """About how many distinct rows each cell holds, up to a few hundred (linear counting)."""
+        """About how many distinct rows each cell holds, up to a few hundred: linear counting (Whang et al., 1990)."""
         unset = np.maximum(64.0 - np.bitwise_count(self.marks), 0.5)
         return np.log(unset / 64) / np.log(63 / 64)
 
 
 @kernel
 def _mix(state: np.uint64, value: np.int64) -> np.uint64:
+    """Fold one value into a hash, by the multiply and xor-shift rounds of splitmix64's kind."""
     state = (state ^ np.uint64(value)) * np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ (state >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
     return state ^ (state >> np.uint64(29))
@@ -62,7 +63,7 @@ def _mix(state: np.uint64, value: np.int64) -> np.uint64:
 
 @kernel
 def _slot(table: np.ndarray, key: np.uint64) -> np.uint64:
-    """Where `key` is, or belongs, in a hash table whose length is a power of two."""
+    """Where `key` is, or belongs, by linear probing in (slots,) `table`, whose length is a power of two."""
     mask = np.uint64(len(table) - 1)
     slot = (key >> np.uint64(32)) & mask
     while table[slot] != key and table[slot] != 0:
@@ -72,11 +73,16 @@ def _slot(table: np.ndarray, key: np.uint64) -> np.uint64:
 
 @kernel
 def _number(keys: np.ndarray, table: np.ndarray, numbers: np.ndarray, add: bool, found: np.ndarray) -> None:
+    """Fill (n,) `found` with the numbers of (n,) `keys`. `table` and `numbers` are (slots,).
+
+    An unknown key takes the next number if `add`, and else -1.
+    """
     count = 0
     for row in range(len(keys)):
         slot = _slot(table, keys[row])
         if add and table[slot] == 0:
-            table[slot], numbers[slot] = keys[row], count
+            table[slot] = keys[row]
+            numbers[slot] = count
             count += 1
         found[row] = numbers[slot] if table[slot] else -1
 
@@ -84,14 +90,17 @@ def _number(keys: np.ndarray, table: np.ndarray, numbers: np.ndarray, add: bool,
 def _tabulate(keys: np.ndarray, room: float = 1.5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A hash table of the keys, its slots' numbers, and each key's number in order of first appearance."""
     size = 1 << int(room * len(keys)).bit_length()
-    table, numbers, found = np.zeros(size, np.uint64), np.empty(size, np.int32), np.empty(len(keys), np.int32)
+    table = np.zeros(size, np.uint64)
+    numbers = np.empty(size, np.int32)
+    found = np.empty(len(keys), np.int32)
     _number(read_only(keys), table, numbers, True, found)
     return table, numbers, found
 
 
 def find_cells(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each key's place among the distinct keys `known`, or -1."""
-    (table, numbers, _), found = _tabulate(known, room=8), np.empty(len(keys), np.int32)
+    table, numbers, _ = _tabulate(known, room=8)
+    found = np.empty(len(keys), np.int32)
     _number(read_only(keys), table, numbers, False, found)
     return found
 
@@ -100,7 +109,12 @@ def find_cells(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
 def _locate(
     points: np.ndarray, origin: np.ndarray, step: float, shifts: np.ndarray, split: np.ndarray, keys: np.ndarray
 ) -> None:
-    place, factor = np.empty(len(origin), np.int64), 1 / step
+    """Fill (n,) `keys` with the cells of (n, d) `points`, going down a level while the cell is split.
+
+    `origin` is (d,), `shifts` (levels, d), and `split` a (slots,) hash table of the split cells' keys.
+    """
+    place = np.empty(len(origin), np.int64)
+    factor = 1 / step
     for row in range(len(points)):
         for axis in range(len(origin)):
             place[axis] = np.floor(min(max((points[row, axis] - origin[axis]) * factor, -FARTHEST), FARTHEST))
@@ -116,7 +130,8 @@ def _locate(
 
 def locate_cells(block: Rows, grid: Grid) -> np.ndarray:
     """The key of each row's cell."""
-    keys, split = np.empty(len(block.values), np.uint64), _tabulate(grid.split, room=8)[0]
+    keys = np.empty(len(block.values), np.uint64)
+    split = _tabulate(grid.split, room=8)[0]
     _locate(read_only(block.values), read_only(grid.origin), grid.step, read_only(grid.shifts), split, keys)
     return keys
 
@@ -135,9 +150,12 @@ def plan_grid(sample: Sample, *, parts: int | None) -> Grid:
 
     If there are few distinct rows in all, each gets a cell of its own.
     """
-    values, no_keys = sample.values.astype(np.float64), np.empty(0, np.uint64)
-    ordered, strays = np.sort(values, axis=0), len(values) // 1000 + (len(values) > 20)
-    low, extents = ordered[strays], ordered[-1 - strays] - ordered[strays]
+    values = sample.values.astype(np.float64)
+    no_keys = np.empty(0, np.uint64)
+    ordered = np.sort(values, axis=0)
+    trimmed = len(values) // 1000 + (len(values) > 20)
+    low = ordered[trimmed]
+    extents = ordered[-1 - trimmed] - ordered[trimmed]
     # A hair wider than the data, so that rounded values do not sit on the cells' walls.
     side = max(1.0003 * float(extents.max()) or 1.0, LEAST_UNIT * 2**DEPTH)
     origin, step = low - 0.0001 * side, side / 2**DEPTH
@@ -145,14 +163,16 @@ def plan_grid(sample: Sample, *, parts: int | None) -> Grid:
         return Grid(origin, step / parts, np.full((1, len(low)), DEPTH), no_keys)
     if sample.complete and len(values) <= MAX_OWN_CELLS:
         return Grid(origin, step / 1024, np.zeros((1, len(low)), np.int64), no_keys)
-    shifts, split = _level_shifts(extents), no_keys
+    shifts = _level_shifts(extents)
+    split = no_keys
     for _ in shifts[1:]:
         keys = locate_cells(Rows(values), Grid(origin, step, shifts, split))
         numbers = _tabulate(keys)[2]
         crowded = np.bincount(numbers)[numbers] > SAMPLE_ROWS_PER_CELL
         if not crowded.any():
             break
-        values, split = values[crowded], np.concatenate([split, np.unique(keys[crowded])])
+        values = values[crowded]
+        split = np.concatenate([split, np.unique(keys[crowded])])
     return Grid(origin, step, shifts, split)
 
 
@@ -176,16 +196,23 @@ def _weigh_rows(
     terms: np.ndarray,
     marks: np.ndarray,
 ) -> None:
-    """Fill (n, d + 2) zeros with the terms of `CellSums.sums` for (n, d) `points`, and set their cells' marks."""
-    width, factor = len(origin), 1 / step
+    """Fill (n, d + 2) zeros with the terms of `CellSums.sums` for (n, d) `points`, and set (c,) `marks`.
+
+    `weights` and `numbers`, the rows' cells, are (n,), and `origin` is (d,).
+    """
+    width = len(origin)
+    factor = 1 / step
     for row in range(len(points)):
-        cell, weight, state = numbers[row], weights[row], np.uint64(1)
+        cell = numbers[row]
+        weight = weights[row]
+        state = np.uint64(1)
         if weight > 0:
             for axis in range(width):
                 position = min(max((points[row, axis] - origin[axis]) * factor, -FARTHEST), FARTHEST)
                 terms[row, axis] = weight * position
                 state = _mix(state, np.int64(position))
-            terms[row, width], terms[row, width + 1] = weight, 1
+            terms[row, width] = weight
+            terms[row, width + 1] = 1
             marks[cell] |= np.uint64(1) << (state >> np.uint64(58))
 
 
@@ -198,7 +225,8 @@ def _distinct_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def count_cells(block: Rows, keys: np.ndarray, grid: Grid) -> CellSums:
     keys, numbers = _distinct_keys(keys)
-    terms, marks = np.zeros((len(numbers), len(grid.origin) + 2)), np.zeros(len(keys), np.uint64)
+    terms = np.zeros((len(numbers), len(grid.origin) + 2))
+    marks = np.zeros(len(keys), np.uint64)
     values, weights = read_only(block.values), read_only(block.weights_or_ones())
     _weigh_rows(values, weights, numbers, read_only(grid.origin), grid.step, terms, marks)
     return CellSums(keys, sum_terms(terms, numbers, len(keys)), marks)

@@ -70,10 +70,10 @@ def merge_boxes(first: Box, second: Box) -> Box:
 
 
 def choose_parts(sample: Sample, box: Box) -> int:
-    """The patent has no rule, so a cell's side is the refined field's usual reach."""
+    """The patent has no rule, so a cell's side is the refined field's usual bandwidth."""
     rank = min(FIELD_ROWS + 1, len(sample.values))
-    reach = np.median(KDTree(sample.values).query(sample.values, [rank])[0])
-    return int(np.clip(round(box.longest / reach), 1, 10_000)) if reach > 0 else 1
+    bandwidth = np.median(KDTree(sample.values).query(sample.values, [rank])[0])
+    return int(np.clip(round(box.longest / bandwidth), 1, 10_000)) if bandwidth > 0 else 1
 
 
 def _places(values: np.ndarray, box: Box, parts: int) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""Decides whether a sequence is best told by its levels or by its patterns."""
+"""Decides whether a sequence is best told by its levels or by its patterns. The rules are Shoal's own."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from shoal.engine.blocks import Blocks
 from shoal.engine.records import record
-from shoal.methods.ordered_fcm.cells import COUNT, MEAN, SCATTER, Cells, pool
+from shoal.methods.ordered_fcm.cells import Cells, pool
 from shoal.methods.ordered_fcm.levels import SHORTEST
 from shoal.methods.ordered_fcm.patterns import (
     LEAST_SEPARATION,
@@ -17,27 +17,29 @@ from shoal.methods.ordered_fcm.patterns import (
     split_patterns,
 )
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
-from shoal.methods.ordered_fcm.windows import WIDTH, Lens, WindowReader, spread_rows, window_reader
+from shoal.methods.ordered_fcm.windows import WIDTH, Lens, WindowReader, stratified_rows, window_reader
+from shoal.numerics.moments import COUNT, MEAN, SCATTER
 
-EXAMPLES = 3
-PROBE_CELLS = 1 << 14
+EXAMPLES = 3  # Sequences searched for patterns. Each costs a search for neighbours.
+PROBE_CELLS = 1 << 14  # Values, over all columns, that autocorrelations are measured on.
+# Every short lag, then half an octave apart.
 LAGS = np.unique(np.r_[0:8, np.rint(2 ** np.arange(3, 13, 0.5))]).astype(np.int64)
-MOST_COLUMNS = 6
-LEAST_LENGTH = 160
-LEAST_CORRELATION = 0.2
+MOST_COLUMNS = 6  # Windows are taken from those with the clearest patterns.
+LEAST_LENGTH = 160  # A shorter sequence has too few windows to link.
+LEAST_CORRELATION = 0.2  # A weaker autocorrelation is no pattern.
 HALF_LIVES = 16  # A pattern must fit this many in a segment, which is about three cycles. Slower is drift.
 HALF_LIFE_IN_VALUES = 16  # The stride keeps a pattern's half-life to about this many of a window's values.
-PULSES = 12
+PULSES = 12  # This many brief level segments may be one pattern.
 PULSE_HALF_LIVES = 64  # Pulses come and go far more often than levels shift.
 CLEAR_STEP = 3.0  # In deviations of what the levels leave over.
-STRONG_SEPARATION = 0.4
-# Levels explain at least this share of a stepped column's variance, and under this of a level one.
-STEPPED, LEVEL = 0.3, 0.05
+STRONG_SEPARATION = 0.4  # What a pattern needs to win beside columns that step or drift.
+STEPPED_SHARE = 0.3  # Levels explain at least this much of a stepped column's variance.
+FLAT_SHARE = 0.05  # They explain less than this of a column without steps.
 
 
 @record
-class Rhythm:
-    """What the levels of one sequence leave over. Each array has an entry per column."""
+class Autocorrelation:
+    """Of the residual: what the levels of one sequence leave over. Each array has an entry per column."""
 
     level_edges: np.ndarray
     levels: np.ndarray  # (segments, columns) in deviations of the leftover
@@ -45,12 +47,12 @@ class Rhythm:
     scale: np.ndarray
     correlation: np.ndarray  # the strongest at a short lag; 0 if it may be chance
     half_life: np.ndarray  # the lag at which correlation has halved
-    swings: np.ndarray  # whether correlation turns negative, as it does in a cycle and not in slow noise
+    oscillates: np.ndarray  # whether correlation turns negative, as it does in a cycle and not in slow noise
     explained: np.ndarray  # the share of the variance that the levels explain
 
     @property
     def stepped(self) -> np.ndarray:
-        return self.explained > STEPPED
+        return self.explained > STEPPED_SHARE
 
     @property
     def patterned(self) -> np.ndarray:
@@ -71,56 +73,63 @@ def _correlate(leftover: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return products[:, 1:] / (products[:, :1] + LEAST_VARIANCE), pairs[:, 0]
 
 
-def _rhythm(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> Rhythm:
-    length, columns = edges[-1] - edges[0], cells.values.shape[2]
-    segments, whole = pool(cells, edges), pool(cells, edges[[0, -1]])[0]
+def _autocorrelation(read: WindowReader, cells: Cells, edges: np.ndarray, seed: int) -> Autocorrelation:
+    length = edges[-1] - edges[0]
+    columns = cells.values.shape[2]
+    segments = pool(cells, edges)
+    whole = pool(cells, edges[[0, -1]])[0]
     counts = np.maximum(whole[COUNT], 1)
     within = segments[:, SCATTER].sum(axis=0) / counts + LEAST_VARIANCE
     total = whole[SCATTER] / counts + LEAST_VARIANCE
     levels = np.where(segments[:, COUNT] > 0, segments[:, MEAN] - whole[MEAN], 0) / np.sqrt(within)
 
-    rows = spread_rows(edges, int(np.clip(PROBE_CELLS // columns, 512, 4096)), seed)
+    rows = stratified_rows(edges, int(np.clip(PROBE_CELLS // columns, 512, 4096)), seed)
     lags = LAGS[: LAGS.searchsorted(max(length // 4, 1), side="right")]
-    homes = edges[1:].searchsorted(rows[:, None] + lags, side="right")
+    owners = edges[1:].searchsorted(rows[:, None] + lags, side="right")
     means = np.vstack([segments[:, MEAN], np.full(columns, np.nan)], dtype=np.float32)  # NaN past the end
-    correlations, known = _correlate(read(rows, lags, edges) - means[homes].transpose(0, 2, 1))
+    correlations, known = _correlate(read(rows, lags, edges) - means[owners].transpose(0, 2, 1))
 
     strongest = np.abs(correlations[:, :8]).max(axis=1)
-    strongest *= (strongest > np.maximum(LEAST_CORRELATION, 4 / np.sqrt(known))) & (2 * known > len(rows))
+    significant = (strongest > np.maximum(LEAST_CORRELATION, 4 / np.sqrt(known))) & (2 * known > len(rows))
+    strongest[~significant] = 0
     halved = correlations < np.maximum(correlations[:, :1], LEAST_CORRELATION) / 2
     half_life = np.where(halved.any(axis=1), lags[1:][halved.argmax(axis=1)], length)
-    swings = np.min(correlations, axis=1, where=lags[1:] <= 8 * half_life[:, None], initial=0) < -0.1
-    return Rhythm(edges, levels, whole[MEAN], np.sqrt(total), strongest, half_life, swings, 1 - within / total)
+    oscillates = np.min(correlations, axis=1, where=lags[1:] <= 8 * half_life[:, None], initial=0) < -0.1
+    return Autocorrelation(
+        edges, levels, whole[MEAN], np.sqrt(total), strongest, half_life, oscillates, 1 - within / total
+    )
 
 
-def _pulsing(rhythm: Rhythm) -> bool:
+def _pulsing(residual: Autocorrelation) -> bool:
     """Whether the level segments may be the pulses of a pattern: many, short, not plain steps in noise."""
-    lengths = np.diff(rhythm.level_edges)
-    ragged = rhythm.correlation.any() or np.quantile(lengths, 0.2) <= 2 * SHORTEST
+    lengths = np.diff(residual.level_edges)
+    ragged = residual.correlation.any() or np.quantile(lengths, 0.2) <= 2 * SHORTEST
     return bool(len(lengths) >= PULSES and np.median(lengths) < WIDTH and ragged)
 
 
-def measure_rhythms(
+def measure_autocorrelations(
     readings: Blocks[Readings], examples: list[Cells], level_edges: list[np.ndarray], *, seed: int
-) -> list[Rhythm]:
-    read, rhythms = window_reader(readings), []
+) -> list[Autocorrelation]:
+    read = window_reader(readings)
+    residuals = []
     for cells, edges in zip(examples[:EXAMPLES], level_edges, strict=False):
-        rhythm = _rhythm(read, cells, edges, seed)
-        if _pulsing(rhythm):
-            pulses = _rhythm(read, cells, edges[[0, -1]], seed)
+        residual = _autocorrelation(read, cells, edges, seed)
+        if _pulsing(residual):
+            pulses = _autocorrelation(read, cells, edges[[0, -1]], seed)
             recurring = pulses.patterned & (pulses.half_life * PULSE_HALF_LIVES <= edges[-1] - edges[0])
-            rhythm = pulses if recurring[rhythm.stepped].all() else rhythm
-        rhythms.append(rhythm)
-    return rhythms
+            if recurring[residual.stepped].all():
+                residual = pulses
+        residuals.append(residual)
+    return residuals
 
 
-def choose_lens(rhythms: list[Rhythm], *, forced: bool) -> Lens | None:
+def choose_lens(residuals: list[Autocorrelation], *, forced: bool) -> Lens | None:
     """How to look for patterns; None if no column has any."""
-    patterned = 2 * np.mean([rhythm.patterned for rhythm in rhythms], axis=0) >= 1
+    patterned = 2 * np.mean([residual.patterned for residual in residuals], axis=0) >= 1
     if not (patterned.any() or forced):
         return None
     centre, scale, correlation, half_life = np.median(
-        [(rhythm.centre, rhythm.scale, rhythm.correlation, rhythm.half_life) for rhythm in rhythms], axis=0
+        [(residual.centre, residual.scale, residual.correlation, residual.half_life) for residual in residuals], axis=0
     )
     varying = scale >= min(scale.max(), 2 * LEAST_VARIANCE**0.5)
     columns = np.flatnonzero(patterned if patterned.any() else varying)
@@ -129,35 +138,38 @@ def choose_lens(rhythms: list[Rhythm], *, forced: bool) -> Lens | None:
     return Lens(columns, centre[columns], scale[columns], max(stride, 1))
 
 
-def link_patterns(readings: Blocks[Readings], rhythms: list[Rhythm], lens: Lens, *, seed: int) -> list[Links]:
+def link_patterns(
+    readings: Blocks[Readings], residuals: list[Autocorrelation], lens: Lens, *, seed: int
+) -> list[Links]:
     """Link each example's windows. Links across a clear step count for little, so steps part patterns too."""
-    read, linked = window_reader(readings), []
-    for rhythm in rhythms:
-        edges = bin_edges(rhythm.level_edges)
-        homes = rhythm.level_edges[1:-1].searchsorted((edges[:-1] + edges[1:]) // 2, side="right")
-        steps = cdist(rhythm.levels[homes], rhythm.levels[homes], "chebyshev")
+    read = window_reader(readings)
+    linked = []
+    for residual in residuals:
+        edges = bin_edges(residual.level_edges)
+        owners = residual.level_edges[1:-1].searchsorted((edges[:-1] + edges[1:]) // 2, side="right")
+        steps = cdist(residual.levels[owners], residual.levels[owners], "chebyshev")
         linked.append(link_windows(read, edges, lens, 1 / (1 + (steps / CLEAR_STEP) ** 4), seed))
     return linked
 
 
-def _prefers_pattern(rhythm: Rhythm, links: Links) -> bool:
+def _prefers_pattern(residual: Autocorrelation, links: Links) -> bool:
     scores, splits = split_patterns(links, MOST_FOUND, 1)
     edges = splits[np.argmax(scores)]
-    reach = max(2 * np.diff(links.edges).max(), WIDTH * links.spacing / 2)
-    shared = np.abs(np.subtract.outer(edges[1:-1], rhythm.level_edges[1:-1])) <= reach
-    news = separations(links, edges)[~shared.any(axis=1)].max(initial=0)
-    cycles = rhythm.swings[rhythm.patterned].any()
+    tolerance = max(2 * np.diff(links.edges).max(), WIDTH * links.spacing / 2)
+    shared = np.abs(np.subtract.outer(edges[1:-1], residual.level_edges[1:-1])) <= tolerance
+    new_separation = separations(links, edges)[~shared.any(axis=1)].max(initial=0)
+    cycles = residual.oscillates[residual.patterned].any()
     # A sensor log has steps in plain noise, or columns that step or drift beside those with a pattern.
-    others = ~rhythm.patterned & (rhythm.stepped | (rhythm.correlation > 0))
-    if others.any() or rhythm.stepped.any():
+    others = ~residual.patterned & (residual.stepped | (residual.correlation > 0))
+    if others.any() or residual.stepped.any():
         least = LEAST_SEPARATION if cycles and not others.any() else STRONG_SEPARATION
         keeps_steps = 2 * shared.any(axis=0).sum() >= shared.shape[1]
-        return bool(news > least and keeps_steps)
+        return bool(new_separation > least and keeps_steps)
     # The spread of a cycle swells and ebbs by chance, so levels that differ in nothing else are not trusted.
-    nothing_lost = len(edges) >= len(rhythm.level_edges) or rhythm.explained.max() < LEVEL
-    return bool(news > LEAST_SEPARATION or (cycles and nothing_lost))
+    nothing_lost = len(edges) >= len(residual.level_edges) or residual.explained.max() < FLAT_SHARE
+    return bool(new_separation > LEAST_SEPARATION or (cycles and nothing_lost))
 
 
-def prefer_pattern(rhythms: list[Rhythm], linked: list[Links]) -> bool:
+def prefer_pattern(residuals: list[Autocorrelation], linked: list[Links]) -> bool:
     """Whether, in most examples, patterns show changes that levels miss, or there is nothing but cycles."""
-    return 2 * sum(map(_prefers_pattern, rhythms, linked)) > len(linked)
+    return 2 * sum(map(_prefers_pattern, residuals, linked)) > len(linked)

@@ -22,7 +22,7 @@ class Side:
 
 @kernel
 def _find_known(matrix: np.ndarray, backwards: bool, values: np.ndarray, distances: np.ndarray) -> None:
-    """Fill the arrays of a `Side` from one end of (n, columns) `matrix`."""
+    """Fill the (KNOWN, columns) arrays of a `Side` from one end of (n, columns) `matrix`."""
     for column in range(matrix.shape[1]):
         count = 0
         for distance in range(len(matrix)):
@@ -47,14 +47,15 @@ def pick_ends(block: Rows) -> tuple[Side, Side]:
 
 def _extend(near: Side, size: int, far: Side) -> Side:
     """The readings of a block of `size` rows, and then those beyond it."""
-    values, distances = np.r_[near.values, far.values], np.r_[near.distances, far.distances + size]
+    values = np.r_[near.values, far.values]
+    distances = np.r_[near.distances, far.distances + size]
     nearest = np.argsort(distances, axis=0)[:KNOWN]
     return Side(np.take_along_axis(values, nearest, 0), np.take_along_axis(distances, nearest, 0))
 
 
-def _lay_out(side: Side, reach: int) -> np.ndarray:
-    """(CONTEXT, columns) rows of the readings nearer than `reach`, the nearest first. Past MARGIN, gaps close up."""
-    ranks, columns = np.nonzero(side.distances < reach)
+def _lay_out(side: Side, limit: int) -> np.ndarray:
+    """(CONTEXT, columns) rows of the readings nearer than `limit`, the nearest first. Past MARGIN, gaps close up."""
+    ranks, columns = np.nonzero(side.distances < limit)
     rows = np.full((CONTEXT, side.values.shape[1]), np.nan)
     rows[np.minimum(side.distances[ranks, columns], MARGIN + ranks).astype(int), columns] = side.values[ranks, columns]
     return rows
@@ -63,7 +64,8 @@ def _lay_out(side: Side, reach: int) -> np.ndarray:
 def gather_contexts(samples: Blocks[Rows], offsets: np.ndarray, run: Runner) -> Blocks[tuple[np.ndarray, np.ndarray]]:
     """The CONTEXT rows before each block, and those after it. The MARGIN nearest of each are in their places."""
     heads, tails = zip(*run.map(pick_ends, samples), strict=True)
-    before, after = [_no_readings(heads[0].values.shape[1])], [_no_readings(heads[0].values.shape[1])]
+    before = [_no_readings(heads[0].values.shape[1])]
+    after = [_no_readings(heads[0].values.shape[1])]
     for index in range(len(samples) - 1):
         before.append(_extend(tails[index], samples.sizes[index], before[-1]))
         after.append(_extend(heads[-1 - index], samples.sizes[-1 - index], after[-1]))

@@ -7,10 +7,16 @@ from shoal.numerics.jit import kernel
 
 @kernel
 def _fill_splits(costs: np.ndarray, totals: np.ndarray, starts: np.ndarray) -> None:
+    """The segment neighbourhood search (Auger and Lawrence, 1989) over (edges, edges) `costs[stop, start]`.
+
+    `totals` and `starts` are (most + 1, edges): the least cost of so many parts up to an edge, and where the last
+    of them starts.
+    """
     for parts in range(1, len(totals)):
         before = totals[parts - 1]
         for stop in range(parts, len(costs)):
-            best, lowest = parts - 1, np.inf
+            best = parts - 1
+            lowest = np.inf
             for start in range(parts - 1, stop):
                 total = before[start] + costs[stop, start]
                 if total < lowest:
@@ -24,7 +30,8 @@ def best_splits(costs: np.ndarray, most: int) -> tuple[np.ndarray, list[np.ndarr
     `costs[stop, start]` is the cost of one part between those edges.
     """
     most = min(most, len(costs) - 1)
-    totals, starts = np.full((most + 1, len(costs)), np.inf), np.zeros((most + 1, len(costs)), np.int64)
+    totals = np.full((most + 1, len(costs)), np.inf)
+    starts = np.zeros((most + 1, len(costs)), np.int64)
     totals[0, 0] = 0
     _fill_splits(np.ascontiguousarray(costs, np.float64), totals, starts)
     edges = np.full((most + 1, most + 1), len(costs) - 1)
@@ -35,22 +42,32 @@ def best_splits(costs: np.ndarray, most: int) -> tuple[np.ndarray, list[np.ndarr
 
 @kernel
 def _align(costs: np.ndarray, edges: np.ndarray, shortest: int, skip_cost: float, bounds: np.ndarray) -> None:
+    """Viterbi's (1967) recursion through the phases in order, with a least duration and a cost of skipping.
+
+    `costs` is (cells, phases) and `edges` (cells + 1,). Fills (phases + 1,) `bounds`.
+    """
     cells, phases = costs.shape
-    totals, following = np.full(cells + 1, np.inf), np.empty(cells + 1)
+    totals = np.full(cells + 1, np.inf)
+    following = np.empty(cells + 1)
     starts, running = np.zeros((phases, cells + 1), np.int32), np.zeros(cells + 1)
     totals[0] = 0
     for phase in range(phases):
-        best, lowest, start = 0, np.inf, 0
+        best = 0
+        lowest = np.inf
+        start = 0
         following[0] = totals[0] + skip_cost
         for stop in range(1, cells + 1):
             running[stop] = running[stop - 1] + costs[stop - 1, phase]
             while start < stop and edges[stop] - edges[start] >= shortest:
                 if totals[start] - running[start] < lowest:
-                    best, lowest = start, totals[start] - running[start]
+                    best = start
+                    lowest = totals[start] - running[start]
                 start += 1
-            following[stop], starts[phase, stop] = lowest + running[stop], best
+            following[stop] = lowest + running[stop]
+            starts[phase, stop] = best
             if totals[stop] + skip_cost < following[stop]:
-                following[stop], starts[phase, stop] = totals[stop] + skip_cost, stop
+                following[stop] = totals[stop] + skip_cost
+                starts[phase, stop] = stop
         totals, following = following, totals
     stop = cells
     for phase in range(phases - 1, -1, -1):

@@ -1,36 +1,43 @@
 """Finds changes of level and spread in one sequence's cells.
 
 A segment costs the sum over its columns of weight * count * log(variance + floor): a Gaussian likelihood in
-which a column counts for as many independent samples as it holds.
+which a column counts for as many independent samples as it holds. Without the weights and floors, which are Shoal's
+own, it is the normal cost in the review of Truong, Oudre and Vayatis (2020).
 """
 
 import numpy as np
 
 from shoal.engine.records import record
-from shoal.methods.ordered_fcm.cells import COUNT, MEAN, SCATTER, Cells, pool
+from shoal.methods.ordered_fcm.cells import Cells, pool
 from shoal.methods.ordered_fcm.dynamic_programs import best_splits
-from shoal.methods.ordered_fcm.noise import LEAST_UNREST, abrupt_steps, is_crowded, measure_leftover
+from shoal.methods.ordered_fcm.noise import LEAST_SPREAD_INFLATION, abrupt_steps, is_crowded, measure_leftover
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE
 from shoal.numerics.jit import kernel
+from shoal.numerics.moments import COUNT, MEAN, SCATTER
 
 SHORTEST = 3  # Anything briefer is a spike, unless the caller says otherwise.
 SPARE_PIECES = 128  # The best split is sought among the greedy search's best edges: the count and this many.
-MOST_ROUNDS = 30
+MOST_ROUNDS = 30  # Of splitting and measuring the noise in turn.
 
 
 @record
-class Weighing:
+class LevelCost:
+    """The terms of the cost of a segment, fitted to one sequence's noise."""
+
     weights: np.ndarray  # (columns,)
     floors: np.ndarray  # (columns,) a variance; it damps the evidence of spread, which heavy tails would fake
     penalty: float  # what a boundary must save
     edges: np.ndarray  # a greedy split under these weights
     # The last weights that found a boundary. Where none is left, steps have been counted as slow noise.
-    keen_weights: np.ndarray
+    detecting_weights: np.ndarray
 
 
 @kernel
 def _join(into: np.ndarray, other: np.ndarray, weights: np.ndarray, floors: np.ndarray, keep: bool) -> float:
-    """The cost of two stretches as one. With `keep`, `into` becomes that one."""
+    """The cost of two stretches' (3, columns) moments as one. With `keep`, `into` becomes that one.
+
+    `weights` and `floors` are (columns,). The update is that of `pool_moments`, which a kernel here cannot call.
+    """
     cost = 0.0
     for column in range(len(weights)):
         count = into[COUNT, column] + other[COUNT, column]
@@ -48,16 +55,24 @@ def _join(into: np.ndarray, other: np.ndarray, weights: np.ndarray, floors: np.n
 def _merge_greedily(
     moments: np.ndarray, edges: np.ndarray, weights: np.ndarray, floors: np.ndarray, shortest: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Remove the cheapest inner edge until none is left. Gives them in that order, with their costs."""
+    """Remove the cheapest inner edge until none is left. Gives them in that order, with their costs.
+
+    Bottom-up segmentation (Keogh, Chu, Hart and Pazzani, 2001). `moments` is (cells, 3, columns) and is
+    overwritten. `edges` is (cells + 1,), `weights` and `floors` (columns,), and both results (cells - 1,).
+    """
     cells = len(moments)
     before, after = np.arange(-1, cells), np.arange(1, cells + 2)
-    own, rises, nothing = np.empty(cells), np.zeros(cells), np.zeros(moments.shape[1:])
+    own = np.empty(cells)
+    rises = np.zeros(cells)
+    nothing = np.zeros(moments.shape[1:])
     for cell in range(cells):
         own[cell] = _join(moments[cell], nothing, weights, floors, False)
     # A tournament: each node holds the cheaper edge of its two children. Edge 0 is never removed.
-    prices, winners = np.full(cells, np.inf), np.zeros(2 * cells, np.int64)
+    prices = np.full(cells, np.inf)
+    winners = np.zeros(2 * cells, np.int64)
     removed, costs = np.empty(cells - 1, np.int64), np.empty(cells - 1)
-    changed, count = np.arange(cells + 2), cells
+    changed = np.arange(cells + 2)
+    count = cells
     for step in range(cells - 1):
         for edge in changed[:count]:
             if edge == 0 or edge == cells:
@@ -75,15 +90,23 @@ def _merge_greedily(
                 winners[node] = one if prices[one] <= prices[other] else other
         edge = winners[1]
         left, right = before[edge], after[edge]
-        removed[step], costs[step] = edge, rises[edge] if prices[edge] >= 0 else -1.0
+        removed[step] = edge
+        costs[step] = rises[edge] if prices[edge] >= 0 else -1.0
         own[left] = _join(moments[left], moments[edge], weights, floors, True)
-        after[left], before[right], before[edge], prices[edge] = right, left, -1, np.inf
-        changed[0], changed[1], changed[2], count = edge, left, right, 3
+        after[left] = right
+        before[right] = left
+        before[edge] = -1
+        prices[edge] = np.inf
+        changed[0] = edge
+        changed[1] = left
+        changed[2] = right
+        count = 3
     return removed, costs
 
 
 @kernel
 def _span_costs(moments: np.ndarray, weights: np.ndarray, floors: np.ndarray, costs: np.ndarray) -> None:
+    """Fill `costs[stop, start]`, (cells + 1, cells + 1), for each run of (cells, 3, columns) `moments`."""
     for stop in range(1, len(costs)):
         span = np.zeros(moments.shape[1:])
         for start in range(stop - 1, -1, -1):
@@ -96,49 +119,50 @@ def rank_edges(cells: Cells, weights: np.ndarray, floors: np.ndarray, shortest: 
     return cells.edges[removed[::-1]], costs[::-1]
 
 
-def weigh(cells: Cells, noise: np.ndarray, shortest: int) -> Weighing:
+def fit_level_cost(cells: Cells, noise: np.ndarray, shortest: int) -> LevelCost:
     """Split as if the noise were white, measure what is left over, and repeat until that settles."""
     whole = pool(cells, cells.edges[[0, -1]])[0]
     freedom = 2 * max(int(np.count_nonzero(whole[SCATTER])), 1)
-    # A chi-squared tail bound (Laurent and Massart), for the best of all places.
+    # A chi-squared tail bound (Laurent and Massart, 2000), for the best of all places.
     places = np.log(cells.edges[-1] - cells.edges[0]) + 1
     penalty = float(freedom + 2 * np.sqrt(freedom * places) + 2 * places)
     leftover = np.ones((3, len(noise)))
     leftover[0] = np.maximum(noise**2, LEAST_VARIANCE)
-    leftover[2] = LEAST_UNREST
-    keen = np.ones(len(noise))
+    leftover[2] = LEAST_SPREAD_INFLATION
+    detecting_weights = np.ones(len(noise))
     steps = np.empty(0, np.int64)
     for _ in range(MOST_ROUNDS):
-        variance, memory, unrest = leftover
-        weights, floors = unrest / memory, (unrest - 1) * variance
+        variance, level_inflation, spread_inflation = leftover
+        weights, floors = spread_inflation / level_inflation, (spread_inflation - 1) * variance
         inner, savings = rank_edges(cells, weights, floors, shortest)
         edges = np.union1d(cells.edges[[0, -1]], inner[: np.argmax(np.r_[0, (savings - penalty).cumsum()])])
-        keen = weights if len(edges) > 2 else keen
+        if len(edges) > 2:
+            detecting_weights = weights
         # An abrupt step is not noise, even once it is dropped. Else each loss would bring on the next.
         steps = np.union1d(steps, abrupt_steps(cells, edges, noise))
         measured = measure_leftover(cells, np.union1d(edges, steps), variance)
         if is_crowded(edges, measured[1]):
-            measured[1] = np.maximum(measured[1], 2 * memory)
+            measured[1] = np.maximum(measured[1], 2 * level_inflation)
         if (measured < 1.1 * leftover).all():
             break
         leftover = np.maximum(leftover, measured)
-    return Weighing(weights, floors, penalty, edges, keen)
+    return LevelCost(weights, floors, penalty, edges, detecting_weights)
 
 
-def split_levels(cells: Cells, weighing: Weighing, most: int, shortest: int) -> tuple[np.ndarray, list[np.ndarray]]:
+def split_levels(cells: Cells, level_cost: LevelCost, most: int, shortest: int) -> tuple[np.ndarray, list[np.ndarray]]:
     """For each count up to `most`: the saving net of the penalty, and the best split's edges."""
-    weights, floors = weighing.weights.copy(), weighing.floors.copy()
+    weights, floors = level_cost.weights.copy(), level_cost.floors.copy()
     inner, _ = rank_edges(cells, weights, floors, 1)
-    edges = np.union1d(weighing.edges, inner[: most + SPARE_PIECES])
+    edges = np.union1d(level_cost.edges, inner[: most + SPARE_PIECES])
     costs = np.zeros((len(edges), len(edges)))
     _span_costs(pool(cells, edges), weights, floors, costs)
     # Short parts are made dear rather than impossible, so that every count has an answer.
-    costs += (edges[:, None] - edges < shortest) * (costs[-1, 0] + 1)
+    costs[edges[:, None] - edges < shortest] += costs[-1, 0] + 1
     totals, splits = best_splits(costs, most)
-    return totals[0] - totals - weighing.penalty * np.arange(len(totals)), [edges[split] for split in splits]
+    return totals[0] - totals - level_cost.penalty * np.arange(len(totals)), [edges[split] for split in splits]
 
 
-def _count_ramps(cells: Cells, edges: np.ndarray, weighing: Weighing) -> int:
+def _count_ramps(cells: Cells, edges: np.ndarray, level_cost: LevelCost) -> int:
     """How many segments only lead from one level to the next, and briefly beside both."""
     counts, means, scatters = pool(cells, edges).transpose(1, 0, 2)
     halves = pool(cells, np.sort(np.r_[edges, (edges[:-1] + edges[1:]) // 2]))
@@ -146,14 +170,15 @@ def _count_ramps(cells: Cells, edges: np.ndarray, weighing: Weighing) -> int:
     known = (heads[:, COUNT] > 0) & (tails[:, COUNT] > 0) & (counts[:-2] > 0) & (counts[2:] > 0)
     # All is measured along the way from the level before to the level after, as a share of it.
     way = (means[2:] - means[:-2]) * known
-    along = way * weighing.weights / weighing.floors
+    along = way * level_cost.weights / level_cost.floors
     along /= np.maximum((along * way).sum(axis=1, keepdims=True), 1e-30)
     place = (along * (means[1:-1] - means[:-2])).sum(axis=1)
     climb = (along * (tails[:, MEAN] - heads[:, MEAN])).sum(axis=1)
     doubt = np.sqrt((along**2 * 4 * scatters[1:-1] / np.maximum(counts[1:-1], 1) ** 2).sum(axis=1))
     # Equal pieces of one ramp each climb a quarter of the way from half to half.
     sloping = (place > 0) & (place < 1) & (climb + 2 * doubt > 1 / 8)
-    lengths, count = np.diff(edges), 0
+    lengths = np.diff(edges)
+    count = 0
     for first, stop in np.flatnonzero(np.diff(np.r_[False, sloping, False])).reshape(-1, 2):
         brief = 2 * lengths[first + 1 : stop + 1].sum() <= min(lengths[first], lengths[stop + 1])
         if brief and climb[first:stop].sum() > 2 * np.linalg.norm(doubt[first:stop]):
@@ -161,10 +186,10 @@ def _count_ramps(cells: Cells, edges: np.ndarray, weighing: Weighing) -> int:
     return int(count)
 
 
-def discount_ramps(cells: Cells, weighing: Weighing, scores: np.ndarray, splits: list[np.ndarray]) -> np.ndarray:
+def discount_ramps(cells: Cells, level_cost: LevelCost, scores: np.ndarray, splits: list[np.ndarray]) -> np.ndarray:
     """A ramp between two levels is a transition, not a phase: the counts that only cut ramps save nothing."""
     best = int(np.argmax(scores))
-    kept = best - _count_ramps(cells, splits[best], weighing)
+    kept = best - _count_ramps(cells, splits[best], level_cost)
     if kept == best:
         return scores
-    return np.r_[scores[:kept], scores[kept] - weighing.penalty * np.arange(len(scores) - kept)]
+    return np.r_[scores[:kept], scores[kept] - level_cost.penalty * np.arange(len(scores) - kept)]

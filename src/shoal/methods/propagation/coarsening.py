@@ -8,13 +8,21 @@ from shoal.numerics.jit import kernel
 
 @kernel
 def _pair_up(starts: np.ndarray, ends: np.ndarray, strengths: np.ndarray, most: int, partners: np.ndarray) -> int:
-    """Pair nodes along edges that come strongest first. None settles for under half its best edge."""
-    best, taken, pairs = np.zeros(len(partners)), np.zeros(len(partners)), 0
+    """Heavy-edge matching (Karypis and Kumar, 1998) on (edges,) arrays, strongest first. Returns how many pairs.
+
+    Of each pair, the second's entry of (nodes,) `partners` becomes the first. By Shoal's own rule, no node settles
+    for under half its best edge.
+    """
+    best = np.zeros(len(partners))
+    taken = np.zeros(len(partners))
+    pairs = 0
     for edge in range(len(strengths)):
         first, second = starts[edge], ends[edge]
         best[first], best[second] = max(best[first], strengths[edge]), max(best[second], strengths[edge])
         if taken[first] + taken[second] == 0 and 2 * strengths[edge] >= max(best[first], best[second]):
-            taken[first], taken[second], partners[second] = 1, 1, first
+            taken[first] = 1
+            taken[second] = 1
+            partners[second] = first
             pairs += 1
             if pairs == most:
                 break
@@ -31,14 +39,18 @@ def coarsen(graph: csr_array, regions: np.ndarray, size: int) -> tuple[csr_array
     """A graph of about `size` groups, none across two `regions`, and each node's group."""
     groups = np.arange(len(regions))
     while len(regions) > size:
-        links, inverses = coo_array(graph), 1 / graph.sum(axis=1)
+        links = coo_array(graph)
+        inverses = 1 / graph.sum(axis=1)
         usable = (links.row < links.col) & (regions[links.row] == regions[links.col])
         starts, ends = links.row[usable].astype(np.int64), links.col[usable].astype(np.int64)
         strengths = links.data[usable] * (inverses[starts] + inverses[ends])
-        order, partners = np.argsort(-strengths), np.arange(len(regions))
+        order = np.argsort(-strengths)
+        partners = np.arange(len(regions))
         most = min(len(regions) - size, len(regions) // 3 + 1)
         if not _pair_up(starts[order], ends[order], strengths[order], most, partners):
             break
         leaders, joined = np.unique(partners, return_inverse=True)
-        graph, regions, groups = contract(graph, joined), regions[leaders], joined[groups]
+        graph = contract(graph, joined)
+        regions = regions[leaders]
+        groups = joined[groups]
     return graph, groups

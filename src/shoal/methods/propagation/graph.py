@@ -15,12 +15,14 @@ from shoal.numerics.quality import pairwise_distances
 from shoal.numerics.sampling import Sample
 
 STEPS_PER_UNIT = 2.0**40  # The field wants lengths in which 1 is next to nothing.
-SIGMA, EPSILON = 1.0, 0.65  # Of the shorter reach of a link's ends.
+SIGMA = 1.0  # The default width for distances, in the smaller bandwidth of a link's ends.
+EPSILON = 0.65  # Likewise for bottleneck distances.
 CORE_RANK = 3  # No step is shorter than the way to this neighbour, so a thin chain of rows is a poor path.
-FAINTEST = 1e-11
-HOLD = 1e-3  # Of a usual degree: the least that ties a landmark to each of its two nearest.
-NOISE_WEIGHT = 0.1
+LEAST_AFFINITY = 1e-11  # Of the strongest, so that no link underflows to 0.
+LEAST_LINK = 1e-3  # Of a usual degree: the least that ties a landmark to each of its two nearest.
+NOISE_WEIGHT = 0.1  # Scales the links of a landmark that is noise, which may bridge two clusters.
 HILL_WEIGHT = 0.04  # Of a landmark's degree: its affinity to the whole of its hill.
+TOUCHING_SHARE = 0.02  # Of the landmarks. With more on borders, hills touch.
 BRIDGE = 0.01  # Of a usual degree: what ties each hill to those nearest, whatever its size.
 
 
@@ -61,7 +63,7 @@ def measure_distances(index: LandmarkIndex) -> Neighbours:
 
 
 def scale_neighbourhoods(near: Neighbours, index: LandmarkIndex, sample: Sample) -> Field:
-    """Each landmark's reach and density. The landmarks are the sample's first rows, then any added."""
+    """Each landmark's bandwidth and density. The landmarks are the sample's first rows, then any added."""
     count = len(index.landmarks)
     weights = np.pad(sample.weights[:count], (0, max(count - len(sample.weights), 0)), "median")
     limit = FARTHEST * index.unit
@@ -74,7 +76,7 @@ def find_hills(field: Field) -> Hills:
     marked = mark_noise(field, hills)
     labels = np.unique(np.where(marked < 0, hills, marked), return_inverse=True)[1]
     on_border = (labels[field.neighbours] != labels[:, None]).any(axis=1) & (marked >= 0)
-    return Hills(labels, marked < 0, bool(on_border.mean() > 0.02))
+    return Hills(labels, marked < 0, bool(on_border.mean() > TOUCHING_SHARE))
 
 
 def _symmetric(weights: np.ndarray, starts: np.ndarray, ends: np.ndarray, size: int) -> csr_array:
@@ -88,16 +90,19 @@ def _scale_nodes(graph: csr_array, factors: np.ndarray) -> None:
 
 def _gaussian_links(field: Field, sigma: float | None, epsilon: float | None) -> csr_array:
     size, known = field.neighbours.shape
-    starts, ends = np.repeat(np.arange(size), known - 1), field.neighbours[:, 1:].ravel()
+    starts = np.repeat(np.arange(size), known - 1)
+    ends = field.neighbours[:, 1:].ravel()
     _, once = np.unique(np.minimum(starts, ends) * size + np.maximum(starts, ends), return_index=True)
-    starts, ends, lengths = starts[once], ends[once], field.distances[:, 1:].ravel()[once]
+    starts = starts[once]
+    ends = ends[once]
+    lengths = field.distances[:, 1:].ravel()[once]
     cores = field.distances[:, min(CORE_RANK, size // 3)]
     steps = np.maximum(lengths, np.maximum(cores[starts], cores[ends]))
-    reaches = np.minimum(field.reaches[starts], field.reaches[ends])
-    sigmas = SIGMA * reaches if sigma is None else sigma * STEPS_PER_UNIT
-    epsilons = EPSILON * reaches if epsilon is None else epsilon * STEPS_PER_UNIT
+    bandwidths = np.minimum(field.bandwidths[starts], field.bandwidths[ends])
+    sigmas = SIGMA * bandwidths if sigma is None else sigma * STEPS_PER_UNIT
+    epsilons = EPSILON * bandwidths if epsilon is None else epsilon * STEPS_PER_UNIT
     exponents = (lengths / sigmas) ** 2 / 2 + (bottleneck_distances(starts, ends, steps) / epsilons) ** 2
-    weights = np.maximum(np.exp(exponents.min(initial=np.inf) - exponents), FAINTEST)
+    weights = np.maximum(np.exp(exponents.min(initial=np.inf) - exponents), LEAST_AFFINITY)
     return _symmetric(weights, starts, ends, size)
 
 
@@ -105,16 +110,20 @@ def link_neighbours(field: Field, hills: Hills, *, sigma: float | None, epsilon:
     """A Gaussian of each two neighbours' distance, times one of their bottleneck distance.
 
     `sigma` and `epsilon` are the two widths, in the index's unit; by default they follow the local spacing.
+    The bottleneck distance is that of path-based clustering (Fischer and Buhmann, 2003), here over the mutual
+    reachability distances of HDBSCAN (Campello, Moulavi and Sander, 2013).
     """
-    graph, size = _gaussian_links(field, sigma, epsilon), len(field.masses)
+    graph = _gaussian_links(field, sigma, epsilon)
+    size = len(field.masses)
     # A small, tight group has strong links. Capping degrees keeps it from weighing as much as a large one.
     degrees = graph.sum(axis=1) + 1e-300
     _scale_nodes(graph, np.maximum(degrees, np.median(degrees)) ** -0.5)
 
     sizes = np.bincount(hills.labels)
-    lone, holders = np.flatnonzero(sizes[hills.labels] == 1), np.flatnonzero(sizes[hills.labels] > 1)
+    lone = np.flatnonzero(sizes[hills.labels] == 1)
+    holders = np.flatnonzero(sizes[hills.labels] > 1)
     for held in field.neighbours[holders, 1:3].T:
-        graph += _symmetric(np.full(len(held), HOLD), holders, held, size)
+        graph += _symmetric(np.full(len(held), LEAST_LINK), holders, held, size)
     # A hill of one landmark is a value repeated many times. A loop makes it as heavy as an average hill.
     graph += _symmetric(sizes.mean() / 2 / field.masses[lone], lone, lone, size)
     _scale_nodes(graph, np.sqrt(field.masses) * np.where(hills.noise, NOISE_WEIGHT, 1))
@@ -136,8 +145,10 @@ def _bridges(positions: np.ndarray, hills: np.ndarray) -> np.ndarray:
 def propagate_affinity(field: Field, affinities: Affinities, hills: Hills, *, size: int) -> CoarseGraph:
     """Make all landmarks of a hill neighbours, in a graph whose tightly linked landmarks are merged."""
     sparse, groups = coarsen(affinities.matrix, hills.labels, size)
-    matrix, members = sparse.toarray(), np.unique(groups, return_index=True)[1]
-    degrees, labels = matrix.sum(axis=1), hills.labels[members]
+    matrix = sparse.toarray()
+    members = np.unique(groups, return_index=True)[1]
+    degrees = matrix.sum(axis=1)
+    labels = hills.labels[members]
     shares = HILL_WEIGHT * degrees / np.bincount(labels, degrees)[labels]
     matrix += (labels == labels[:, None]) * np.outer(shares, degrees)
     if labels.any():

@@ -7,12 +7,13 @@ from shoal.engine.records import record
 from shoal.methods.propagation.graph import Affinities, CoarseGraph
 from shoal.methods.results import Assignment
 from shoal.numerics.density.potential import Field, label_support
-from shoal.numerics.graph.spectral import Spectrum
+from shoal.numerics.graph.cuts import normalised_cut
+from shoal.numerics.graph.spectral import Spectrum, unit_rows
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.neighbours.nearest import Nearest
 
-SMOOTHING_ROUNDS = 3
-SWAPS = 2
+SMOOTHING_ROUNDS = 3  # Of relabelling the landmarks on rough borders.
+SWAPS = 2  # Later eigenvectors tried in place of the last.
 LOPSIDED_MARGIN = 2  # Chance makes small pieces cheap to cut off, so such a cut must win clearly.
 RATE_FLOOR = 0.03  # Modes slower than this are all as good as still.
 BLOB_GAP = 0.5
@@ -34,22 +35,17 @@ def score_eigengaps(spectrum: Spectrum, *, rows: int, dimension: float) -> np.nd
     return np.r_[gaps[:1].min(initial=first), gaps[1:]]
 
 
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
-
-
-def _normalised_cut(matrix: np.ndarray, degrees: np.ndarray, labels: np.ndarray, count: int) -> float:
+def _cut_of(matrix: np.ndarray, degrees: np.ndarray, labels: np.ndarray, count: int) -> float:
     leaving = (matrix * (labels != labels[:, None])).sum(axis=1)
-    cuts, volumes = np.bincount(labels, leaving, count), np.bincount(labels, degrees, count)
-    return float(np.sum((cuts + 1e-12) / np.maximum(volumes, 1e-24)))
+    return normalised_cut(leaving, degrees, labels, count, charge=1e-12)
 
 
 def cluster_eigenvectors(spectrum: Spectrum, coarse: CoarseGraph, *, count: int, seed: int) -> np.ndarray:
     """The least normalised cut among k-means runs on the top eigenvectors' rows.
 
-    Rows at unit length suit clusters of like size, and rows as they are a small one on a large one's flank.
-    A long cluster's own slow mode can outrank the one that parts two clusters, so the last eigenvector is
-    also swapped for each of the next few.
+    Rows at unit length (Ng, Jordan and Weiss, 2002) suit clusters of like size, and rows as they are (Shi and
+    Malik, 2000) a small one on a large one's flank. A long cluster's own slow mode can outrank the one that parts
+    two clusters, so Shoal also swaps the last eigenvector for each of the next few.
     """
     if count == 1:
         return np.zeros(len(spectrum.degrees), np.int32)
@@ -57,7 +53,7 @@ def cluster_eigenvectors(spectrum: Spectrum, coarse: CoarseGraph, *, count: int,
     embeddings = [unit_rows(spectrum.vectors[:, np.r_[: count - 1, last]]) for last in lasts]
     embeddings.append(spectrum.vectors[:, :count])
     partitions = [kmeans(rows, spectrum.degrees, count, seed=seed).labels for rows in embeddings]
-    cuts = np.array([_normalised_cut(coarse.matrix, spectrum.degrees, labels, count) for labels in partitions])
+    cuts = np.array([_cut_of(coarse.matrix, spectrum.degrees, labels, count) for labels in partitions])
     excess = cuts - np.sum(1 - spectrum.values[:count])  # No partition's cut is below that sum.
     excess[-1] *= LOPSIDED_MARGIN
     return partitions[int(np.argmin(excess))]
@@ -65,7 +61,8 @@ def cluster_eigenvectors(spectrum: Spectrum, coarse: CoarseGraph, *, count: int,
 
 def label_landmarks(clusters: np.ndarray, coarse: CoarseGraph, affinities: Affinities, field: Field) -> LandmarkLabels:
     """Undo the merging of landmarks, whose borders are rough: each joins the cluster it is most tied to."""
-    labels, matrix = clusters[coarse.groups], affinities.matrix
+    labels = clusters[coarse.groups]
+    matrix = affinities.matrix
     for _ in range(SMOOTHING_ROUNDS):
         ties = matrix @ csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
         rows = np.repeat(np.arange(len(labels)), np.diff(ties.indptr))

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.records import record
 from shoal.errors import InputError
-from shoal.methods.propagation.labels import LandmarkLabels, unit_rows
-from shoal.numerics.graph.spectral import Spectrum
+from shoal.methods.propagation.labels import LandmarkLabels
+from shoal.numerics.graph.spectral import Spectrum, unit_rows
 from shoal.numerics.jit import kernel
 from shoal.numerics.kmeans import kmeans
 
@@ -46,7 +46,8 @@ def find_neighbours(distances: np.ndarray, *, sigma: float | None, epsilon: floa
     if epsilon is None:
         epsilon = float(distances.min(axis=1, where=distances > 0, initial=distances.max() or 1).max())
     sigma = sigma or epsilon
-    affinities, neighbours = np.exp(-((distances / sigma) ** 2) / 2), distances <= epsilon
+    affinities = np.exp(-((distances / sigma) ** 2) / 2)
+    neighbours = distances <= epsilon
     np.fill_diagonal(affinities, 0)
     np.fill_diagonal(neighbours, False)
     return Neighbourhood(affinities, neighbours, sigma, epsilon)
@@ -54,7 +55,10 @@ def find_neighbours(distances: np.ndarray, *, sigma: float | None, epsilon: floa
 
 @kernel
 def _sweep(affinities: np.ndarray, bits: np.ndarray) -> None:
-    """`bits` holds each row's neighbours, 64 to a word."""
+    """The patent's propagation, in place on (n, n) `affinities` and on (n, words) `bits`.
+
+    `bits` holds each row's neighbours, 64 to a word. Taking the first common neighbour is Shoal's choice.
+    """
     one = np.uint64(1)
     for row in range(len(bits)):
         for later in range(row + 1, len(bits)):
@@ -75,7 +79,8 @@ def _sweep(affinities: np.ndarray, bits: np.ndarray) -> None:
 
 def propagate_in_row_order(neighbourhood: Neighbourhood, rows: Rows) -> np.ndarray:
     """Two rows with a neighbour in common become neighbours, at the weaker of their affinities to it."""
-    affinities, weights = np.array(neighbourhood.affinities), rows.weights_or_ones()
+    affinities = np.array(neighbourhood.affinities)
+    weights = rows.weights_or_ones()
     padded = np.pad(neighbourhood.neighbours, ((0, 0), (0, -len(affinities) % 64)))
     _sweep(affinities, np.packbits(padded, axis=1, bitorder="little").view("<u8"))
     affinities *= weights

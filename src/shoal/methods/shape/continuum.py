@@ -8,7 +8,7 @@ from shoal.methods.results import Assignment
 from shoal.numerics.graph.cluster_count import best_count
 from shoal.numerics.graph.cuts import Grouping
 from shoal.numerics.kmeans import Partition, lloyd
-from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, leads
+from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, margins
 from shoal.numerics.sampling import Sample
 
 ROWS = 5000
@@ -100,4 +100,4 @@ def find_continuum(
 def assign_to_shapes(described: Rows, assignment: Assignment, continuum: Continuum) -> Assignment:
     nearest, inside = (find_nearest(described.values, continuum.shapes, 2), assignment.labels == continuum.cluster)
     labels = np.where(inside, continuum.first_label + nearest.indices[:, 0], assignment.labels)
-    return Assignment(labels, np.where(inside, leads(nearest), assignment.confidence), assignment.misfit)
+    return Assignment(labels, np.where(inside, margins(nearest), assignment.confidence), assignment.misfit)

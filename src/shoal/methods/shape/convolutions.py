@@ -12,12 +12,15 @@ from shoal.engine.records import record
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.prepare.projection import CHUNK_ROWS
 
-TAPS, THRESHOLDS, DILATIONS, FILTERS = 9, 3, 8, 10
+TAPS = 9  # MiniRocket's filter length.
+THRESHOLDS = 3  # For each filter.
+DILATIONS = 8  # For each channel, spaced geometrically.
+FILTERS = 10  # For each dilation; half as many above four channels.
 MAX_CHANNELS = 32  # Of more, a random few are looked at.
 EXAMPLES = 4  # Curves behind each filter's thresholds.
 BITS = 10  # A filter's three counts share one 32-bit integer.
-MOST = (1 << BITS) - 1
-TRIPLES = np.array(list(combinations(range(TAPS), 3)))
+MOST = (1 << BITS) - 1  # The most that one packed count can hold.
+TRIPLES = np.array(list(combinations(range(TAPS), 3)))  # The 84 ways to place the taps of weight 2.
 
 
 @record
@@ -32,10 +35,12 @@ class FilterBank:
 
 def draw_filters(curves: np.ndarray, seed: int) -> FilterBank:
     """Filters from 9 points to a whole curve wide. Thresholds are quantiles of their output on `curves`."""
-    rng, (count, channel_count, length) = np.random.default_rng(seed), curves.shape
+    rng = np.random.default_rng(seed)
+    count, channel_count, length = curves.shape
     chosen = np.sort(rng.permutation(channel_count)[:MAX_CHANNELS])
     spacings = np.geomspace(1, max(1, (length - 1) / (TAPS - 1)), DILATIONS).round(6).astype(np.int64)
-    channels, dilations = np.repeat(chosen, DILATIONS), np.tile(spacings, len(chosen))
+    channels = np.repeat(chosen, DILATIONS)
+    dilations = np.tile(spacings, len(chosen))
     shape = len(channels), FILTERS if len(chosen) <= 4 else FILTERS // 2
     taps = TRIPLES[np.resize(rng.permutation(len(TRIPLES)), shape)]
     # Multiples of the golden ratio spread the quantiles evenly.
@@ -61,10 +66,14 @@ def _count_passes(
     thresholds: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """The innermost loops run across curves, so they vectorise at any length and dilation."""
+    """Add to `counts` (thresholds, CHUNK_ROWS) for (n, channels, length) `curves`. The rest is a `FilterBank`.
+
+    The innermost loops run across curves, so they vectorise at any length and dilation.
+    """
     length, filters = curves.shape[2], taps.shape[1]
     readings = np.zeros((length + 1, CHUNK_ROWS), np.float32)  # The last row is the padding.
-    third, packed = np.empty(CHUNK_ROWS, np.float32), np.zeros((filters, CHUNK_ROWS), np.int32)
+    third = np.empty(CHUNK_ROWS, np.float32)
+    packed = np.zeros((filters, CHUNK_ROWS), np.int32)
     rows = np.empty(TAPS, np.uint32)
     for group in range(len(channels)):
         if group == 0 or channels[group] != channels[group - 1]:
@@ -83,8 +92,12 @@ def _count_passes(
                 total += readings[r6, lane] + readings[r7, lane] + readings[r8, lane]
                 third[lane] = total * np.float32(1 / 3)
             for place in range(filters):
-                a, b, c = (rows[taps[group, place, 0]], rows[taps[group, place, 1]], rows[taps[group, place, 2]])
-                low, mid, high = (thresholds[group, place, 0], thresholds[group, place, 1], thresholds[group, place, 2])
+                a = rows[taps[group, place, 0]]
+                b = rows[taps[group, place, 1]]
+                c = rows[taps[group, place, 2]]
+                low = thresholds[group, place, 0]
+                mid = thresholds[group, place, 1]
+                high = thresholds[group, place, 2]
                 for lane in range(CHUNK_ROWS):
                     output = readings[a, lane] + readings[b, lane] + readings[c, lane] - third[lane]
                     packed[place, lane] += (output > low) + ((output > mid) << BITS) + ((output > high) << 2 * BITS)

@@ -1,4 +1,7 @@
-"""Tells noise from a cluster's own thin edge. Noise is an even background, or a row far from all others."""
+"""Tells noise from a cluster's own thin edge. Noise is an even background, or a row far from all others.
+
+The rules are Shoal's own.
+"""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,11 +13,11 @@ CORE_QUANTILE = 0.8  # Of a cluster's heights: its own level, even when it has s
 CONTRAST = np.log(2.5)  # Noise lies at least this far below the level of the cluster that it surrounds.
 BINS = 6  # Of the histogram of heights, for each factor of e in the potential.
 TAIL_DECAY = 0.5  # A cluster's tail has at most this share of rows for each factor of e lower. 1/e if normal.
-SHELF = 0.75  # A background has at least this share.
-CLIFF = 3.0  # Or the histogram falls this many times faster just above it: the clusters have sharp edges.
+PLATEAU = 0.75  # A background has at least this share.
+EDGE_RATIO = 3.0  # Or the histogram falls this many times faster just above it: the clusters have sharp edges.
 EVENNESS = np.log(4)  # Nine in ten of a background's rows lie less than this far below its median.
 TAIL_SHARE = 0.05  # Of a cluster. A thin stretch that holds less is its tail.
-STRAY_RATIO = 4.0  # A stray's reach is this many times its neighbours'.
+OUTLIER_RATIO = 4.0  # An outlier's bandwidth is this many times its neighbours'.
 
 
 def _cluster_levels(field: Field, clusters: np.ndarray) -> np.ndarray:
@@ -27,38 +30,42 @@ def _cluster_levels(field: Field, clusters: np.ndarray) -> np.ndarray:
 def background_ceiling(heights: np.ndarray, counts: np.ndarray) -> float:
     """The height that parts an even background from the clusters, or -inf if there is none.
 
-    The histogram of heights dies away down a cluster's tail. A background makes a shelf or a pile in it
+    The histogram of heights dies away down a cluster's tail. A background makes a plateau or a bump in it
     instead, and the ceiling is where the histogram climbs again above that.
     """
     floor = heights.min()
     bins = ((heights - floor) * BINS).astype(np.int64)
     rows = np.bincount(bins, counts)
     spans, variances = (np.convolve(sums, np.ones(BINS)) for sums in (rows, np.bincount(bins, counts**2)))
-    lower, upper, top = spans[:-BINS], spans[BINS:], np.pad(spans[2 * BINS :], (0, BINS))[: len(spans) - BINS]
+    lower = spans[:-BINS]
+    upper = spans[BINS:]
+    top = np.pad(spans[2 * BINS :], (0, BINS))[: len(spans) - BINS]
     errors = np.sqrt(variances[:-BINS] + variances[BINS:])
-    flat = (lower > SHELF * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors)
-    below_cliff = (lower * top > CLIFF * upper**2) & (lower - upper * np.exp(-1) > errors) & (lower > 2 * FIELD_ROWS)
-    shelves = np.flatnonzero(flat | below_cliff)
-    if not len(shelves):
+    flat = (lower > PLATEAU * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors)
+    below_edge = (
+        (lower * top > EDGE_RATIO * upper**2) & (lower - upper * np.exp(-1) > errors) & (lower > 2 * FIELD_ROWS)
+    )
+    plateaus = np.flatnonzero(flat | below_edge)
+    if not len(plateaus):
         return -np.inf
-    above = np.convolve(rows, np.ones(3), "same")[shelves[0] :]
+    above = np.convolve(rows, np.ones(3), "same")[plateaus[0] :]
     lowest = np.minimum.accumulate(above)
     climbs = np.flatnonzero(above > 2.5 * lowest + 2 * np.sqrt(lowest) + 10)
-    return float(floor + (shelves[0] + climbs[0]) / BINS) if len(climbs) else -np.inf
+    return float(floor + (plateaus[0] + climbs[0]) / BINS) if len(climbs) else -np.inf
 
 
 def _find_background(field: Field, levels: np.ndarray) -> np.ndarray:
     counted = np.ones(len(levels), bool)
     while True:
         ceiling = background_ceiling(field.heights[counted], field.counts[counted])
-        sparse = counted & (levels < ceiling)  # Clusters in their own right, which made that pile.
+        sparse = counted & (levels < ceiling)  # Clusters in their own right, which made that bump.
         if not sparse.any() or np.array_equal(sparse, counted):
             break
         counted &= ~sparse
     low = field.heights < np.minimum(ceiling, levels - CONTRAST)
     if not low.any():
         return low
-    # A shelf with a long slope below it is a shoulder of skewed data.
+    # A plateau with a long slope below it is a shoulder of skewed data.
     foot, middle = np.quantile(field.heights[low], [0.1, 0.5], weights=field.counts[low], method="inverted_cdf")
     return low & (middle - foot < EVENNESS)
 
@@ -71,7 +78,8 @@ def _surrounds(field: Field, background: np.ndarray) -> bool:
 
 def _connect(field: Field, kinds: np.ndarray, neighbours: int) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's connected piece among the cells of its kind, and whether that piece is large."""
-    around, size = field.neighbours[:, : neighbours + 1], len(kinds)
+    around = field.neighbours[:, : neighbours + 1]
+    size = len(kinds)
     cells, ranks = np.nonzero(kinds[around] == kinds[:, None])
     links = csr_array((np.ones(len(cells)), (cells, around[cells, ranks])), shape=(size, size))
     pieces = connected_components(links, directed=False)[1]
@@ -91,21 +99,21 @@ def _label_stretches(field: Field, clusters: np.ndarray, low: np.ndarray) -> np.
     return np.where(between, -1, np.where(apart, len(low) + stretches, pieces))
 
 
-def _find_strays(field: Field) -> np.ndarray:
+def _find_outliers(field: Field) -> np.ndarray:
     """The cells that lie much farther from their neighbours than those do from theirs."""
-    around = np.sort(field.reaches[field.neighbours[:, : FIELD_ROWS + 1]], axis=1)
-    return field.reaches > STRAY_RATIO * around[:, around.shape[1] // 2]
+    around = np.sort(field.bandwidths[field.neighbours[:, : FIELD_ROWS + 1]], axis=1)
+    return field.bandwidths > OUTLIER_RATIO * around[:, around.shape[1] // 2]
 
 
 def mark_noise(field: Field, clusters: np.ndarray) -> np.ndarray:
     """Each cell's cluster, or -1. The numbers may have gaps."""
     levels = _cluster_levels(field, clusters)[clusters]
-    strays = _find_strays(field) & (field.heights < levels - CONTRAST)
-    background = _find_background(field, levels) & ~strays
+    outliers = _find_outliers(field) & (field.heights < levels - CONTRAST)
+    background = _find_background(field, levels) & ~outliers
     if background.any() and not _surrounds(field, background):
-        labels = np.where(strays, -1, _label_stretches(field, clusters, background))
+        labels = np.where(outliers, -1, _label_stretches(field, clusters, background))
     else:
-        labels = np.where(strays | background, -1, clusters)
-    lone_heaps = np.flatnonzero(field.heaps & (labels < 0))
-    labels[lone_heaps] = labels.max() + 1 + np.arange(len(lone_heaps))
+        labels = np.where(outliers | background, -1, clusters)
+    lone_atoms = np.flatnonzero(field.atoms & (labels < 0))
+    labels[lone_atoms] = labels.max() + 1 + np.arange(len(lone_atoms))
     return labels

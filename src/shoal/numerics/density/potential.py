@@ -1,7 +1,8 @@
-"""A potential field over masses, with a reach fitted to each one's surroundings, and its peaks.
+"""A potential field over masses, with a bandwidth fitted to each one's surroundings, and its peaks.
 
 The masses, called cells here, are a grid's occupied cells or single rows. Lengths are in a unit so small
-that 1 is next to nothing.
+that 1 is next to nothing. The field is a kernel density estimate whose bandwidth varies with the place where it
+is taken: a balloon estimator (Terrell and Scott, 1992).
 """
 
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from shoal.engine.records import record
 from shoal.numerics.graph.affinity import evidence_weights
 
-FIELD_ROWS = 16  # A cell's reach, the field's sigma, spans this many distinct rows.
-NEIGHBOURS = 20
-CLIMB_NEIGHBOURS = 6
+FIELD_ROWS = 16  # A cell's bandwidth, the field's sigma, spans this many distinct rows.
+NEIGHBOURS = 20  # The cells that a potential is summed over.
+CLIMB_NEIGHBOURS = 6  # The nearest of those, to which a cell may climb.
 
 
 @record
@@ -29,17 +30,17 @@ class Field:
     centroids: np.ndarray  # (c, d)
     masses: np.ndarray
     counts: np.ndarray  # How many independent rows stand behind the mass.
-    heaps: np.ndarray  # Whether the cell is one value that weighs as much as many rows.
+    atoms: np.ndarray  # Whether the cell is a point mass: one value that weighs as much as many rows.
     sides: np.ndarray  # Nothing finer than this is known near the cell; 0 for a lone row.
     neighbours: np.ndarray
     distances: np.ndarray
-    reaches: np.ndarray
+    bandwidths: np.ndarray
     heights: np.ndarray  # The logarithm of the potential.
     dimension: float  # Of the shapes, not the table: 2 for places on a globe, whatever the columns.
 
 
 def _intrinsic_dimension(distances: np.ndarray, columns: int) -> float:
-    """Levina and Bickel's estimate, from how fast the neighbours' distances grow."""
+    """Levina and Bickel's (2004) estimate, from how fast the neighbours' distances grow."""
     if distances.shape[1] < 4:
         return 1.0
     some = np.maximum(distances[:: 1 + len(distances) // 1000], 1)
@@ -47,7 +48,7 @@ def _intrinsic_dimension(distances: np.ndarray, columns: int) -> float:
     return float(np.clip(1 / max(growth, 1e-9), 1, columns))
 
 
-def _fit_reaches(squares: np.ndarray, counts: np.ndarray, sides: np.ndarray) -> np.ndarray:
+def _fit_bandwidths(squares: np.ndarray, counts: np.ndarray, sides: np.ndarray) -> np.ndarray:
     """The root mean square distance to the nearest cells; less for a cell with rows enough of its own."""
     wanted = int(np.clip(counts[:, 0].sum() / 3, 1, FIELD_ROWS))
     by_cells = squares[:, 1 : wanted + 1].mean(axis=1) if len(squares) > 1 else np.inf
@@ -57,39 +58,41 @@ def _fit_reaches(squares: np.ndarray, counts: np.ndarray, sides: np.ndarray) -> 
     return np.sqrt(np.minimum(by_cells, 4 * by_rows) + 1)
 
 
-def _close_neighbours(distances: np.ndarray, reaches: np.ndarray) -> np.ndarray:
+def _close_neighbours(distances: np.ndarray, bandwidths: np.ndarray) -> np.ndarray:
     """Which of its first neighbours a cell may borrow from or climb to: none across a gap."""
     first = distances[:, : 1 + min(CLIMB_NEIGHBOURS, len(distances) // 3)]
-    return first <= np.minimum(2 * reaches, 5 * first[:, :5][:, -1])[:, None]
+    return first <= np.minimum(2 * bandwidths, 5 * first[:, :5][:, -1])[:, None]
 
 
 def _weigh(weights: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Masses in which a heap counts for a few rows only, and which cells are heaps."""
+    """Masses in which an atom counts for a few rows only, and which cells are atoms."""
     each = weights / counts
-    heaps = (counts < 1.5) & (each > FIELD_ROWS * np.quantile(each, 0.9, method="lower"))
+    atoms = (counts < 1.5) & (each > FIELD_ROWS * np.quantile(each, 0.9, method="lower"))
     masses = counts * evidence_weights(each)
-    return masses / masses.mean(), heaps
+    return masses / masses.mean(), atoms
 
 
 def fit_field(
     centroids: np.ndarray, near: Neighbours, weights: np.ndarray, counts: np.ndarray, sides: np.ndarray
 ) -> Field:
     """The potential at each centroid: the sum of m exp(-d²/σ²) over the cells nearby, per unit of volume."""
-    (masses, heaps), squares = _weigh(weights, counts), near.distances**2
+    masses, atoms = _weigh(weights, counts)
+    squares = near.distances**2
     dimension = _intrinsic_dimension(near.distances, centroids.shape[1])
-    reaches = _fit_reaches(squares, counts[near.indices], sides)
-    potentials = np.einsum("ij,ij->i", masses[near.indices], np.exp(squares / -(reaches[:, None] ** 2)))
-    heights = np.log(potentials) - dimension * np.log(reaches)
+    bandwidths = _fit_bandwidths(squares, counts[near.indices], sides)
+    potentials = np.einsum("ij,ij->i", masses[near.indices], np.exp(squares / -(bandwidths[:, None] ** 2)))
+    heights = np.log(potentials) - dimension * np.log(bandwidths)
 
-    close = _close_neighbours(near.distances, reaches)
+    close = _close_neighbours(near.distances, bandwidths)
     heights = (heights[near.indices[:, : close.shape[1]]] * close).sum(axis=1) / close.sum(axis=1)
-    return Field(centroids, masses, counts, heaps, sides, near.indices, near.distances, reaches, heights, dimension)
+    return Field(centroids, masses, counts, atoms, sides, near.indices, near.distances, bandwidths, heights, dimension)
 
 
 def find_centres(field: Field) -> np.ndarray:
-    """For each cell, the peak that it reaches by always taking the steepest way up."""
-    close = _close_neighbours(field.distances, field.reaches)
-    neighbours, distances = field.neighbours[:, : close.shape[1]], field.distances[:, : close.shape[1]]
+    """For each cell, the peak that the steepest way up leads to (Koontz, Narendra and Fukunaga, 1976)."""
+    close = _close_neighbours(field.distances, field.bandwidths)
+    neighbours = field.neighbours[:, : close.shape[1]]
+    distances = field.distances[:, : close.shape[1]]
     slopes = close * (field.heights[neighbours] - field.heights[:, None]) / np.maximum(distances, 1)
     peaks = neighbours[np.arange(len(slopes)), slopes.argmax(axis=1)]
     while not np.array_equal(higher := peaks[peaks], peaks):
@@ -99,8 +102,9 @@ def find_centres(field: Field) -> np.ndarray:
 
 def label_support(field: Field, labels: np.ndarray) -> np.ndarray:
     """The chance that two random steps from each cell stay on its label, less the chance that they leave."""
-    around, distances = field.neighbours[:, : NEIGHBOURS // 2 + 1], field.distances[:, : NEIGHBOURS // 2 + 1]
-    steps = np.exp(-((distances / (2 * field.reaches[:, None])) ** 2))
+    around = field.neighbours[:, : NEIGHBOURS // 2 + 1]
+    distances = field.distances[:, : NEIGHBOURS // 2 + 1]
+    steps = np.exp(-((distances / (2 * field.bandwidths[:, None])) ** 2))
     staying = steps / steps.sum(axis=1, keepdims=True) * (labels[around] == labels[:, None])
     chances = np.einsum("ij,ij->i", staying, staying.sum(axis=1)[around])
     return (2 * chances - 1).clip(0, 1).astype(np.float32)

@@ -8,7 +8,8 @@ from shoal.numerics.graph.spectral import Embedding
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.kmeans import kmeans, sum_by_label
 
-PIECES = 3  # Per cluster.
+MAX_SWEEPS = 20  # Over all nodes, moving them one at a time.
+PIECES = 3  # Per cluster, in the finer k-means.
 SIZE_CHARGE = 0.3  # Of the cut that an average cluster is expected to have.
 
 
@@ -20,12 +21,17 @@ class Grouping:
 
 @kernel
 def _move_nodes(graph: np.ndarray, degrees: np.ndarray, labels: np.ndarray, links: np.ndarray) -> None:
-    """Move single nodes while that lowers the normalised cut. `links` is (clusters, nodes)."""
-    volumes, within = np.full(len(links), 1e-12), np.zeros(len(links))
+    """Move single nodes while that lowers the normalised cut: the local search of Dhillon, Guan and Kulis (2007).
+
+    `graph` is (p, p), and `degrees` and `labels` (p,). `links` is (clusters, p), each node's weight to each
+    cluster. It and `labels` are updated.
+    """
+    volumes = np.full(len(links), 1e-12)
+    within = np.zeros(len(links))
     for node in range(len(graph)):
         volumes[labels[node]] += degrees[node]
         within[labels[node]] += links[labels[node], node]
-    for _ in range(20):
+    for _ in range(MAX_SWEEPS):
         moved = False
         for node in range(len(graph)):
             home, degree, loop = labels[node], degrees[node], graph[node, node]
@@ -59,33 +65,46 @@ def _dense(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1].astype(np.int32)
 
 
-def polish(graph: np.ndarray, labels: np.ndarray) -> Grouping:
-    labels, degrees = _dense(labels), graph.sum(axis=1)
+def refine_cut(graph: np.ndarray, labels: np.ndarray) -> Grouping:
+    labels = _dense(labels)
+    degrees = graph.sum(axis=1)
     links = _sum_rows(graph, labels)
     _move_nodes(read_only(graph), degrees, labels, links)
     purity = links[labels, np.arange(len(labels))] / np.maximum(degrees, 1e-300)
     return Grouping(labels, purity.clip(0, 1).astype(np.float32))
 
 
-def _cost(grouping: Grouping, degrees: np.ndarray, count: int, charge: float) -> float:
-    """The normalised cut, with each cluster's cut raised by `charge`, since chance isolates small ones."""
-    volumes = np.bincount(grouping.labels, degrees, count) + 1e-9
-    cuts = np.bincount(grouping.labels, degrees * (1 - grouping.purity), count)
-    return round(float(np.sum((cuts + charge + 1e-9) / volumes)), 6)
+def normalised_cut(leaving: np.ndarray, degrees: np.ndarray, labels: np.ndarray, count: int, *, charge: float) -> float:
+    """The sum of each cluster's cut over its volume (Shi and Malik, 2000). The arrays are (nodes,).
+
+    `leaving` is the weight of a node's links to other clusters. Shoal adds a positive `charge` to each cut, which
+    makes small clusters dear, and empty ones prohibitive.
+    """
+    cuts = np.bincount(labels, leaving, count)
+    volumes = np.bincount(labels, degrees, count)
+    return float(np.sum((cuts + charge) / np.maximum(volumes, 1e-12 * charge)))
 
 
 def group_landmarks(graph: np.ndarray, tree: MergeTree, embedding: Embedding, *, count: int, seed: int) -> Grouping:
     """The tree's clusters if all are clear; otherwise the best cut of those and two from the embedding."""
-    from_tree, degrees = polish(graph, cut_tree(tree, count)), graph.sum(axis=1)
+    from_tree = refine_cut(graph, cut_tree(tree, count))
+    degrees = graph.sum(axis=1)
     # Hundreds of clusters have a few landmarks each: k-means would take long to match the tree.
     if count == 1 or count >= len(tree.least_contrast) or tree.least_contrast[count - 1] > CLEAR_CONTRAST:
         return from_tree
-    rows, fine = embedding.rows, min(PIECES * count, len(graph))
+    rows = embedding.rows
+    fine = min(PIECES * count, len(graph))
     direct = kmeans(rows, degrees, count, seed=seed, spherical=True).labels
     # k-means splits a long cluster before it finds a small one, so also cut finer and merge the pieces.
     pieces = _dense(kmeans(rows, degrees, fine, seed=seed, restarts=1, spherical=True).labels)
     among_pieces = _sum_rows(_sum_rows(graph, pieces).T, pieces)
     merged = cut_tree(merge_nodes(among_pieces, small_first=True), count)[pieces]
+    # Chance isolates small clusters, so their cuts must not look free.
     charge = SIZE_CHARGE * embedding.rate * degrees.sum() / count
-    candidates = [from_tree, polish(graph, merged), polish(graph, direct)]
-    return min(candidates, key=lambda grouping: _cost(grouping, degrees, count, charge))
+    candidates = [from_tree, refine_cut(graph, merged), refine_cut(graph, direct)]
+
+    def cost(grouping: Grouping) -> float:
+        leaving = degrees * (1 - grouping.purity)
+        return round(normalised_cut(leaving, degrees, grouping.labels, count, charge=charge), 6)
+
+    return min(candidates, key=cost)

@@ -10,11 +10,13 @@ from shoal.numerics.neighbours.nearest import LandmarkIndex
 from shoal.numerics.offsets import offsets_from
 from shoal.numerics.quality import pairwise_distances
 
-MAX_AUTO_COUNT = 200
-CLEAR_CONTRAST = 0.3
+MAX_AUTO_COUNT = 200  # The finest level whose contrasts are kept.
+CLEAR_CONTRAST = 0.3  # Above this, a cluster needs no other evidence.
 CHANCE_ROWS = 5.0  # Cuts this light differ by chance.
-THIN_CUT = 3.0  # In rows.
-STRAY_ROWS = 8
+THIN_CUT = 3.0  # In rows. A cluster whose halves are joined by less is thin.
+INHERITED_SHARE = 0.7  # Of its halves' strength, kept by a thin cluster.
+CUT_NOISE = 0.3  # Of a cut's standard deviation, taken off the contrast.
+LEAST_CLUSTER_ROWS = 8  # Fewer are outliers.
 
 
 @record
@@ -23,30 +25,43 @@ class MergeTree:
 
     `inner` is the weight that joins its two halves, and `outer` that to the cluster it is most linked with.
     Cutting a uniform region gives 0 or less, whatever its shape or dimension; a lone cluster nears 1.
+    The measure is Shoal's own.
     """
 
     merges: np.ndarray  # (p - 1, 2): the node that stays, and the one that joins it
-    mean_contrast: np.ndarray  # With 1, 2, ... clusters. It is -1 unless two are more than stray rows.
+    mean_contrast: np.ndarray  # With 1, 2, ... clusters. It is -1 unless two are more than outliers.
     least_contrast: np.ndarray
 
 
 @kernel
 def _merge(
-    graph: np.ndarray, numbers: np.ndarray, nodes: np.ndarray, haste: float, merges: np.ndarray, levels: np.ndarray
+    graph: np.ndarray, numbers: np.ndarray, nodes: np.ndarray, size_bias: float, merges: np.ndarray, levels: np.ndarray
 ) -> None:
-    """The caller makes the work arrays, which halves the time to compile this."""
-    size, volumes, inverses, members = len(graph), numbers[0], numbers[1], numbers[2]
+    """Average linkage on (p, p) `graph`, which it overwrites, with nodes weighed by their volumes.
+
+    It fills `merges` (p - 1, 2), and `levels` (4, depth, depth): by count and cluster, the inner cut, the outer
+    cut, the volume and the members. `numbers` (5, p) and `nodes` (2, p) are work arrays. The caller makes them,
+    which halves the time to compile this.
+    """
+    size = len(graph)
+    volumes = numbers[0]
+    inverses = numbers[1]
+    members = numbers[2]
     # Of each living node: the cut between its halves, its strongest link, and to whom (-1 if unknown).
-    inner, strengths, partners, living = numbers[3], numbers[4], nodes[0], nodes[1]
+    inner = numbers[3]
+    strengths = numbers[4]
+    partners = nodes[0]
+    living = nodes[1]
     for count in range(size, 1, -1):
         kept = living[0]
         for place in range(count):
             node = living[place]
             if partners[node] < 0:
-                strengths[node], own = -1.0, inverses[node]
+                strengths[node] = -1.0
+                own = inverses[node]
                 for other_place in range(count):
                     other = living[other_place]
-                    strength = graph[node, other] * (own * inverses[other] + haste * (own - inverses[other]) ** 2)
+                    strength = graph[node, other] * (own * inverses[other] + size_bias * (own - inverses[other]) ** 2)
                     if strength > strengths[node] and other != node:
                         strengths[node], partners[node] = strength, other
             if strengths[node] > strengths[kept]:
@@ -59,7 +74,8 @@ def _merge(
                         # A small neighbour has a short border: scale it up to that of an equal one.
                         larger = max(volumes[node] * inverses[other], 1.0)
                         outer = max(outer, graph[node, other] * (1 + larger) ** 2 / (4 * larger))
-                levels[0, count - 1, place], levels[1, count - 1, place] = inner[node], outer
+                levels[0, count - 1, place] = inner[node]
+                levels[1, count - 1, place] = outer
                 levels[2, count - 1, place], levels[3, count - 1, place] = volumes[node], members[node]
         gone = partners[kept]
         merges[size - count, 0], merges[size - count, 1] = kept, gone
@@ -67,10 +83,12 @@ def _merge(
         # Likewise for uneven halves. A thin cluster's weakest point is a matter of chance, so it keeps
         # some of its halves' own strength.
         even = graph[kept, gone] * volume * volume / (4 * volumes[kept] * volumes[gone])
-        inherited = 0.7 * (inner[kept] * volumes[kept] + inner[gone] * volumes[gone]) / volume
+        inherited = INHERITED_SHARE * (inner[kept] * volumes[kept] + inner[gone] * volumes[gone]) / volume
         inner[kept] = max(even, min(inherited, THIN_CUT))
-        volumes[kept], members[kept] = volume, members[kept] + members[gone]
-        inverses[kept], left = 1 / volume, 0
+        volumes[kept] = volume
+        members[kept] = members[kept] + members[gone]
+        inverses[kept] = 1 / volume
+        left = 0
         for place in range(count):
             node = living[place]
             if node != gone:
@@ -91,16 +109,19 @@ def merge_nodes(graph: np.ndarray, *, small_first: bool = False) -> MergeTree:
     """
     depth = min(len(graph), MAX_AUTO_COUNT)
     merges, levels = np.empty((len(graph) - 1, 2), np.int32), np.zeros((4, depth, depth))
-    degrees, ones = graph.sum(axis=1) + 1e-9, np.ones(len(graph))
+    degrees = graph.sum(axis=1) + 1e-9
+    ones = np.ones(len(graph))
     numbers = np.array([degrees, 1 / degrees, ones, 0 * ones, 0 * ones])
     nodes = np.array([np.full(len(graph), -1), np.arange(len(graph))])
-    _merge(np.array(graph, np.float64, order="C"), numbers, nodes, 0.5 * small_first, merges, levels)
+    size_bias = 0.5 if small_first else 0.0
+    _merge(np.array(graph, np.float64, order="C"), numbers, nodes, size_bias, merges, levels)
     inner, outer, volumes, members = levels
     # A cut's noise comes from counting rows, and from where the landmarks happen to lie.
-    noise = 0.3 * np.sqrt(outer * (1 + volumes / np.maximum(members, 1) / 4))
-    contrasts, weights = (inner - outer - noise) / (inner + outer + CHANCE_ROWS), np.sqrt(volumes)
+    noise = CUT_NOISE * np.sqrt(outer * (1 + volumes / np.maximum(members, 1) / 4))
+    contrasts = (inner - outer - noise) / (inner + outer + CHANCE_ROWS)
+    weights = np.sqrt(volumes)
     means = np.sum(contrasts * weights, axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
-    substantial = np.count_nonzero(volumes >= min(STRAY_ROWS, graph.sum() / 10), axis=1)
+    substantial = np.count_nonzero(volumes >= min(LEAST_CLUSTER_ROWS, graph.sum() / 10), axis=1)
     return MergeTree(merges, np.where(substantial > 1, means, -1), contrasts.min(axis=1, where=members > 0, initial=1))
 
 

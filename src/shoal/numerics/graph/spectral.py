@@ -5,7 +5,7 @@ from scipy.linalg import eigh
 
 from shoal.engine.records import record
 
-FLOOR = 0.3
+RATE_FLOOR = 0.3  # Of the mixing rate. It bounds the weight of the modes whose eigenvalue is 1.
 
 
 @record
@@ -23,7 +23,8 @@ class Embedding:
 
 def solve_eigen(graph: np.ndarray, *, rank: int, precise: bool = False) -> Spectrum:
     """The top eigenpairs. A dense solver, as iterative ones miss a disconnected graph's repeated values."""
-    degrees, size = graph.sum(axis=1), len(graph)
+    degrees = graph.sum(axis=1)
+    size = len(graph)
     scales = np.divide(1, np.sqrt(degrees), out=np.zeros(size), where=degrees > 0)
     matrix = (graph * scales * scales[:, None]).astype(np.float64 if precise else np.float32)
     matrix[matrix < 1e-12] = 0  # Subnormal numbers slow the solver tenfold.
@@ -32,13 +33,17 @@ def solve_eigen(graph: np.ndarray, *, rank: int, precise: bool = False) -> Spect
     return Spectrum(values[::-1].clip(0, 1).astype(np.float64), vectors[:, ::-1] * scales[:, None], degrees)
 
 
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
+
+
 def embed_landmarks(spectrum: Spectrum, *, count: int) -> Embedding:
     """Rows of length 1 in which landmarks are close when a random walk passes quickly between them.
 
     A sharp cut-off after `count` eigenvectors loses a cluster whenever another has a slow mode of its own,
-    so the later ones are kept and weighted down, as in the commute-time embedding.
+    so the later ones are kept and weighted down, as in the commute-time embedding (Qiu and Hancock, 2007).
     """
     rates = 1 - spectrum.values
     rate = float(max(rates[min(count, len(rates) - 1)], rates[-1] / 10, 1e-6))
-    rows = spectrum.vectors / np.sqrt(rates + FLOOR * rate)
-    return Embedding(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300), rate)
+    rows = spectrum.vectors / np.sqrt(rates + RATE_FLOOR * rate)
+    return Embedding(unit_rows(rows), rate)

@@ -6,8 +6,7 @@ import numpy as np
 
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
-from shoal.numerics.jit import summing_kernel
-from shoal.numerics.kmeans import sum_by_label
+from shoal.numerics.kmeans import kmeans_plus_plus, move_centres
 from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, narrow_index
 from shoal.numerics.neighbours.small_groups import find_small_groups
 from shoal.numerics.offsets import offsets_from, typical_extent
@@ -16,9 +15,8 @@ from shoal.numerics.sampling import Sample, hash_rows
 LandmarkChoice = Literal["kmeans", "random"]
 
 ROWS_PER_LANDMARK = 20  # k-means sees no more of the sample than this.
-SEED_ROWS_PER_LANDMARK = 8
-KMEANS_ROUNDS = 4
-SPAN = 256
+SEED_ROWS_PER_LANDMARK = 8  # Nor k-means++ more than this: it passes over them once for each landmark.
+KMEANS_ROUNDS = 4  # Landmarks need to cover the rows, not to converge.
 
 
 class Placement(NamedTuple):
@@ -28,46 +26,11 @@ class Placement(NamedTuple):
     nearest: Blocks[Nearest]  # Of every row.
 
 
-@summing_kernel
-def _spread(columns: np.ndarray, draws: np.ndarray, chosen: np.ndarray) -> None:
-    """k-means++: each row is drawn by its squared distance from those before. `columns` is (d, n)."""
-    size = columns.shape[1]
-    gaps, squares = np.full(size, np.inf, np.float32), np.empty(size, np.float32)
-    totals, row = np.empty((size + SPAN - 1) // SPAN), 0
-    for turn in range(len(chosen)):
-        chosen[turn] = row
-        for other in range(size):
-            squares[other] = 0
-        for column in range(len(columns)):
-            values, own = columns[column], columns[column, row]
-            for other in range(size):
-                squares[other] += (values[other] - own) * (values[other] - own)
-        for other in range(size):
-            # The floor lets rows that float32 cannot tell apart still be drawn, once each.
-            gaps[other] = min(gaps[other], squares[other] + np.float32(1e-30))
-        gaps[row], left = 0, 0.0
-        for span in range(len(totals)):
-            part, total = gaps[span * SPAN : (span + 1) * SPAN], 0.0
-            for other in range(len(part)):
-                total += part[other]
-            totals[span] = total
-            left += total * draws[turn]
-        span = 0
-        while span < len(totals) - 1 and left >= totals[span]:
-            left -= totals[span]
-            span += 1
-        row = span * SPAN
-        while row < size - 1 and left >= gaps[row]:
-            left -= gaps[row]
-            row += 1
-
-
-def spread_rows(points: np.ndarray, count: int) -> np.ndarray:
-    """`count` rows spread evenly over `points`, which come in a random order."""
+def seed_landmarks(points: np.ndarray, count: int) -> np.ndarray:
+    """`count` rows spread evenly over `points`, by k-means++. The rows come in a random order, so the first starts."""
     offsets, _ = offsets_from(points, *typical_extent(points))
-    chosen = np.empty(count, np.int64)
-    _spread(np.ascontiguousarray(offsets.T), np.random.default_rng(0).random(count), chosen)
-    return points[chosen]
+    draws = np.append(0, np.random.default_rng(0).random(count - 1))
+    return points[kmeans_plus_plus(offsets, np.ones(len(points)), draws[:, None])]
 
 
 def choose_landmarks(sample: Sample, *, count: int, choice: LandmarkChoice) -> LandmarkIndex:
@@ -77,12 +40,12 @@ def choose_landmarks(sample: Sample, *, count: int, choice: LandmarkChoice) -> L
     if choice == "random" or len(points) <= count:
         return index_landmarks(points[:count])
     # Evenly spread landmarks make the links between them follow the data's density, not their own.
-    index = index_landmarks(spread_rows(points[: SEED_ROWS_PER_LANDMARK * count], count))
+    index = index_landmarks(seed_landmarks(points[: SEED_ROWS_PER_LANDMARK * count], count))
+    # Not `lloyd`: with this many centres the index is the faster search, and it stays exact at any scale.
     for _ in range(KMEANS_ROUNDS):
-        owners = find_nearest(points, index, 1).indices[:, 0]
-        masses = np.bincount(owners, weights, count)[:, None]
-        sums = sum_by_label(points, weights, owners, count)
-        index = index_landmarks(np.divide(sums, masses, out=index.landmarks.copy(), where=masses > 0))
+        centres = index.landmarks.copy()
+        move_centres(points, weights, find_nearest(points, index, 1).indices[:, 0], centres)
+        index = index_landmarks(centres)
     return index
 
 
@@ -133,5 +96,6 @@ def place_landmarks(
     if not groups:
         return placement
     del placement  # Two searches' results would double the peak of memory.
-    index, sample = run(add_landmarks, index, groups, each=neighbors), run(add_to_sample, sample, groups)
+    index = run(add_landmarks, index, groups, each=neighbors)
+    sample = run(add_to_sample, sample, groups)
     return _search_all(points, sample, index, run, neighbors, exact)

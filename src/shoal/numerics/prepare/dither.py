@@ -8,8 +8,9 @@ from shoal.engine.runner import Runner
 from shoal.numerics.sampling import Sample, hash_rows
 
 MIN_LEVELS = 5  # A column with fewer values holds categories, whose gaps are real.
-ROWS_SEEN, ROWS_MEASURED = 2000, 64
-NEIGHBOUR = 10
+ROWS_SEEN = 2000  # For finding a column's step.
+ROWS_MEASURED = 64  # For finding the rows' spacing.
+NEIGHBOUR = 10  # The spacing is the distance to this neighbour.
 VISIBLE = 0.8  # Of the way to that neighbour. A smaller step parts no rows.
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from shoal.numerics.products import dot_rows
 
-EARTH_RADIUS = 6_371_008.8
+EARTH_RADIUS = 6_371_008.8  # In metres: the IUGG's mean radius.
 
 
 def to_space(degrees: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ Normalisation = Literal["none", "unit", "center-unit"]
 
 @summing_kernel
 def _scale(values: np.ndarray, centre: bool, rounding: float, out: np.ndarray, shaped: np.ndarray) -> None:
+    """Scale (n, channels, length) `values` into `out`, and set (n,) `shaped` to 1 for the curves that are not flat."""
     count, channels, length = values.shape
     for curve in range(count):
         for channel in range(channels):

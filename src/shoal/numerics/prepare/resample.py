@@ -7,15 +7,17 @@ from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.numerics.jit import kernel, read_only
 
-# Resampling may give this many values from any input, and beyond that at most this many times the input's.
-FREE_VALUES, MAX_GROWTH = 1 << 25, 32
+FREE_VALUES = 1 << 25  # Resampling may give this many values from any input.
+MAX_GROWTH = 32  # Beyond that, at most this many times the input's.
 
 
 @kernel
 def _interpolate(
     times: np.ndarray, readings: np.ndarray, count: int, start: float, span: float, out: np.ndarray
 ) -> None:
-    left, step = 0, span / (len(out) - 1)
+    """Fill (length,) `out` evenly over `span` from `start`, from the first `count` of 1-D `times` and `readings`."""
+    left = 0
+    step = span / (len(out) - 1)
     for point in range(len(out)):
         time = start + point * step
         while left + 2 < count and times[left + 1] <= time:
@@ -29,6 +31,11 @@ def _interpolate(
 def _resample(
     values: np.ndarray, offsets: np.ndarray, positions: np.ndarray, out: np.ndarray, usable: np.ndarray
 ) -> None:
+    """Fill `out` (n, channels, length), and clear `usable` (n,) for curves with under two readings in a channel.
+
+    `values` is (samples, channels) and `offsets` (n + 1,). `positions` is (samples,) from 0 to 1, or empty if the
+    samples are evenly spaced.
+    """
     longest = 0
     for curve in range(len(out)):
         longest = max(longest, offsets[curve + 1] - offsets[curve])
@@ -36,7 +43,9 @@ def _resample(
     times, readings = np.empty((channels, longest)), np.empty((channels, longest))
     counts = np.empty(channels, np.int64)
     for curve in range(len(out)):
-        first, last, fewest = np.inf, -np.inf, longest
+        first = np.inf
+        last = -np.inf
+        fewest = longest
         for channel in range(channels):
             count = 0
             for sample in range(offsets[curve], offsets[curve + 1]):
@@ -44,9 +53,11 @@ def _resample(
                     times[channel, count] = positions[sample] if len(positions) else sample - offsets[curve]
                     readings[channel, count] = values[sample, channel]
                     count += 1
-            counts[channel], fewest = count, min(fewest, count)
+            counts[channel] = count
+            fewest = min(fewest, count)
             if count:
-                first, last = min(first, times[channel, 0]), max(last, times[channel, count - 1])
+                first = min(first, times[channel, 0])
+                last = max(last, times[channel, count - 1])
         if fewest < 2:
             usable[curve] = 0
             continue
@@ -58,7 +69,8 @@ def _resample(
 
 def resample(curves: Curves, *, length: int) -> Rows:
     """Interpolate linearly to (n, channels, length). A curve with under two readings gets weight 0."""
-    count, channels = len(curves.offsets) - 1, curves.values.shape[1]
+    count = len(curves.offsets) - 1
+    channels = curves.values.shape[1]
     if curves.positions is None and (np.diff(curves.offsets) == length).all() and np.isfinite(curves.values).all():
         return Rows(np.ascontiguousarray(curves.values.reshape(count, length, channels).transpose(0, 2, 1)))
     out, usable = np.zeros((count, channels, length), curves.values.dtype), np.ones(count)
