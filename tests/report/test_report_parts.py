@@ -9,7 +9,7 @@ import pytest
 from shoal.report.chart import Chart
 from shoal.report.palette import style_of
 from shoal.report.ticks import EPOCH, Ruler, date_ticks, hour_ticks, number_ticks
-from shoal.report.wording import number, percent
+from shoal.wording import number, percent
 
 
 def labels(ticks):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from shoal.report.palette import style_of
 from shoal.report.ticks import Ruler, Ticks, number_ticks
-from shoal.report.wording import shortened
+from shoal.wording import shortened
 
 FULL_WIDTH, HALF_WIDTH = 1000, 490
 LETTER = 6.6  # About how wide one is, in pixels.

@@ -8,7 +8,7 @@ from shoal.report.chart import HALF_WIDTH, INK, Chart, element
 from shoal.report.points import Figure
 from shoal.report.run import Run
 from shoal.report.ticks import Ruler, extent, whole_ticks
-from shoal.report.wording import counted, number
+from shoal.wording import counted, number
 
 
 class Count(NamedTuple):

@@ -10,7 +10,7 @@ from shoal.report.chart import FULL_WIDTH, Drawing, element
 from shoal.report.palette import NOISE, style_of
 from shoal.report.run import Run
 from shoal.report.ticks import EPOCH
-from shoal.report.wording import MONTHS, WEEKDAYS
+from shoal.wording import MONTHS, WEEKDAYS
 
 MOST_YEARS = 25
 LEFT, TOP, CELL_WIDTH = 76, 16, 17

@@ -10,7 +10,7 @@ from shoal.report.chart import FULL_WIDTH, INK, Chart, element
 from shoal.report.points import Figure, plot_examples
 from shoal.report.run import Run
 from shoal.report.ticks import Ruler, number_ticks, round_step
-from shoal.report.wording import distance, latitude, longitude
+from shoal.wording import distance, latitude, longitude
 
 DEGREE = EARTH_RADIUS * np.pi / 180  # In metres, along a meridian.
 SIZE, LEFT = (FULL_WIDTH, 620), 84

@@ -6,7 +6,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Connection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from shoal.report import wording
+from shoal import wording
 from shoal.report.count import explain_count
 from shoal.report.curves import draw_shapes
 from shoal.report.days import draw_calendar

@@ -9,7 +9,7 @@ from shoal.report.palette import NOISE, style_of
 from shoal.report.run import Run
 from shoal.report.ticks import Ruler, extent
 from shoal.report.traits import telling_features
-from shoal.report.wording import counted, listed
+from shoal.wording import counted, listed
 
 MOST_LABELS, MOST_STRIPS = 60, 30
 

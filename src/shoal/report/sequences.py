@@ -10,7 +10,7 @@ from shoal.report.palette import style_of
 from shoal.report.run import Row, Run
 from shoal.report.ticks import HOUR, Ruler, date_ruler, extent, no_ticks, whole_ticks
 from shoal.report.traits import telling_features
-from shoal.report.wording import duration, number, shortened
+from shoal.wording import duration, number, shortened
 
 MOST_SIGNALS, MOST_CHANNELS, MOST_TIMELINES = 4, 10, 60
 SEGMENTS_IN_SIGNALS, SEGMENTS_IN_TIMELINE = 200, 3000  # With very many phases, fewer sequences are drawn.

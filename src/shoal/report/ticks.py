@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.report.wording import MONTHS, WEEKDAYS, number
+from shoal.wording import MONTHS, WEEKDAYS, number
 
 Ticks = list[tuple[float, str]]
 Ticker = Callable[[float, float, int], Ticks]

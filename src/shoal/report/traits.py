@@ -6,7 +6,7 @@ import numpy as np
 
 from shoal.report.run import Cluster, Run
 from shoal.report.ticks import extent
-from shoal.report.wording import number
+from shoal.wording import number
 
 MOST_CLUSTERS, MOST_COLUMNS, MOST_TRAITS = 60, 6, 3
 NOTABLE = 0.5  # In standard deviations of the whole column.
