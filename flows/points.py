@@ -1,7 +1,6 @@
 """The chain of `shoal points`."""
 
 from dataclasses import replace
-from typing import Any
 
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.job_runner import JobRunner
@@ -11,6 +10,7 @@ from shoal.flows.groups import for_each_group
 from shoal.kinds.job_model import build_method
 from shoal.kinds.points import PointKind
 from shoal.methods.choice import choose_point_method
+from shoal.methods.points import PointMethod
 from shoal.notes import Note
 from shoal.numerics.prepare.scaling import learn_scaling
 from shoal.schemas.job import FitJob
@@ -49,7 +49,7 @@ def _method_name(job: FitJob, kind: PointKind, points: Blocks[Rows]) -> tuple[st
     return name, [Note("method", f"Chose --method {name}. {reason}")]
 
 
-def _build(job: FitJob, name: str) -> Any:
+def _build(job: FitJob, name: str) -> PointMethod[object]:
     try:
         return build_method("points", name, job.params())
     except InputError as error:  # A named method's parameters were checked before the run.
