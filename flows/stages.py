@@ -50,7 +50,7 @@ def _inner_product() -> Stages:
     from shoal.methods.inner_product import method, refined
 
     return {
-        "prepare": [refined.choose_frame],
+        "prepare": [refined.choose_centring],
         "matrix": [method.gram_matrix, method.gram_matrix_by_curve],
         "solve": [method.solve_gram, refined],
         "assign": [method.assign],

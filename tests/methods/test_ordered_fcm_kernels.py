@@ -11,7 +11,7 @@ from shoal.engine.runner import Runner
 from shoal.methods.ordered_fcm import levels
 from shoal.methods.ordered_fcm.cells import CellRule, Cells, pool, summarise_cells
 from shoal.methods.ordered_fcm.dynamic_programs import align, best_splits, space_out
-from shoal.methods.ordered_fcm.readings import SPIKE, Gauges, read_sequences
+from shoal.methods.ordered_fcm.readings import SPIKE, Calibration, read_sequences
 from shoal.methods.ordered_fcm.windows import find_alike, window_reader
 from shoal.methods.sequences import Sequences
 
@@ -21,8 +21,8 @@ SEEDS = range(5)
 def readings_of(values, cuts=(), noise=1e9):
     parts, ones = np.split(values, cuts), np.ones(values.shape[1])
     samples = Blocks([Rows(part) for part in parts], [len(part) for part in parts])
-    gauges = Gauges(0 * ones, ones, noise * ones, np.inf * ones, -np.inf * ones)
-    return read_sequences(Sequences(samples, np.array([0, len(values)])), gauges, Runner())
+    calibration = Calibration(0 * ones, ones, noise * ones, np.inf * ones, -np.inf * ones)
+    return read_sequences(Sequences(samples, np.array([0, len(values)])), calibration, Runner())
 
 
 def single_sample_cells(values):

@@ -97,7 +97,7 @@ class DataFieldMethod(PointMethod[AnyFieldModel]):
             del keys  # Two sets would double the peak of memory.
             sample = draw_sample(points, run, size=LARGE_SAMPLE, seed=self.seed)
             cells, keys = _label_cells(points, sample, parts, run)
-        sigma = float(np.median(cells.reaches)) * cells.grid.step
+        sigma = float(np.median(cells.bandwidths)) * cells.grid.step
         metrics = [Metric("occupied_cells", len(cells.keys)), Metric("sigma", sigma)]
         return Fit(FieldModel(rounding, cells), run.map(assign_to_cells, points, keys, cells), metrics)
 

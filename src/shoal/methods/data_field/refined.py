@@ -21,10 +21,10 @@ class LabelledCells:
     grid: Grid
     keys: np.ndarray
     centroids: np.ndarray
-    reaches: np.ndarray
+    bandwidths: np.ndarray
     labels: np.ndarray
     confidence: np.ndarray
-    outlier_ratio: float = OUTLIER_RATIO  # A row in an empty cell is noise beyond this many reaches.
+    outlier_ratio: float = OUTLIER_RATIO  # A row in an empty cell is noise beyond this many bandwidths.
 
 
 def _nearest_cells(centroids: np.ndarray) -> Neighbours:
@@ -59,9 +59,9 @@ def compute_field(cells: CellSums, grid: Grid) -> Field:
 
 
 def grade_cells(grid: Grid, cells: CellSums, field: Field, labels: np.ndarray) -> LabelledCells:
-    reaches = field.bandwidths.astype(np.float32)
+    bandwidths = field.bandwidths.astype(np.float32)
     confidence = label_support(field, labels)
-    return LabelledCells(grid, cells.keys, field.centroids, reaches, labels.astype(np.int32), confidence)
+    return LabelledCells(grid, cells.keys, field.centroids, bandwidths, labels.astype(np.int32), confidence)
 
 
 def assign_to_cells(block: Rows, keys: np.ndarray, model: LabelledCells) -> Assignment:
@@ -72,7 +72,7 @@ def assign_to_cells(block: Rows, keys: np.ndarray, model: LabelledCells) -> Assi
     if len(outside):
         tree = KDTree(model.centroids, balanced_tree=False)
         distances, cells[outside] = tree.query(grid_positions(block.values[outside], model.grid))
-    labels, reaches = model.labels.take(cells), model.reaches.take(cells)
-    labels[outside[distances > model.outlier_ratio * reaches[outside]]] = -1
-    reaches[outside] = np.maximum(reaches[outside], distances)
-    return Assignment(labels, model.confidence.take(cells), reaches / np.median(model.reaches))
+    labels, bandwidths = model.labels.take(cells), model.bandwidths.take(cells)
+    labels[outside[distances > model.outlier_ratio * bandwidths[outside]]] = -1
+    bandwidths[outside] = np.maximum(bandwidths[outside], distances)
+    return Assignment(labels, model.confidence.take(cells), bandwidths / np.median(model.bandwidths))

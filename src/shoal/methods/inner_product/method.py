@@ -15,8 +15,8 @@ from shoal.methods.curves import CurveMethod, Length
 from shoal.methods.inner_product.model import InnerProductModel
 from shoal.methods.inner_product.refined import (
     SAMPLE_SIZE,
-    Frame,
-    choose_frame,
+    Centring,
+    choose_centring,
     find_rare_groups,
     project,
     refine_representatives,
@@ -32,7 +32,7 @@ from shoal.numerics.sampling import draw_sample
 MAX_GRAM_SIDE = 10_000  # Its eigen solve is dense.
 MIN_AXES = 64  # Kept whatever the count, so that changing it reuses the eigen solve.
 CHUNK_ROWS = 2048  # Converted to float64 at a time.
-LONGEST = 1e3  # In the frame's unit. A longer curve would leave the others to the rounding of the Gram matrix.
+LONGEST = 1e3  # In the centring's unit. A longer curve would leave the others to the rounding of the Gram matrix.
 
 
 @record
@@ -41,18 +41,18 @@ class GramSpectrum:
     axes: np.ndarray  # (leading few, width): the patent's representatives v_i.
 
 
-def _weighted(curves: Rows, frame: Frame | None) -> np.ndarray:
+def _weighted(curves: Rows, centring: Centring | None) -> np.ndarray:
     matrix = curves.matrix if curves.weights is None else curves.matrix[curves.weights > 0]
-    if frame is None:
+    if centring is None:
         return matrix
-    placed = frame.place(matrix)
+    placed = centring.place(matrix)
     placed *= LONGEST / np.maximum(np.sqrt(_squares(placed)), LONGEST)[:, None]
     return placed
 
 
-def gram_matrix(curves: Rows, frame: Frame | None) -> np.ndarray:
+def gram_matrix(curves: Rows, centring: Centring | None) -> np.ndarray:
     """This block's share of AᵀA. In float64, what the curves' order changes is too small for float32 to see."""
-    matrix = _weighted(curves, frame)
+    matrix = _weighted(curves, centring)
     total = np.zeros((matrix.shape[1], matrix.shape[1]))
     for part in slices(len(matrix), CHUNK_ROWS):
         rows = matrix[part].astype(np.float64, copy=False)
@@ -60,20 +60,20 @@ def gram_matrix(curves: Rows, frame: Frame | None) -> np.ndarray:
     return total
 
 
-def gram_matrix_by_curve(curves: Blocks[Rows], frame: Frame | None) -> np.ndarray:
+def gram_matrix_by_curve(curves: Blocks[Rows], centring: Centring | None) -> np.ndarray:
     """AAᵀ, for fewer curves than points."""
-    matrix = np.concatenate([_weighted(block, frame) for block in curves], dtype=np.float64)
+    matrix = np.concatenate([_weighted(block, centring) for block in curves], dtype=np.float64)
     return np.concatenate(in_threads(lambda part: matrix[part] @ matrix.T, slices(len(matrix), 256)))
 
 
-def solve_gram(gram: np.ndarray, curves: Blocks[Rows] | None, frame: Frame | None, *, keep: int) -> GramSpectrum:
+def solve_gram(gram: np.ndarray, curves: Blocks[Rows] | None, centring: Centring | None, *, keep: int) -> GramSpectrum:
     """`curves` is given when `gram` is AAᵀ, whose eigenvectors must be carried over to the curves' space."""
     eigenvalues, vectors = np.linalg.eigh(gram)
     rank = max(1, np.count_nonzero(eigenvalues > eigenvalues[-1] * len(gram) * np.finfo(float).eps))
     eigenvalues = eigenvalues[::-1][:rank].clip(1e-300)
     axes = vectors[:, ::-1][:, : min(rank, keep)].T
     if curves is not None:
-        matrix = np.concatenate([_weighted(block, frame) for block in curves])
+        matrix = np.concatenate([_weighted(block, centring) for block in curves])
         axes = axes @ matrix / np.sqrt(eigenvalues[: len(axes), None])
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
     return GramSpectrum(eigenvalues, axes * signs[:, None])
@@ -115,8 +115,8 @@ def assign(curves: Rows, model: InnerProductModel) -> Assignment:
         labels, confidence = _two_nearest(from_lines)
         misfit = from_lines.min(axis=0)
     else:
-        matrix = curves.matrix if model.frame is None else model.frame.place(curves.matrix)
-        points = project(matrix, model.basis, model.frame is None)
+        matrix = curves.matrix if model.centring is None else model.centring.place(curves.matrix)
+        points = project(matrix, model.basis, model.centring is None)
         centres = model.centres
         products = np.ascontiguousarray(dot_rows(points, centres).T)
         labels, confidence = _two_nearest(_squares(points) - 2 * products + _squares(centres)[:, None])
@@ -163,7 +163,7 @@ class InnerProductMethod(CurveMethod[InnerProductModel]):
     def read_own(self, stored: Stored) -> InnerProductModel:
         return read_inner_product(stored)
 
-    def _spectrum(self, curves: Blocks[Rows], frame: Frame | None, keep: int, run: Runner) -> GramSpectrum:
+    def _spectrum(self, curves: Blocks[Rows], centring: Centring | None, keep: int, run: Runner) -> GramSpectrum:
         width = curves[0].matrix.shape[1]
         if min(width, curves.n_rows) > MAX_GRAM_SIDE:
             raise InputError(
@@ -171,8 +171,8 @@ class InnerProductMethod(CurveMethod[InnerProductModel]):
                 f"values each, and these have {width:,}: set a shorter length, or use shape"
             )
         if curves.n_rows < width:
-            return run(solve_gram, run(gram_matrix_by_curve, curves, frame), curves, frame, keep=keep)
-        return run(solve_gram, run.fold(gram_matrix, add, curves, frame), None, None, keep=keep)
+            return run(solve_gram, run(gram_matrix_by_curve, curves, centring), curves, centring, keep=keep)
+        return run(solve_gram, run.fold(gram_matrix, add, curves, centring), None, None, keep=keep)
 
     def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[InnerProductModel]:
         if self.variant == "patent":
@@ -183,14 +183,14 @@ class InnerProductMethod(CurveMethod[InnerProductModel]):
             evidence = ranked("energy_share", held[:MIN_AXES])
         else:
             sample = draw_sample(curves, run, size=max(SAMPLE_SIZE, 50 * (self.count or 0)), seed=self.seed)
-            frame = run(choose_frame, sample) if self.normalize == "none" else None
-            spectrum = self._spectrum(curves, frame, max(MIN_AXES, (self.count or 0) + 1), run)
-            rare = find_rare_groups(curves, sample, frame, run)
+            centring = run(choose_centring, sample) if self.normalize == "none" else None
+            spectrum = self._spectrum(curves, centring, max(MIN_AXES, (self.count or 0) + 1), run)
+            rare = find_rare_groups(curves, sample, centring, run)
             model, evidence = run(
                 refine_representatives,
                 sample,
                 rare,
-                frame,
+                centring,
                 spectrum.eigenvalues,
                 spectrum.axes,
                 count=self.count,

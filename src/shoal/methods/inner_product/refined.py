@@ -26,7 +26,7 @@ FARTHEST = 1e8  # In the same unit. Values stop here, so that float32 can square
 
 
 @record
-class Frame:
+class Centring:
     """Brings curves that are not normalised near the origin, where float32 is exact enough."""
 
     origin: np.ndarray
@@ -40,7 +40,7 @@ class Frame:
 
 @record
 class Representatives:
-    frame: Frame | None  # None for unit curves, which are used as they come.
+    centring: Centring | None  # None for unit curves, which are used as they come.
     basis: np.ndarray  # (rank, width)
     centres: np.ndarray  # (k, rank)
     means: np.ndarray  # (k, width): each cluster's mean curve
@@ -53,21 +53,21 @@ def project(curves: np.ndarray, basis: np.ndarray, spherical: bool) -> np.ndarra
     return points
 
 
-def choose_frame(sample: Sample) -> Frame:
+def choose_centring(sample: Sample) -> Centring:
     matrix = Rows(sample.values).matrix
     origin = np.median(matrix, axis=0).astype(np.float64)
     distances = np.linalg.norm(matrix - origin, axis=1)
-    return Frame(origin, float(np.median(distances) or distances.max() or 1))
+    return Centring(origin, float(np.median(distances) or distances.max() or 1))
 
 
-def _placed(values: np.ndarray, frame: Frame | None) -> np.ndarray:
+def _placed(values: np.ndarray, centring: Centring | None) -> np.ndarray:
     matrix = Rows(values).matrix
-    return matrix if frame is None else frame.place(matrix)
+    return matrix if centring is None else centring.place(matrix)
 
 
-def quantise_sample(sample: Sample, frame: Frame | None) -> tuple[np.ndarray, float]:
+def quantise_sample(sample: Sample, centring: Centring | None) -> tuple[np.ndarray, float]:
     """A few centres of the common shapes, and the squared distance beyond which a curve is none of them."""
-    points = _placed(sample.values, frame)
+    points = _placed(sample.values, centring)
     coarse = lloyd(points, sample.weights, points[:COARSE_CENTRES], iterations=2)
     return coarse.centres, 2 * float(np.quantile(coarse.distances, 0.98))
 
@@ -78,9 +78,9 @@ def _farthest(points: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, np
 
 
 def find_distant_curves(
-    curves: Rows, frame: Frame | None, centres: np.ndarray, limit: float
+    curves: Rows, centring: Centring | None, centres: np.ndarray, limit: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    points = _placed(curves.values, frame)
+    points = _placed(curves.values, centring)
     _, distances = nearest_centre(points, centres)
     rows = np.flatnonzero((distances > limit) & (curves.weights_or_ones() > 0))
     return _farthest(points[rows], distances[rows])
@@ -90,16 +90,16 @@ def merge_distant_curves(left: tuple[np.ndarray, ...], right: tuple[np.ndarray, 
     return _farthest(*map(np.concatenate, zip(left, right, strict=True)))
 
 
-def find_rare_groups(curves: Blocks[Rows], sample: Sample, frame: Frame | None, run: Runner) -> np.ndarray:
+def find_rare_groups(curves: Blocks[Rows], sample: Sample, centring: Centring | None, run: Runner) -> np.ndarray:
     """Curves unlike the sample but like each other: a cluster too small for the sample to show.
 
     The rule is Shoal's own. `find_small_groups` needs every row's nearest landmarks, which this method never seeks.
     """
-    none = _placed(sample.values[:0], frame)
+    none = _placed(sample.values[:0], centring)
     if len(sample.values) <= COUNTING_SIZE:
         return none
     outliers, distances = run.fold(
-        find_distant_curves, merge_distant_curves, curves, frame, *run(quantise_sample, sample, frame)
+        find_distant_curves, merge_distant_curves, curves, centring, *run(quantise_sample, sample, centring)
     )
     if len(outliers) < MIN_GROUP:
         return none
@@ -186,7 +186,7 @@ def _subspace(
 def refine_representatives(
     sample: Sample,
     rare: np.ndarray,
-    frame: Frame | None,
+    centring: Centring | None,
     eigenvalues: np.ndarray,
     axes: np.ndarray,
     *,
@@ -196,8 +196,8 @@ def refine_representatives(
     seed: int,
 ) -> tuple[Representatives, list[Metric]]:
     """k-means in the leading eigen-subspace, spherical for unit curves."""
-    spherical = frame is None
-    curves = np.concatenate([rare, _placed(sample.values, frame)])
+    spherical = centring is None
+    curves = np.concatenate([rare, _placed(sample.values, centring)])
     weights = np.r_[np.full(len(rare), np.median(sample.weights)), sample.weights]
     outlying = np.linalg.norm(curves, axis=1) > OUTLYING
     signal = _signal_rank(eigenvalues, n_curves, curves.shape[1])
@@ -224,4 +224,4 @@ def refine_representatives(
     members = (partition.labels == found[:, None]) * weights
     means = members @ curves / members.sum(axis=1, keepdims=True)
     evidence = [Metric("count_score", value, candidate) for candidate, value in scores.items()]
-    return Representatives(frame, basis, partition.centres[found], means), evidence
+    return Representatives(centring, basis, partition.centres[found], means), evidence

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoal.methods.inner_product.model import InnerProductModel
-from shoal.methods.inner_product.refined import Frame, Representatives
+from shoal.methods.inner_product.refined import Centring, Representatives
 from shoal.methods.tags import Readers, Stored, read_by_tag
 
 
@@ -17,10 +17,10 @@ def read_inner_product(stored: Stored) -> InnerProductModel:
 
 
 def _write_refined(model: Representatives) -> Stored:
-    frame = model.frame
+    centring = model.centring
     return {
         "tag": "inner-product/1",
-        "frame": frame and {"origin": frame.origin, "unit": frame.unit, "limit": frame.limit},
+        "frame": centring and {"origin": centring.origin, "unit": centring.unit, "limit": centring.limit},
         "basis": model.basis,
         "centres": model.centres,
         "means": model.means,
@@ -28,9 +28,9 @@ def _write_refined(model: Representatives) -> Stored:
 
 
 def _read_refined(stored: Stored) -> Representatives:
-    frame = stored["frame"]
+    centring = stored["frame"]
     return Representatives(
-        frame=frame and Frame(origin=frame["origin"], unit=frame["unit"], limit=frame["limit"]),
+        centring=centring and Centring(origin=centring["origin"], unit=centring["unit"], limit=centring["limit"]),
         basis=stored["basis"],
         centres=stored["centres"],
         means=stored["means"],

@@ -17,7 +17,7 @@ from shoal.methods.ordered_fcm.patterns import (
     split_patterns,
 )
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
-from shoal.methods.ordered_fcm.windows import WIDTH, Lens, WindowReader, stratified_rows, window_reader
+from shoal.methods.ordered_fcm.windows import WIDTH, Windowing, WindowReader, stratified_rows, window_reader
 from shoal.numerics.moments import COUNT, MEAN, SCATTER
 
 EXAMPLES = 3  # Sequences searched for patterns. Each costs a search for neighbours.
@@ -123,7 +123,7 @@ def measure_autocorrelations(
     return residuals
 
 
-def choose_lens(residuals: list[Autocorrelation], *, forced: bool) -> Lens | None:
+def choose_windowing(residuals: list[Autocorrelation], *, forced: bool) -> Windowing | None:
     """How to look for patterns; None if no column has any."""
     patterned = 2 * np.mean([residual.patterned for residual in residuals], axis=0) >= 1
     if not (patterned.any() or forced):
@@ -135,11 +135,11 @@ def choose_lens(residuals: list[Autocorrelation], *, forced: bool) -> Lens | Non
     columns = np.flatnonzero(patterned if patterned.any() else varying)
     columns = np.sort(columns[np.argsort(-correlation[columns], kind="stable")[:MOST_COLUMNS]])
     stride = int(np.median(half_life[columns]) // HALF_LIFE_IN_VALUES) if patterned.any() else 1
-    return Lens(columns, centre[columns], scale[columns], max(stride, 1))
+    return Windowing(columns, centre[columns], scale[columns], max(stride, 1))
 
 
 def link_patterns(
-    readings: Blocks[Readings], residuals: list[Autocorrelation], lens: Lens, *, seed: int
+    readings: Blocks[Readings], residuals: list[Autocorrelation], windowing: Windowing, *, seed: int
 ) -> list[Links]:
     """Link each example's windows. Links across a clear step count for little, so steps part patterns too."""
     read = window_reader(readings)
@@ -148,7 +148,7 @@ def link_patterns(
         edges = bin_edges(residual.level_edges)
         owners = residual.level_edges[1:-1].searchsorted((edges[:-1] + edges[1:]) // 2, side="right")
         steps = cdist(residual.levels[owners], residual.levels[owners], "chebyshev")
-        linked.append(link_windows(read, edges, lens, 1 / (1 + (steps / CLEAR_STEP) ** 4), seed))
+        linked.append(link_windows(read, edges, windowing, 1 / (1 + (steps / CLEAR_STEP) ** 4), seed))
     return linked
 
 

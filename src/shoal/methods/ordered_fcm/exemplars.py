@@ -9,11 +9,11 @@ from shoal.engine.records import record
 from shoal.methods.ordered_fcm.context import MARGIN
 from shoal.methods.ordered_fcm.dynamic_programs import align
 from shoal.methods.ordered_fcm.patterns import BINS
-from shoal.methods.ordered_fcm.phases import Phases
+from shoal.methods.ordered_fcm.phases import PhaseParameters
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
 from shoal.methods.ordered_fcm.windows import (
     VIEWS,
-    Lens,
+    Windowing,
     WindowReader,
     read_windows,
     stratified_rows,
@@ -29,7 +29,7 @@ LEAST_VOTES = 3 * len(VIEWS)  # A pattern is present if it leads by three window
 
 @record
 class Exemplars:
-    lens: Lens
+    windowing: Windowing
     windows: np.ndarray  # float16
     phases: np.ndarray
     seed: int
@@ -39,9 +39,9 @@ class Exemplars:
     tie: float = 1e-5  # Of a window's usual squared size: above rounding, and below any noise.
 
 
-def boundary_tolerance(lengths: np.ndarray, lens: Lens, bins: int) -> np.ndarray:
+def boundary_tolerance(lengths: np.ndarray, windowing: Windowing, bins: int) -> np.ndarray:
     """How far from the truth windows may put a boundary."""
-    return lengths // bins + lens.width // 4 * lens.stride
+    return lengths // bins + windowing.width // 4 * windowing.stride
 
 
 def _fit_autoregression(windows: np.ndarray) -> tuple[float, np.ndarray, float]:
@@ -69,8 +69,8 @@ def _inner_windows(read: WindowReader, start: int, stop: int, tolerance: int, se
 
 
 def learn_patterns(
-    readings: Blocks[Readings], splits: list[np.ndarray], lens: Lens, *, seed: int
-) -> tuple[Phases, Exemplars]:
+    readings: Blocks[Readings], splits: list[np.ndarray], windowing: Windowing, *, seed: int
+) -> tuple[PhaseParameters, Exemplars]:
     """Windows of each phase, to find it by, and its autoregression, to place its ends by."""
     read = window_reader(readings)
     kept = []
@@ -78,20 +78,20 @@ def learn_patterns(
     inner = []
     for edges in splits:
         rows = stratified_rows(edges, PROBES, seed)
-        windows, known = read_windows(read, rows, edges, lens)
+        windows, known = read_windows(read, rows, edges, windowing)
         known |= not known.any()
         kept.append(windows[known].astype(np.float16))
         labels.append(edges[1:-1].searchsorted(rows[known], side="right"))
-        tolerance = int(boundary_tolerance(edges[-1] - edges[0], lens, BINS))
+        tolerance = int(boundary_tolerance(edges[-1] - edges[0], windowing, BINS))
         inner.append([_inner_windows(read, start, stop, tolerance, seed) for start, stop in pairwise(edges)])
     fits = [
         [_fit_autoregression(column) for column in np.concatenate(phase).swapaxes(0, 1)]
         for phase in zip(*inner, strict=True)
     ]
-    means, memory, variances = (np.array([[fit[part] for fit in phase] for phase in fits]) for part in range(3))
+    means, coefficients, variances = (np.array([[fit[part] for fit in phase] for phase in fits]) for part in range(3))
     floors = variances.min(axis=0) / 4 + LEAST_VARIANCE
-    phases = Phases(means, memory, variances + floors, floors, np.ones(len(floors)), move_cost=MOVE_COST)
-    return phases, Exemplars(lens, np.concatenate(kept), np.concatenate(labels), seed)
+    phases = PhaseParameters(means, coefficients, variances + floors, floors, np.ones(len(floors)), move_cost=MOVE_COST)
+    return phases, Exemplars(windowing, np.concatenate(kept), np.concatenate(labels), seed)
 
 
 def _votes(queries: np.ndarray, features: np.ndarray, exemplars: Exemplars, count: int) -> np.ndarray:
@@ -114,13 +114,13 @@ def align_patterns(
     """(sequences, phases + 1) bounds. In each view, a window votes for the phase most like it."""
     read = window_reader(readings)
     bounds = np.repeat(offsets[1:, None], count + 1, axis=1)
-    known_features = [window_features(exemplars.windows, view, exemplars.lens) for view in exemplars.views]
+    known_features = [window_features(exemplars.windows, view, exemplars.windowing) for view in exemplars.views]
     for index in np.flatnonzero(np.diff(offsets)):
         span = offsets[index : index + 2]
         rows = stratified_rows(span, exemplars.probes, exemplars.seed)
-        windows, known = read_windows(read, rows, span, exemplars.lens)
+        windows, known = read_windows(read, rows, span, exemplars.windowing)
         votes = [
-            _votes(window_features(windows, view, exemplars.lens), features, exemplars, count)
+            _votes(window_features(windows, view, exemplars.windowing), features, exemplars, count)
             for view, features in zip(exemplars.views, known_features, strict=True)
         ]
         costs = -np.sum(votes, axis=0) * known[:, None]

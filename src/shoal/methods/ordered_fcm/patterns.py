@@ -13,7 +13,7 @@ from shoal.methods.ordered_fcm.dynamic_programs import best_splits
 from shoal.methods.ordered_fcm.windows import (
     VIEWS,
     WIDTH,
-    Lens,
+    Windowing,
     WindowReader,
     find_alike,
     read_windows,
@@ -48,11 +48,13 @@ def _running(counts: np.ndarray) -> np.ndarray:
     return np.pad((counts + counts.T).cumsum(axis=0).cumsum(axis=1), (1, 0))
 
 
-def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, link_weights: np.ndarray, seed: int) -> Links:
+def link_windows(
+    read: WindowReader, edges: np.ndarray, windowing: Windowing, link_weights: np.ndarray, seed: int
+) -> Links:
     """Count the links between the bins that `edges` bound, weighed from 0 to 1 by `link_weights`."""
     length, bins = edges[-1] - edges[0], len(edges) - 1
     rows = stratified_rows(edges, CANDIDATES, seed)
-    windows, known = read_windows(read, rows, edges, lens)
+    windows, known = read_windows(read, rows, edges, windowing)
     rows, windows = rows[known], windows[known]
     if len(rows) < 2:
         return Links(edges, np.zeros((bins + 1, bins + 1)), np.zeros((bins + 1, bins + 1)), 1.0)
@@ -66,8 +68,8 @@ def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, link_weights
     lags = np.abs(np.subtract.outer(np.arange(bins), np.arange(bins)))
 
     def link(view: tuple[int, str]) -> np.ndarray:
-        features = window_features(windows, view, lens)
-        exclusion = view[0] * lens.stride
+        features = window_features(windows, view, windowing)
+        exclusion = view[0] * windowing.stride
         # Clean data ties, and ties would all go to the first window.
         features += JITTER * features.std() * np.random.default_rng(seed).random(features.shape, np.float32)
         own, near = _ranges(rows, rows[asking], exclusion), _ranges(rows, rows, exclusion // 2)
@@ -78,9 +80,9 @@ def link_windows(read: WindowReader, edges: np.ndarray, lens: Lens, link_weights
         expected = np.outer(found.sum(axis=1), found.sum(axis=0)) * allowed
         return np.array([found, expected * found.sum() / max(expected.sum(), 1e-30)])
 
-    views = [view for view in VIEWS if 10 * view[0] * lens.stride <= length] or VIEWS[:1]
+    views = [view for view in VIEWS if 10 * view[0] * windowing.stride <= length] or VIEWS[:1]
     found, expected = np.sum(in_threads(link, views), axis=0)
-    return Links(edges, _running(found), _running(expected), max(lens.stride, length / (4 * QUERIES)))
+    return Links(edges, _running(found), _running(expected), max(windowing.stride, length / (4 * QUERIES)))
 
 
 def bin_edges(span: np.ndarray) -> np.ndarray:

@@ -18,11 +18,11 @@ PROHIBITIVE_COST = 1e9  # A cost of skipping that only a sequence too short for 
 
 
 @record
-class Phases:
-    """A reading is its phase's mean, plus `memory` times its neighbours' deviations, plus noise."""
+class PhaseParameters:
+    """A reading is its phase's mean, plus `coefficients` times its neighbours' deviations, plus noise."""
 
     means: np.ndarray  # (phases, columns)
-    memory: np.ndarray  # (phases, columns, lags); no lags for levels
+    coefficients: np.ndarray  # (phases, columns, lags); no lags for levels
     variances: np.ndarray  # (phases, columns) of the noise, with `floors` added
     floors: np.ndarray  # (columns,)
     weights: np.ndarray  # (columns,)
@@ -47,7 +47,7 @@ def weighted_sum(costs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return total
 
 
-def cost_cells(cells: Cells, phases: Phases) -> Cells:
+def cost_cells(cells: Cells, phases: PhaseParameters) -> Cells:
     """What each cell would cost in each phase."""
     counts, means, scatters = np.ascontiguousarray(cells.values.transpose(1, 2, 0))
     spreads = scatters / np.maximum(counts, 1)
@@ -86,15 +86,15 @@ def _agreeing(splits: list[np.ndarray]) -> np.ndarray:
 
 def learn_levels(
     examples: list[Cells], level_costs: list[LevelCost], splits: list[np.ndarray], *, shortest: int
-) -> Phases:
+) -> PhaseParameters:
     """Each phase's level and spread. Several examples are aligned to them in turn, so that they agree."""
     weights, floors = np.median([(cost.detecting_weights, cost.floors) for cost in level_costs], axis=0)
     wholes = np.array([pool(cells, cells.edges[[0, -1]]) for cells in examples])
     overall = _shared_moments(wholes, np.zeros(1), np.zeros(1))
 
-    def describe_phases(splits: list[np.ndarray], chosen: np.ndarray | slice) -> Phases:
+    def describe_phases(splits: list[np.ndarray], chosen: np.ndarray | slice) -> PhaseParameters:
         means, variances = _shared_moments(np.array(list(map(pool, examples, splits)))[chosen], *overall)
-        return Phases(means, np.empty((*means.shape, 0)), variances + floors, floors, weights)
+        return PhaseParameters(means, np.empty((*means.shape, 0)), variances + floors, floors, weights)
 
     phases = describe_phases(splits, _agreeing(splits))
     for _ in range(ROUNDS if len(examples) > 1 else 0):

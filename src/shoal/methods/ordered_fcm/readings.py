@@ -23,7 +23,7 @@ STRETCH_LENGTH = 64  # In consecutive samples, since noise shows from one to the
 
 
 @record
-class Gauges:
+class Calibration:
     """One entry per column. `centre` and `scale` are in the user's units, the rest in units of `scale`."""
 
     centre: np.ndarray
@@ -56,8 +56,8 @@ def pick_samples(block: Rows, rows: np.ndarray) -> np.ndarray:
     return block.matrix[rows]
 
 
-def _gauge(column: np.ndarray) -> tuple[float, float, float, float, float]:
-    """One column's entries of `Gauges`."""
+def _calibrate(column: np.ndarray) -> tuple[float, float, float, float, float]:
+    """One column's entries of `Calibration`."""
     column = column[np.isfinite(column)]
     if len(column) == 0:
         return 0, 0, LEAST_NOISE, np.inf, -np.inf
@@ -88,10 +88,10 @@ def _gauge(column: np.ndarray) -> tuple[float, float, float, float, float]:
     return centre, scale, max(noise, LEAST_NOISE), live.min(), live.max()
 
 
-def gauge_columns(picked: Blocks[np.ndarray], order: np.ndarray) -> Gauges:
+def calibrate_columns(picked: Blocks[np.ndarray], order: np.ndarray) -> Calibration:
     columns = np.concatenate(list(picked), dtype=np.float64)[order].T
-    centre, scale, noise, above, below = np.array([_gauge(column) for column in columns], np.float64).T.copy()
-    return Gauges(centre, scale, noise, above, below)
+    centre, scale, noise, above, below = np.array([_calibrate(column) for column in columns], np.float64).T.copy()
+    return Calibration(centre, scale, noise, above, below)
 
 
 def measure_deviations(block: Rows, columns: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -103,18 +103,18 @@ def _larger(deviations: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.maximum(deviations, other)
 
 
-def measure_scales(sequences: Sequences, ranking: np.ndarray, run: Runner) -> Gauges:
-    """Gauge the columns on stretches spread evenly over the ranked sequences."""
+def measure_scales(sequences: Sequences, ranking: np.ndarray, run: Runner) -> Calibration:
+    """Calibrate the columns on stretches spread evenly over the ranked sequences."""
     samples = sequences.samples
     rows = np.arange(min(samples.n_rows, STRETCHES * STRETCH_LENGTH))
     rows += rows // STRETCH_LENGTH * (samples.n_rows - len(rows)) // (STRETCHES - 1)
     rows, order = np.unique(locate_rows(rows, sequences.offsets, ranking), return_inverse=True)
-    gauges = run(gauge_columns, run.map(pick_samples, samples, rows_by_block(samples, rows)), order)
-    scale = gauges.scale.copy()
-    flat = np.flatnonzero(gauges.scale == 0)
+    calibration = run(calibrate_columns, run.map(pick_samples, samples, rows_by_block(samples, rows)), order)
+    scale = calibration.scale.copy()
+    flat = np.flatnonzero(calibration.scale == 0)
     if len(flat):  # A brief change may lie between the stretches.
-        scale[flat] = run.fold(measure_deviations, _larger, samples, flat, gauges.centre[flat])
-    return replace(gauges, scale=np.where(scale > 0, scale, 1))
+        scale[flat] = run.fold(measure_deviations, _larger, samples, flat, calibration.centre[flat])
+    return replace(calibration, scale=np.where(scale > 0, scale, 1))
 
 
 @kernel
@@ -160,7 +160,7 @@ def _trim_spikes(
 def _clean(
     raw: np.ndarray,
     edges: np.ndarray,
-    gauges: np.ndarray,
+    calibration: np.ndarray,
     stuck_repeats: int,
     spike: float,
     limit: float,
@@ -169,14 +169,14 @@ def _clean(
 ) -> None:
     """Scale and trim (n, columns) `raw` into (columns, n) `out`, and mark stuck readings in `held`, of that shape.
 
-    `edges` is (sequences + 1,). `gauges` is (columns, 5): centre, scale, noise, stuck_above and stuck_below.
+    `edges` is (sequences + 1,). `calibration` is (columns, 5): centre, scale, noise, stuck_above and stuck_below.
     """
     known = np.empty(len(raw))
     trimmed = np.empty(len(raw))
     rows = np.empty(len(raw), np.int64)
     work = np.empty(16)
     for column in range(raw.shape[1]):
-        centre, scale, noise, stuck_above, stuck_below = gauges[column]
+        centre, scale, noise, stuck_above, stuck_below = calibration[column]
         for sequence in range(len(edges) - 1):
             count = 0
             for row in range(edges[sequence], edges[sequence + 1]):
@@ -195,24 +195,26 @@ def _clean(
 
 
 def clean_readings(
-    block: Rows, start: int, context: tuple[np.ndarray, np.ndarray], offsets: np.ndarray, gauges: Gauges
+    block: Rows, start: int, context: tuple[np.ndarray, np.ndarray], offsets: np.ndarray, calibration: Calibration
 ) -> Readings:
     raw = np.concatenate([context[0], block.matrix, context[1]], dtype=np.float64)
     first = start - CONTEXT
     inner = offsets[slice(*np.searchsorted(offsets, [first + KNOWN, first + len(raw) - KNOWN]))]
     out = np.full(raw.shape[::-1], np.nan, np.float32)
     held = np.zeros(raw.shape[::-1], np.bool_)
-    table = np.column_stack([gauges.centre, gauges.scale, gauges.noise, gauges.stuck_above, gauges.stuck_below])
+    table = np.column_stack(
+        [calibration.centre, calibration.scale, calibration.noise, calibration.stuck_above, calibration.stuck_below]
+    )
     edges = np.r_[0, inner - first, len(raw)]
-    _clean(read_only(raw), edges, table, gauges.stuck_repeats, gauges.spike, gauges.limit, out, held)
+    _clean(read_only(raw), edges, table, calibration.stuck_repeats, calibration.spike, calibration.limit, out, held)
     if held.any():
         # When every noisy sensor rests at once, it is the process that has stopped.
-        out[held & ~held[gauges.stuck_above < gauges.stuck_below].all(axis=0)] = np.nan
+        out[held & ~held[calibration.stuck_above < calibration.stuck_below].all(axis=0)] = np.nan
     return Readings(start, np.ascontiguousarray(out[:, KNOWN:-KNOWN]))
 
 
-def read_sequences(sequences: Sequences, gauges: Gauges, run: Runner) -> Blocks[Readings]:
+def read_sequences(sequences: Sequences, calibration: Calibration, run: Runner) -> Blocks[Readings]:
     """Clean each block beside its neighbours' ends, so that the cuts between blocks leave no trace."""
     samples = sequences.samples
     contexts = gather_contexts(samples, sequences.offsets, run)
-    return run.map(clean_readings, samples, block_starts(samples), contexts, sequences.offsets, gauges)
+    return run.map(clean_readings, samples, block_starts(samples), contexts, sequences.offsets, calibration)

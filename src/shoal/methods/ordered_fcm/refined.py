@@ -26,8 +26,8 @@ from shoal.methods.ordered_fcm.cells import (
 )
 from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, split_patterns
 from shoal.methods.ordered_fcm.ranking import rank_sequences
-from shoal.methods.ordered_fcm.readings import Gauges, Readings, measure_scales, read_sequences
-from shoal.methods.ordered_fcm.windows import Lens
+from shoal.methods.ordered_fcm.readings import Calibration, Readings, measure_scales, read_sequences
+from shoal.methods.ordered_fcm.windows import Windowing
 from shoal.methods.results import Metric, ranked
 from shoal.methods.sequences import PhaseFit, Sequences, list_segments
 from shoal.notes import Note
@@ -38,8 +38,8 @@ SPARE_COUNTS = 8  # Counts scored beyond the greedy split's.
 
 @record
 class PhaseModel:
-    gauges: Gauges
-    phases: learning.Phases
+    calibration: Calibration
+    phases: learning.PhaseParameters
     exemplars: matching.Exemplars | None  # None when phases are told by level and spread
     cells: CellRule
     fuzzifier: float
@@ -52,19 +52,19 @@ class PhaseModel:
 
     @property
     def columns(self) -> int:
-        return len(self.gauges.scale)
+        return len(self.calibration.scale)
 
 
 @dataclass(frozen=True)
 class Analysis:
     """All that does not depend on the number of phases."""
 
-    gauges: Gauges
+    calibration: Calibration
     readings: Blocks[Readings]
     cells: Blocks[Cells]
     examples: list[Cells]
     level_costs: list[levels.LevelCost]
-    lens: Lens | None = None
+    windowing: Windowing | None = None
     linked: list[Links] | None = None  # None when phases are told by level and spread
 
 
@@ -96,23 +96,23 @@ def fit_level_costs(examples: list[Cells], noise: np.ndarray, *, shortest: int) 
 def analyse(sequences: Sequences, run: Runner, *, features: str, min_length: int | None, seed: int) -> Analysis:
     offsets = sequences.offsets
     ranking = rank_sequences(sequences, run)
-    gauges = measure_scales(sequences, ranking, run)
-    readings = read_sequences(sequences, gauges, run)
+    calibration = measure_scales(sequences, ranking, run)
+    readings = read_sequences(sequences, calibration, run)
     rule = CellRule(cells_per_sequence(len(offsets) - 1))
-    cells = summarise_sequences(readings, offsets, gauges.noise, run, rule=rule)
+    cells = summarise_sequences(readings, offsets, calibration.noise, run, rule=rule)
     examples = run(collect_examples, cells, offsets, ranking)
-    level_costs = run(fit_level_costs, examples, gauges.noise, shortest=min_length or levels.SHORTEST)
-    by_level = Analysis(gauges, readings, cells, examples, level_costs)
+    level_costs = run(fit_level_costs, examples, calibration.noise, shortest=min_length or levels.SHORTEST)
+    by_level = Analysis(calibration, readings, cells, examples, level_costs)
     if features == "level":
         return by_level
     level_edges = [level_cost.edges for level_cost in level_costs]
     residuals = run(choice.measure_autocorrelations, readings, examples, level_edges, seed=seed)
-    lens = choice.choose_lens(residuals, forced=features == "pattern")
-    if lens is None:
+    windowing = choice.choose_windowing(residuals, forced=features == "pattern")
+    if windowing is None:
         return by_level
-    linked = run(choice.link_patterns, readings, residuals, lens, seed=seed)
+    linked = run(choice.link_patterns, readings, residuals, windowing, seed=seed)
     if features == "pattern" or run(choice.prefer_pattern, residuals, linked):
-        return replace(by_level, lens=lens, linked=linked)
+        return replace(by_level, windowing=windowing, linked=linked)
     return by_level
 
 
@@ -157,8 +157,8 @@ def find_initial_split(found: Analysis, run: Runner, *, count: int | None, min_l
 
 def evidence(found: Analysis, start: InitialSplit, count: int | None) -> tuple[list[Metric], list[Note]]:
     means = "level and spread"
-    if found.lens is not None:
-        means = f"pattern, in {len(found.lens.columns)} of {len(found.gauges.scale)} column(s)"
+    if found.windowing is not None:
+        means = f"pattern, in {len(found.windowing.columns)} of {len(found.calibration.scale)} column(s)"
     metrics = [] if count else ranked("count_score", start.scores)
     return metrics, [Note("method", f"Phases were told apart by {means}.")]
 
@@ -174,15 +174,15 @@ def fit_phases(
     seed: int,
 ) -> PhaseFit[PhaseModel]:
     exemplars = None
-    if found.lens is None:
+    if found.windowing is None:
         examples = [found.examples[index] for index in start.examples]
         level_costs = [found.level_costs[index] for index in start.examples]
         phases = run(learning.learn_levels, examples, level_costs, start.splits, shortest=shortest)
     else:
-        phases, exemplars = run(matching.learn_patterns, found.readings, start.splits, found.lens, seed=seed)
+        phases, exemplars = run(matching.learn_patterns, found.readings, start.splits, found.windowing, seed=seed)
     cells = CellRule(cells_per_sequence(len(sequences.offsets) - 1))
     skip_cost = learning.SKIP_COST if exemplars is None else -matching.LEAST_VOTES
-    model = PhaseModel(found.gauges, phases, exemplars, cells, fuzzifier, shortest, skip_cost)
+    model = PhaseModel(found.calibration, phases, exemplars, cells, fuzzifier, shortest, skip_cost)
     fit = _assign(model, sequences.offsets, found.readings, found.cells, run)
     if len(np.unique(fit.segments.phase)) < len(phases.means):  # Each phase asked for must occur.
         fit = _assign(
@@ -192,7 +192,7 @@ def fit_phases(
 
 
 def predict_phases(model: PhaseModel, sequences: Sequences, run: Runner) -> PhaseFit[PhaseModel]:
-    return _assign(model, sequences.offsets, read_sequences(sequences, model.gauges, run), None, run)
+    return _assign(model, sequences.offsets, read_sequences(sequences, model.calibration, run), None, run)
 
 
 def _assign(
@@ -201,7 +201,7 @@ def _assign(
     phases, shortest = model.phases, model.shortest
     if model.exemplars is None:
         if cells is None:
-            cells = summarise_sequences(readings, offsets, model.gauges.noise, run, rule=model.cells)
+            cells = summarise_sequences(readings, offsets, model.calibration.noise, run, rule=model.cells)
         costed = run.map(learning.cost_cells, cells, phases)
         bounds = run(learning.align_levels, costed, offsets, shortest=shortest, skip_cost=model.skip_cost)
         tolerance = 2 * (cell_widths(offsets, model.cells.count) - 1)
@@ -215,7 +215,7 @@ def _assign(
             shortest=shortest,
             skip_cost=model.skip_cost,
         )
-        tolerance = matching.boundary_tolerance(np.diff(offsets), model.exemplars.lens, model.exemplars.bins)
+        tolerance = matching.boundary_tolerance(np.diff(offsets), model.exemplars.windowing, model.exemplars.bins)
     frames, now = sweeps.frame_boundaries(bounds, tolerance)
     weighed = run.map(sweeps.weigh_boundaries, readings, offsets, frames, now, phases)
     bounds = run(sweeps.place_boundaries, weighed, bounds, frames, now, shortest=shortest)

@@ -4,10 +4,10 @@ from shoal.methods.ordered_fcm.cells import CellRule
 from shoal.methods.ordered_fcm.exemplars import Exemplars
 from shoal.methods.ordered_fcm.model import AnyPhaseModel
 from shoal.methods.ordered_fcm.patent import PatentModel
-from shoal.methods.ordered_fcm.phases import Phases
-from shoal.methods.ordered_fcm.readings import Gauges
+from shoal.methods.ordered_fcm.phases import PhaseParameters
+from shoal.methods.ordered_fcm.readings import Calibration
 from shoal.methods.ordered_fcm.refined import PhaseModel
-from shoal.methods.ordered_fcm.windows import Lens
+from shoal.methods.ordered_fcm.windows import Windowing
 from shoal.methods.tags import Readers, Stored, read_by_tag
 
 
@@ -23,7 +23,7 @@ def read_ordered_fcm(stored: Stored) -> AnyPhaseModel:
 def _write_refined(model: PhaseModel) -> Stored:
     return {
         "tag": "ordered-fcm/1",
-        "columns": _write_columns(model.gauges),
+        "columns": _write_columns(model.calibration),
         "phases": _write_phases(model.phases),
         "exemplars": model.exemplars and _write_exemplars(model.exemplars),
         "cells": _write_cells(model.cells),
@@ -35,7 +35,7 @@ def _write_refined(model: PhaseModel) -> Stored:
 
 def _read_refined(stored: Stored) -> PhaseModel:
     return PhaseModel(
-        gauges=_read_columns(stored["columns"]),
+        calibration=_read_columns(stored["columns"]),
         phases=_read_phases(stored["phases"]),
         exemplars=stored["exemplars"] and _read_exemplars(stored["exemplars"]),
         cells=_read_cells(stored["cells"]),
@@ -45,21 +45,21 @@ def _read_refined(stored: Stored) -> PhaseModel:
     )
 
 
-def _write_columns(gauges: Gauges) -> Stored:
+def _write_columns(calibration: Calibration) -> Stored:
     return {
-        "centre": gauges.centre,
-        "scale": gauges.scale,
-        "noise": gauges.noise,
-        "stuck_above": gauges.stuck_above,
-        "stuck_below": gauges.stuck_below,
-        "stuck_repeats": gauges.stuck_repeats,
-        "spike": gauges.spike,
-        "limit": gauges.limit,
+        "centre": calibration.centre,
+        "scale": calibration.scale,
+        "noise": calibration.noise,
+        "stuck_above": calibration.stuck_above,
+        "stuck_below": calibration.stuck_below,
+        "stuck_repeats": calibration.stuck_repeats,
+        "spike": calibration.spike,
+        "limit": calibration.limit,
     }
 
 
-def _read_columns(stored: Stored) -> Gauges:
-    return Gauges(
+def _read_columns(stored: Stored) -> Calibration:
+    return Calibration(
         centre=stored["centre"],
         scale=stored["scale"],
         noise=stored["noise"],
@@ -71,10 +71,10 @@ def _read_columns(stored: Stored) -> Gauges:
     )
 
 
-def _write_phases(phases: Phases) -> Stored:
+def _write_phases(phases: PhaseParameters) -> Stored:
     return {
         "means": phases.means,
-        "memory": phases.memory,
+        "memory": phases.coefficients,
         "variances": phases.variances,
         "floors": phases.floors,
         "weights": phases.weights,
@@ -85,10 +85,10 @@ def _write_phases(phases: Phases) -> Stored:
     }
 
 
-def _read_phases(stored: Stored) -> Phases:
-    return Phases(
+def _read_phases(stored: Stored) -> PhaseParameters:
+    return PhaseParameters(
         means=stored["means"],
-        memory=stored["memory"],
+        coefficients=stored["memory"],
         variances=stored["variances"],
         floors=stored["floors"],
         weights=stored["weights"],
@@ -117,7 +117,7 @@ def _read_cells(stored: Stored) -> CellRule:
 
 def _write_exemplars(exemplars: Exemplars) -> Stored:
     return {
-        "window": _write_window(exemplars.lens),
+        "window": _write_window(exemplars.windowing),
         "windows": exemplars.windows,
         "phases": exemplars.phases,
         "seed": exemplars.seed,
@@ -130,7 +130,7 @@ def _write_exemplars(exemplars: Exemplars) -> Stored:
 
 def _read_exemplars(stored: Stored) -> Exemplars:
     return Exemplars(
-        lens=_read_window(stored["window"]),
+        windowing=_read_window(stored["window"]),
         windows=stored["windows"],
         phases=stored["phases"],
         seed=stored["seed"],
@@ -141,21 +141,21 @@ def _read_exemplars(stored: Stored) -> Exemplars:
     )
 
 
-def _write_window(lens: Lens) -> Stored:
+def _write_window(windowing: Windowing) -> Stored:
     return {
-        "columns": lens.columns,
-        "centre": lens.centre,
-        "scale": lens.scale,
-        "stride": lens.stride,
-        "width": lens.width,
-        "taps": lens.taps,
-        "most_gaps": lens.most_gaps,
-        "limit": lens.limit,
+        "columns": windowing.columns,
+        "centre": windowing.centre,
+        "scale": windowing.scale,
+        "stride": windowing.stride,
+        "width": windowing.width,
+        "taps": windowing.taps,
+        "most_gaps": windowing.most_gaps,
+        "limit": windowing.limit,
     }
 
 
-def _read_window(stored: Stored) -> Lens:
-    return Lens(
+def _read_window(stored: Stored) -> Windowing:
+    return Windowing(
         columns=stored["columns"],
         centre=stored["centre"],
         scale=stored["scale"],

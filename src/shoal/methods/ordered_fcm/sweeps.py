@@ -10,7 +10,7 @@ from shoal.engine.blocks import Blocks
 from shoal.engine.records import record
 from shoal.methods.ordered_fcm.context import MARGIN
 from shoal.methods.ordered_fcm.dynamic_programs import space_out
-from shoal.methods.ordered_fcm.phases import Phases, deviance, weighted_sum
+from shoal.methods.ordered_fcm.phases import PhaseParameters, deviance, weighted_sum
 from shoal.methods.ordered_fcm.readings import Readings
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import LEAST_SHARE, Memberships
@@ -54,14 +54,14 @@ class Sweep:
 
 @kernel
 def _square_errors(
-    padded: np.ndarray, runs: np.ndarray, means: np.ndarray, memory: np.ndarray, squares: np.ndarray
+    padded: np.ndarray, runs: np.ndarray, means: np.ndarray, coefficients: np.ndarray, squares: np.ndarray
 ) -> None:
     """Fill `squares`, (columns, rows of the runs), with the squared errors of each phase's autoregression.
 
-    `padded` is (columns, samples), `means` (phases, columns) and `memory` (phases, columns, lags).
+    `padded` is (columns, samples), `means` (phases, columns) and `coefficients` (phases, columns, lags).
     `runs` is (runs, 6): the start, stop, phase and direction of each, then its sequence's start and stop.
     """
-    lags = memory.shape[2]
+    lags = coefficients.shape[2]
     for column in range(len(padded)):
         done = 0
         for run in range(len(runs)):
@@ -74,7 +74,7 @@ def _square_errors(
                     for row in range(len(errors)):
                         errors[row] = values[row] - mean
                 else:
-                    weight = np.float32(memory[phase, column, lag - 1])
+                    weight = np.float32(coefficients[phase, column, lag - 1])
                     for row in range(len(errors)):
                         errors[row] -= weight * (values[row] - mean)
             for row in range(len(errors)):
@@ -88,7 +88,7 @@ def _square_errors(
 
 
 def _errors(
-    readings: Readings, offsets: np.ndarray, runs: Runs, phase: np.ndarray, inward: np.ndarray, phases: Phases
+    readings: Readings, offsets: np.ndarray, runs: Runs, phase: np.ndarray, inward: np.ndarray, phases: PhaseParameters
 ) -> np.ndarray:
     """(columns, rows of the runs) squared errors of prediction; NaN where a reading is missing."""
     shift = MARGIN - readings.start
@@ -96,7 +96,7 @@ def _errors(
     sequence_ends = offsets[owners] + shift, offsets[owners + 1] + shift
     table = np.column_stack([runs.start + shift, runs.stop + shift, phase, inward, *sequence_ends])
     squares = np.empty((len(readings.padded), runs.sizes.sum()), np.float32)
-    _square_errors(read_only(readings.padded), table, read_only(phases.means), read_only(phases.memory), squares)
+    _square_errors(read_only(readings.padded), table, read_only(phases.means), read_only(phases.coefficients), squares)
     return squares
 
 
@@ -115,7 +115,7 @@ def frame_boundaries(bounds: np.ndarray, tolerance: np.ndarray) -> tuple[Runs, n
 
 
 def weigh_boundaries(
-    readings: Readings, offsets: np.ndarray, frames: Runs, now: np.ndarray, phases: Phases
+    readings: Readings, offsets: np.ndarray, frames: Runs, now: np.ndarray, phases: PhaseParameters
 ) -> tuple[int, np.ndarray]:
     """For each frame in this block: the cost of passing all of it, the least on the way, and its row."""
     part, runs = frames.within(readings.start, readings.stop)
@@ -172,7 +172,9 @@ def halve_segments(bounds: np.ndarray) -> Runs:
     return Runs(*edges, phase.repeat(2), faced.ravel(), np.tile([1, -1], len(phase)))
 
 
-def sweep_halves(readings: Readings, offsets: np.ndarray, halves: Runs, phases: Phases, *, fuzzifier: float) -> Sweep:
+def sweep_halves(
+    readings: Readings, offsets: np.ndarray, halves: Runs, phases: PhaseParameters, *, fuzzifier: float
+) -> Sweep:
     """Share each sample between its phase and the one it faces as fuzzy c-means does, unless refused."""
     part, runs = halves.within(readings.start, readings.stop)
     faced = np.where(runs.other < 0, runs.phase, runs.other)

@@ -21,7 +21,7 @@ WindowReader = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 @record
-class Lens:
+class Windowing:
     """Which columns windows are taken from, and how."""
 
     columns: np.ndarray
@@ -63,22 +63,30 @@ def stratified_rows(span: np.ndarray, most: int, seed: int) -> np.ndarray:
     return span[0] + np.random.default_rng(seed).integers(edges[:-1], edges[1:])
 
 
-def read_windows(read: WindowReader, rows: np.ndarray, span: np.ndarray, lens: Lens) -> tuple[np.ndarray, np.ndarray]:
+def read_windows(
+    read: WindowReader, rows: np.ndarray, span: np.ndarray, windowing: Windowing
+) -> tuple[np.ndarray, np.ndarray]:
     """The standardised windows around `rows`, and which of them are mostly known."""
-    windows = read(rows, (np.arange(lens.width) - lens.width // 2) * lens.stride, span)[:, lens.columns]
-    windows = (windows - lens.centre[:, None].astype(np.float32)) / lens.scale[:, None].astype(np.float32)
+    windows = read(rows, (np.arange(windowing.width) - windowing.width // 2) * windowing.stride, span)[
+        :, windowing.columns
+    ]
+    windows = (windows - windowing.centre[:, None].astype(np.float32)) / windowing.scale[:, None].astype(np.float32)
     gaps = np.isnan(windows)
     if gaps.any():
-        latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(lens.width)), axis=2)
+        latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(windowing.width)), axis=2)
         windows = np.nan_to_num(np.take_along_axis(windows, latest, axis=2))
-    return np.clip(windows, -lens.limit, lens.limit, out=windows), gaps.sum(axis=2).max(axis=1) <= lens.most_gaps
+    return np.clip(windows, -windowing.limit, windowing.limit, out=windows), gaps.sum(axis=2).max(
+        axis=1
+    ) <= windowing.most_gaps
 
 
-def window_features(windows: np.ndarray, view: tuple[int, str], lens: Lens) -> np.ndarray:
+def window_features(windows: np.ndarray, view: tuple[int, str], windowing: Windowing) -> np.ndarray:
     """(windows, features) float32, in which near means alike."""
     length, kind = view
-    step = max(length // lens.taps, 1)
-    middle = windows[:, :, (lens.width - length) // 2 : (lens.width + length) // 2].astype(np.float32, copy=False)
+    step = max(length // windowing.taps, 1)
+    middle = windows[:, :, (windowing.width - length) // 2 : (windowing.width + length) // 2].astype(
+        np.float32, copy=False
+    )
     values = np.add.reduce([middle[:, :, offset::step] for offset in range(step)])
     if kind == "slopes":
         values = np.diff(values, axis=2)

@@ -38,10 +38,10 @@ class FormView:
     scales: np.ndarray
     axes: np.ndarray  # (counts, rank) float32
     usual_length: float  # Of a curve's scores on the axes,
-    usual_stray: float  # and of its scaled counts.
+    usual_deviation: float  # and of its scaled counts.
     length_ratio: float = 2.0  # Scores within this factor of the usual length count by their direction alone.
-    stray_ratio: float = 1.5  # A form is unlike the sample beyond this many times the usual stray,
-    stray_weight: float = 2.0  # and is set apart by this much for each further one.
+    outlier_ratio: float = 1.5  # A form is unlike the sample beyond this many times the usual deviation,
+    outlier_weight: float = 2.0  # and is set apart by this much for each further one.
 
 
 def shortening(channels: int, length: int) -> int:
@@ -84,8 +84,8 @@ def learn_form(sample: Sample, *, seed: int) -> FormView:
     rank = max(1, np.count_nonzero(squares > LEAST_SHARE * squares.sum()))
     axes = (axes[:, :rank] / (squares[:rank] + 1e-6) ** WHITENING).astype(np.float32)
     usual_length = np.median(_lengths(counts @ axes))
-    usual_stray = np.quantile(_lengths(counts), 0.9)
-    return FormView(bank, mean, scales, axes, float(usual_length) or 1.0, float(usual_stray) or 1.0)
+    usual_deviation = np.quantile(_lengths(counts), 0.9)
+    return FormView(bank, mean, scales, axes, float(usual_length) or 1.0, float(usual_deviation) or 1.0)
 
 
 def _describe_form(curves: np.ndarray, form: FormView) -> np.ndarray:
@@ -102,7 +102,7 @@ def _describe_form(curves: np.ndarray, form: FormView) -> np.ndarray:
     shortest, longest = form.usual_length / form.length_ratio, form.usual_length * form.length_ratio
     scores[:, :-1] /= np.clip(_lengths(scores[:, :-1]), shortest, longest)[:, None]
     # The last column is 0 except for a form unlike those sampled, which the axes may not see.
-    scores[:, -1] = form.stray_weight * np.maximum(scores[:, -1] / form.usual_stray - form.stray_ratio, 0)
+    scores[:, -1] = form.outlier_weight * np.maximum(scores[:, -1] / form.usual_deviation - form.outlier_ratio, 0)
     return scores
 
 

@@ -59,10 +59,10 @@ def _write_form(form: FormView) -> Stored:
         "scales": form.scales,
         "axes": form.axes,
         "usual_length": form.usual_length,
-        "usual_stray": form.usual_stray,
+        "usual_stray": form.usual_deviation,
         "length_ratio": form.length_ratio,
-        "stray_ratio": form.stray_ratio,
-        "stray_weight": form.stray_weight,
+        "stray_ratio": form.outlier_ratio,
+        "stray_weight": form.outlier_weight,
     }
 
 
@@ -76,10 +76,10 @@ def _read_form(stored: Stored) -> FormView:
         scales=stored["scales"],
         axes=stored["axes"],
         usual_length=stored["usual_length"],
-        usual_stray=stored["usual_stray"],
+        usual_deviation=stored["usual_stray"],
         length_ratio=stored["length_ratio"],
-        stray_ratio=stored["stray_ratio"],
-        stray_weight=stored["stray_weight"],
+        outlier_ratio=stored["stray_ratio"],
+        outlier_weight=stored["stray_weight"],
     )
 
 

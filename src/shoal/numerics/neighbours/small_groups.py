@@ -22,7 +22,7 @@ SHELL_SHARE = 0.05  # Of a ball's rows: the most that its shell may hold.
 
 
 @record
-class Outliers:
+class Shortlist:
     """Distinct rows that the landmarks serve badly, the lowest priority first."""
 
     values: np.ndarray
@@ -48,15 +48,15 @@ def measure_usual_gaps(nearest: Nearest, index: LandmarkIndex) -> np.ndarray:
     return np.divide(totals, sizes, out=np.full(count, np.inf), where=sizes > 0).astype(np.float32)
 
 
-def _shortlist(*columns: np.ndarray) -> Outliers:
+def _shortlist(*columns: np.ndarray) -> Shortlist:
     values, weights, hashes, priorities = columns
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
     kept = np.argsort(priorities[first], kind="stable")[:MAX_OUTLIERS]
     rows = first[kept]
-    return Outliers(values[rows], np.bincount(group, weights)[kept], hashes[rows], priorities[rows])
+    return Shortlist(values[rows], np.bincount(group, weights)[kept], hashes[rows], priorities[rows])
 
 
-def find_outliers(block: Rows, nearest: Nearest, usual_gaps: np.ndarray) -> Outliers:
+def shortlist_outliers(block: Rows, nearest: Nearest, usual_gaps: np.ndarray) -> Shortlist:
     """The rows that go much farther to their last neighbour than that landmark's own rows do."""
     weights = block.weights_or_ones()
     gaps, usual = nearest.distances[:, -1], usual_gaps[nearest.indices[:, -1]]
@@ -67,7 +67,7 @@ def find_outliers(block: Rows, nearest: Nearest, usual_gaps: np.ndarray) -> Outl
     return _shortlist(block.values[rows], weights[rows], hashes, priorities)
 
 
-def merge_outliers(first: Outliers, second: Outliers) -> Outliers:
+def merge_shortlists(first: Shortlist, second: Shortlist) -> Shortlist:
     return _shortlist(*map(np.concatenate, zip(vars(first).values(), vars(second).values(), strict=True)))
 
 
@@ -78,7 +78,7 @@ def _group_radius(distances: np.ndarray, gap: float) -> float | None:
     return float(near[jumps[-1]]) if len(jumps) else None
 
 
-def propose_groups(outliers: Outliers, sample: Sample, index: LandmarkIndex, *, neighbors: int) -> Balls | None:
+def propose_groups(outliers: Shortlist, sample: Sample, index: LandmarkIndex, *, neighbors: int) -> Balls | None:
     """Balls of outliers that look isolated beside the sample."""
     rows = outliers.values
     if len(rows) < MIN_GROUP:
@@ -134,7 +134,7 @@ def find_small_groups(
 ) -> list[np.ndarray]:
     """Some rows of each group, in a random order."""
     usual_gaps = run(measure_usual_gaps, sample_nearest, index)
-    outliers = run.fold(find_outliers, merge_outliers, points, nearest, usual_gaps)
+    outliers = run.fold(shortlist_outliers, merge_shortlists, points, nearest, usual_gaps)
     balls = run(propose_groups, outliers, sample, index, neighbors=sample_nearest.indices.shape[1])
     if balls is None:
         return []
