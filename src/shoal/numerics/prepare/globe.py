@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from shoal.numerics.products import dot_rows
-
 EARTH_RADIUS = 6_371_008.8  # In metres: the IUGG's mean radius.
 
 
@@ -21,6 +19,8 @@ def to_degrees(space: np.ndarray) -> np.ndarray:
 
 def to_plane(space: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Metres east and north of `centre`, by the azimuthal equidistant projection."""
+    from shoal.numerics.products import dot_rows  # Loads numba, which a report without a map does not need.
+
     lat, lon = np.radians(to_degrees(centre[None])[0])
     east = np.array([-np.sin(lon), np.cos(lon), 0])
     up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
