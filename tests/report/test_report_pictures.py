@@ -1,5 +1,7 @@
 """The pictures show the right values. Positions are read back through each chart's own axes."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -78,15 +80,31 @@ def test_scatter_is_in_the_users_units(report):
 
 
 def test_traits_name_the_columns_that_differ(report, fitted):
-    light, heavy = query(
-        """SELECT mean FROM profiles JOIN runs USING (run_id)
+    [(light,), _] = query(
+        """SELECT median FROM profiles JOIN runs USING (run_id)
         WHERE job = 'birds' AND feature = 'mass_g' ORDER BY cluster""",
         fitted,
     )
     first, second = (row[1] for row in report("birds").rows("traits")[:2])
-    assert f"Lower mass_g{light[0]:,.0f}, against {heavy[0]:,.0f} in the rest" in first
-    assert "Higher bill_mm" in second
-    assert "age" not in first + second
+    assert re.search(rf"^Low .*mass_g \((typically )?{round(light, -1):,.0f}\)", first)
+    assert re.search(r"^High .*bill_mm", second)
+    assert not re.search(r"\bage", first + second)
+
+
+def test_rows_with_blanks_are_drawn(report):
+    edit = "UPDATE examples SET readings = [NULL] || readings[2:] WHERE run_id = $run AND item % 7 = 0"
+    whole, blanked = (page.points("scatter", DOTS) for page in (report("birds"), report("birds", edit=edit)))
+    assert list(map(len, blanked)) == list(map(len, whole))
+
+
+def test_a_flag_is_not_an_axis_of_the_scatter(report):
+    edit = "UPDATE examples SET readings = [cluster] || readings[2:] WHERE run_id = $run"
+    assert report("birds", edit=edit).find("scatter", "svg[@role='img']")[0].get("aria-label") == "age against bill_mm"
+
+
+def test_a_page_does_without_the_model(report):
+    page = report("birds", edit="DELETE FROM models WHERE run_id = $run")
+    assert page.texts("traits", "h2") == ["Usual values"]
 
 
 def test_a_far_stray_does_not_squash_one_column(report):

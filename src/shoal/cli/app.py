@@ -11,6 +11,7 @@ import typer
 
 import shoal
 from shoal.cli import queries
+from shoal.cli.explain import explain
 from shoal.cli.jobs import add_job_commands
 from shoal.cli.startup import find_room_for_kernels, use_unicode
 from shoal.errors import DatabaseLockedError, InputError, describe_failure, is_interruption
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
 add_job_commands(app)
-for command in (queries.report, queries.sql, queries.runs, queries.prune):
+for command in (explain, queries.report, queries.sql, queries.runs, queries.prune):
     app.command()(command)
 
 _signals_received: list[int] = []

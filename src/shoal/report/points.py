@@ -76,36 +76,55 @@ def _strips(run: Run, values: np.ndarray) -> Figure:
     return Figure(chart, caption + _off_chart(chart, np.column_stack([values, 0 * values])))
 
 
-def _projection(run: Run, values: np.ndarray) -> Figure:
+def _projection(run: Run, values: np.ndarray, width: int) -> Figure:
     centred = values - values.mean(axis=0)
     centred /= np.abs(centred).max() or 1  # Keeps the squares below from overflowing.
-    if run.options.get("scale") != "none":
+    if run.options.get("scale") != "none" and not run.embedding:
         spread = centred.std(axis=0)
         centred /= np.where(spread > 0, spread, 1)
     _, strengths, directions = np.linalg.svd(centred, full_matrices=False)
     directions = directions[:2] * np.sign(directions[[0, 1], np.abs(directions[:2]).argmax(axis=1)])[:, None]
     projected = centred @ directions.T
     kept = (strengths[:2] ** 2).sum() / ((strengths**2).sum() or 1)
-    titles = [
-        f"blend {index}, led by {listed([run.features[place] for place in leaders])}"
-        for index, leaders in enumerate(np.argsort(-np.abs(directions))[:, :2], 1)
-    ]
+    titles = ["blend 1", "blend 2"]
+    if not run.embedding:
+        leaders = (listed([run.features[place] for place in top]) for top in np.argsort(-np.abs(directions))[:, :2])
+        titles = [f"{title}, led by {names}" for title, names in zip(titles, leaders, strict=True)]
     caption = (
-        f"All {len(run.features):,} columns flattened into two blends (principal components), which keep "
-        f"{kept:.0%} of the variation. Clusters that overlap here may still be apart."
+        f"All {len(run.features):,} {'numbers of the embedding' if run.embedding else 'columns'} flattened into two "
+        f"blends (principal components), which keep {kept:.0%} of the variation. "
+        "Clusters that overlap here may still be apart."
     )
-    return _scatter(run, projected / (projected[:, 0].std() or 1), titles, caption, HALF_WIDTH)
+    return _scatter(run, projected / (projected[:, 0].std() or 1), titles, caption, width)
+
+
+def _without_blanks(run: Run) -> np.ndarray:
+    """The examples, with a blank at its cluster's mean, or else at its column's."""
+    values = run.examples.values[..., 0].copy()
+    for cluster, means in zip(run.clusters, run.profiles.mean[..., 0], strict=True):
+        own = run.examples.clusters == cluster.number
+        values[own] = np.where(np.isnan(values[own]), means, values[own])
+    blank = np.isnan(values)
+    return np.where(blank, np.nansum(values, axis=0) / np.maximum((~blank).sum(axis=0), 1), values)
+
+
+def _pair_to_plot(run: Run, values: np.ndarray) -> list[int]:
+    """Flags and categories come last, since they pile the points up in the corners."""
+    has_between = ((values > values.min(axis=0)) & (values < values.max(axis=0))).any(axis=0)
+    return sorted(telling_features(run, len(run.features)), key=lambda place: not has_between[place])[:2]
 
 
 def draw_points(run: Run) -> list[Figure]:
-    values = run.examples.values[..., 0]
-    if len(values) < 2:
+    if len(run.examples.items) < 2:
         return []
+    values = _without_blanks(run)
     if len(run.features) == 1:
         return [_strips(run, values[:, 0])]
     if len(run.features) == 2:
         return [_scatter(run, values, run.features, "", FULL_WIDTH)]
-    pair = telling_features(run, 2)
+    if run.embedding:  # No two of its places mean anything.
+        return [_projection(run, values, FULL_WIDTH)]
+    pair = _pair_to_plot(run, values)
     caption = "The two columns that differ most between clusters, in their own units." if len(run.clusters) > 1 else ""
     titles = [run.features[place] for place in pair]
-    return [_scatter(run, values[:, pair], titles, caption, HALF_WIDTH), _projection(run, values)]
+    return [_scatter(run, values[:, pair], titles, caption, HALF_WIDTH), _projection(run, values, HALF_WIDTH)]

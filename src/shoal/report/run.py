@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from duckdb import DuckDBPyConnection as Connection
 
+from shoal.errors import InputError
+from shoal.explain.fit import Fit, read_fit
+from shoal.explain.sentences import describe_clusters
 from shoal.notes import Topic
 from shoal.report.palette import NOISE
 
@@ -110,6 +113,22 @@ class Run:
     def largest(self, most: int) -> list[int]:
         """The places in `clusters` of the largest ones, in order."""
         return sorted(np.argsort(-self.sizes, kind="stable")[:most].tolist())
+
+    @cached_property
+    def _fit(self) -> Fit | None:
+        try:
+            return read_fit(self.connection, self.run_id)
+        except InputError:  # The model is damaged, and the rest of the page does without it.
+            return None
+
+    @cached_property
+    def sentences(self) -> dict[int, str]:
+        return describe_clusters(self._fit) if self._fit else {}
+
+    @property
+    def embedding(self) -> str | None:
+        """The column of lists that the features are the places of."""
+        return self._fit.recipe.embedding if self.kind == "points" and self._fit else None
 
     @cached_property
     def metrics(self) -> dict[str, dict[Any, float]]:

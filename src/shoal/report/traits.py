@@ -1,4 +1,4 @@
-"""What sets each cluster of points, or each phase, apart: in the user's units."""
+"""The usual values of each cluster of points, or each phase, in the columns that differ most."""
 
 from typing import NamedTuple
 
@@ -8,15 +8,7 @@ from shoal.report.run import Cluster, Run
 from shoal.report.ticks import extent
 from shoal.wording import number
 
-MOST_CLUSTERS, MOST_COLUMNS, MOST_TRAITS = 60, 6, 3
-NOTABLE = 0.5  # In standard deviations of the whole column.
-
-
-class Trait(NamedTuple):
-    feature: str
-    higher: bool
-    own: str
-    others: str
+MOST_CLUSTERS, MOST_COLUMNS = 60, 6
 
 
 class Range(NamedTuple):
@@ -28,7 +20,6 @@ class Range(NamedTuple):
 
 class Portrait(NamedTuple):
     cluster: Cluster
-    traits: list[Trait]
     ranges: list[Range]  # For `Traits.columns`.
 
 
@@ -38,8 +29,7 @@ class Traits(NamedTuple):
 
 
 class _Contrast(NamedTuple):
-    others: np.ndarray  # (clusters, features): the mean of all the other clusters.
-    scale: np.ndarray  # (features,): the standard deviation of all of them.
+    scale: np.ndarray  # (features,): the standard deviation of all the clusters together.
     separation: np.ndarray  # (features,): the share of the variance that lies between clusters.
 
 
@@ -52,8 +42,7 @@ def _contrast(run: Run) -> _Contrast:
         between = np.nansum(shares * (mean - centre) ** 2, axis=0)
         variance = between + (shares * spread**2).sum(axis=0)
         scale = np.where(variance > (1e-12 * centre) ** 2, np.sqrt(variance), np.nan)
-        others = centre - shares * (mean - centre) / (1 - shares)
-        return _Contrast(others, scale, np.nan_to_num(between / scale**2))
+        return _Contrast(scale, np.nan_to_num(between / scale**2))
 
 
 def telling_features(run: Run, most: int) -> list[int]:
@@ -66,24 +55,10 @@ def describe_traits(run: Run, first_feature: int = 0) -> Traits:
     contrast, profiles = _contrast(run), run.profiles
     mean, low, high = profiles.mean[..., 0], profiles.low[..., 0], profiles.high[..., 0]
     ranked = [feature for feature in telling_features(run, len(run.features)) if feature >= first_feature]
-    columns = sorted(ranked[:MOST_COLUMNS])
+    columns = [] if run.embedding else sorted(ranked[:MOST_COLUMNS])
     ends = {feature: extent(np.r_[low[:, feature], mean[:, feature], high[:, feature]]) for feature in columns}
     # Digits enough to compare clusters, and the same down a column.
     steps = np.fmin(contrast.scale / 10, np.nan_to_num(np.abs(mean)).max(axis=0) / 100)
-
-    def traits(place: int) -> list[Trait]:
-        gaps = np.nan_to_num((mean[place] - contrast.others[place]) / contrast.scale, posinf=0, neginf=0)
-        gaps[:first_feature] = 0
-        return [
-            Trait(
-                run.features[feature],
-                bool(gaps[feature] > 0),
-                number(mean[place, feature], steps[feature]),
-                number(contrast.others[place, feature], steps[feature]),
-            )
-            for feature in np.argsort(-np.abs(gaps), kind="stable")[:MOST_TRAITS]
-            if abs(gaps[feature]) >= NOTABLE
-        ]
 
     def usual_range(place: int, feature: int) -> Range:
         values = [part[place, feature] for part in (low, mean, high)]
@@ -92,7 +67,7 @@ def describe_traits(run: Run, first_feature: int = 0) -> Traits:
         return Range(middle, least, most, marks.tolist() if np.isfinite(marks).all() else [])
 
     portraits = [
-        Portrait(run.clusters[place], traits(place), [usual_range(place, feature) for feature in columns])
+        Portrait(run.clusters[place], [usual_range(place, feature) for feature in columns])
         for place in run.largest(MOST_CLUSTERS)
     ]
     return Traits([run.features[feature] for feature in columns], portraits)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from shoal.kinds.base import Kind
+from shoal.explain.fit import TABLES, Fit
+from shoal.explain.sentences import describe_clusters
 from shoal.kinds.job_model import kind_of
 from shoal.schemas.job import DEFAULT_DB
 from shoal.schemas.tables import literal
-from shoal.summary.sparklines import column_sparklines, curve_sparklines
+from shoal.summary.sparklines import curve_sparklines
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.persist import Command, Receipt
 from shoal.text import printable
@@ -29,14 +30,15 @@ class Summary:
         return "\n".join(f"    {line}" for line in self.text.splitlines())
 
 
-def _profile_column(result: GroupResult, features: list[str], kind: Kind) -> tuple[str, dict[int, str]]:
+def _profile_column(command: Command, result: GroupResult) -> tuple[str, dict[int, str]]:
     """A heading, and what each label is like."""
-    if kind.geographic:
-        places = result.tables["places"][0].to_pylist()
-        shown = {row["cluster"]: f"{row['lat']:.5f}, {row['lon']:.5f}  {row['radius_m']:,.0f} m" for row in places}
-        return "centre and radius", shown
-    profiles = result.tables["profiles"][0].select(["cluster", "feature", "mean", "spread"]).to_pandas()
-    return curve_sparklines(profiles, features) if kind.has_shape else column_sparklines(profiles, features)
+    reading = command.ingested.reading
+    if kind_of(command.any_model).has_shape:
+        profiles = result.tables["profiles"][0].select(["cluster", "feature", "mean"]).to_pandas()
+        return curve_sparklines(profiles, reading.columns)
+    tables = {name: result.tables[name][0] for name in TABLES if result.tables.get(name)}
+    fit = Fit(tables, reading.recipe, reading.columns, command.any_model.kind, int(result.sizes.sum()))
+    return "in words", describe_clusters(fit)
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
@@ -59,11 +61,11 @@ def _quality(result: GroupResult) -> str:
 def _cluster_lines(command: Command, receipt: Receipt) -> list[str]:
     [result] = command.results
     numbers = receipt.numbers or result.numbers.tolist() or list(range(len(result.sizes)))
-    heading, sparks = _profile_column(result, command.ingested.reading.columns, kind_of(command.any_model))
+    heading, profiles = _profile_column(command, result)
     rows = [["cluster", "items", "share", heading]]
     for label in np.flatnonzero(result.sizes):
         name, size = "noise" if label == len(result.sizes) - 1 else str(numbers[label]), result.sizes[label]
-        rows.append([name, f"{size:,}", f"{size / result.sizes.sum():.1%}", sparks.get(int(label), "")])
+        rows.append([name, f"{size:,}", f"{size / result.sizes.sum():.1%}", profiles.get(int(label), "")])
     lines = ["", *_aligned(rows), "", f"Quality: {_quality(result)}."]
     if any(change != "new" for _, change, _ in receipt.changes):
         wording = {"new": "{} is new", "gone": "{} is gone", "split": "{} split off {}", "merged": "{} took in {}"}

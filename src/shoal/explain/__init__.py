@@ -1,0 +1,1 @@
+"""Says what each cluster is: in a sentence, or as a SQL expression."""

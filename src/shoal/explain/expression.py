@@ -1,0 +1,78 @@
+"""Writes rules as a CASE expression over the input's columns."""
+
+import math
+from contextlib import suppress
+
+from shoal.duckdb_file import quoted
+from shoal.explain.fit import NOISE, Fit
+from shoal.explain.rules import Rules
+from shoal.explain.tree import Leaf, Split, Tree, count_conditions, nodes
+from shoal.schemas.recipe import Recipe
+from shoal.schemas.tables import literal
+from shoal.text import printable
+
+INDENT = "  "
+
+
+def _number(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def _text(value: str) -> str:
+    """Control characters are spelt out, so that they cannot steer a terminal."""
+    if printable(value) == value:
+        return literal(value)
+    parts = (literal(letter) if printable(letter) == letter else f"chr({ord(letter)})" for letter in value)
+    return "(" + " || ".join(parts) + ")"
+
+
+def _amount(name: str, recipe: Recipe) -> str:
+    """The column as a number, which is NULL where the reader saw a blank."""
+    operand = quoted(name)
+    if name not in recipe.with_blanks:
+        return operand
+    if name not in recipe.decorated:  # For $12, an error is better than a silent NULL.
+        operand = f"TRY_CAST({operand} AS DOUBLE)"  # One NA makes a file's whole column text.
+    for word in recipe.options["missing"]:
+        with suppress(ValueError):
+            if math.isfinite(stand_in := float(word)):
+                operand = f"NULLIF({operand}, {_number(stand_in)})"
+    return operand
+
+
+def _condition(split: Split, source: tuple[str, str | None], recipe: Recipe) -> tuple[str, Tree, Tree]:
+    """The test, where a row goes if it holds, and where otherwise. A blank fails every comparison."""
+    name, level = source
+    if level is None:
+        operand = _amount(name, recipe)
+        is_low, is_high = (f"{operand} {sign} {_number(split.threshold)}" for sign in ("<=", ">"))
+    else:
+        operand = f"trim({quoted(name)})" if name in recipe.decorated else quoted(name)
+        is_low, is_high = (f"{operand} {sign} {_text(level)}" for sign in ("<>", "="))
+    if split.threshold == math.inf:
+        return f"{operand} IS NULL", split.high, split.low
+    if name in recipe.with_blanks:
+        high_first = split.blanks_go_low
+    else:  # The longer side follows without nesting.
+        high_first = count_conditions(split.high) <= count_conditions(split.low)
+    return (is_high, split.high, split.low) if high_first else (is_low, split.low, split.high)
+
+
+def write_expression(rules: Rules, fit: Fit) -> str:
+    def written(tree: Tree, indent: str) -> str:
+        if isinstance(tree, Leaf):
+            cluster = rules.clusters[tree.totals.argmax()]
+            return "NULL" if cluster == NOISE else str(cluster)
+        lines, inner = ["CASE"], indent + INDENT
+        while isinstance(tree, Split):
+            test, then, tree = _condition(tree, fit.sources[tree.column], fit.recipe)
+            lines.append(f"{inner}WHEN {test} THEN {written(then, inner)}")
+        return "\n".join([*lines, f"{inner}ELSE {written(tree, inner)}", f"{indent}END"])
+
+    return written(rules.tree, "")
+
+
+def decorated_amounts(rules: Rules, fit: Fit) -> list[str]:
+    """The columns that the expression takes for numbers, though the input writes them like $1,200."""
+    used = dict.fromkeys(fit.sources[node.column] for node in nodes(rules.tree) if isinstance(node, Split))
+    return [name for name, level in used if level is None and name in fit.recipe.decorated]
