@@ -109,6 +109,19 @@ def test_more_clusters_than_conditions_get_the_most_that_fit(labelled, tmp_path)
     assert (rules.n_conditions, (given == labels).sum(), rules.clusters_given) == (30, 31, set(given))
 
 
+def test_a_border_across_columns_gets_a_weighted_sum(labelled, tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(0, 256, (3000, 4), np.uint8), columns=["a", "b", 'c"', "noise"])
+    frame["spend"] = np.expm1(random.uniform(0, 10, 3000)).round(2)
+    labels = (frame["a"] / 25 - frame["b"] / 25 + frame['c"'] / 25 + np.log1p(frame["spend"]) > 10).to_numpy(int)
+    path = write_table(tmp_path / "a.parquet", frame)
+    rules, sql, given = run(labelled(path, labels, slice(800)), path)
+    assert rules.agreement == pytest.approx((given == labels).mean(), abs=0.02)
+    assert (given == labels).mean() > 0.96
+    assert 'ln(1.0 + abs("spend"))' in sql
+    assert "noise" not in sql
+
+
 def test_memorised_labels_promise_nothing_for_new_rows(labelled, tmp_path):
     random = np.random.default_rng(0)
     path = write_table(tmp_path / "a.csv", pd.DataFrame(random.normal(size=(100, 5))).add_prefix("x"))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from shoal.duckdb_file import quoted
 from shoal.explain.fit import NOISE, Fit
 from shoal.explain.rules import Rules
+from shoal.explain.sums import Sum
 from shoal.explain.tree import Leaf, Split, Tree, count_conditions, nodes
 from shoal.schemas.recipe import Recipe
 from shoal.schemas.tables import literal
@@ -40,18 +41,29 @@ def _amount(name: str, recipe: Recipe) -> str:
     return operand
 
 
-def _condition(split: Split, source: tuple[str, str | None], recipe: Recipe) -> tuple[str, Tree, Tree]:
+def _sum(terms: Sum, fit: Fit) -> str:
+    """The first weight is 1. The others keep their decimal points, so that small integers cannot overflow."""
+    text = ""
+    for term in terms:
+        operand = _amount(fit.sources[term.column][0], fit.recipe)
+        if term.is_logarithm:
+            operand = f"ln(1.0 + abs({operand}))"
+        text += f" {'-' if term.weight < 0 else '+'} {abs(term.weight)!r} * {operand}" if text else operand
+    return text
+
+
+def _condition(split: Split, terms: Sum, fit: Fit) -> tuple[str, Tree, Tree]:
     """The test, where a row goes if it holds, and where otherwise. A blank fails every comparison."""
-    name, level = source
+    recipe, (name, level) = fit.recipe, fit.sources[terms[0].column]
     if level is None:
-        operand = _amount(name, recipe)
+        operand = _sum(terms, fit)
         is_low, is_high = (f"{operand} {sign} {_number(split.threshold)}" for sign in ("<=", ">"))
     else:
         operand = f"trim({quoted(name)})" if name in recipe.decorated else quoted(name)
         is_low, is_high = (f"{operand} {sign} {_text(level)}" for sign in ("<>", "="))
     if split.threshold == math.inf:
         return f"{operand} IS NULL", split.high, split.low
-    if name in recipe.with_blanks:
+    if any(fit.sources[term.column][0] in recipe.with_blanks for term in terms):
         high_first = split.blanks_go_low
     else:  # The longer side follows without nesting.
         high_first = count_conditions(split.high) <= count_conditions(split.low)
@@ -65,7 +77,7 @@ def write_expression(rules: Rules, fit: Fit) -> str:
             return "NULL" if cluster == NOISE else str(cluster)
         lines, inner = ["CASE"], indent + INDENT
         while isinstance(tree, Split):
-            test, then, tree = _condition(tree, fit.sources[tree.column], fit.recipe)
+            test, then, tree = _condition(tree, rules.terms_of(tree, len(fit.sources)), fit)
             lines.append(f"{inner}WHEN {test} THEN {written(then, inner)}")
         return "\n".join([*lines, f"{inner}ELSE {written(tree, inner)}", f"{indent}END"])
 
@@ -74,5 +86,7 @@ def write_expression(rules: Rules, fit: Fit) -> str:
 
 def decorated_amounts(rules: Rules, fit: Fit) -> list[str]:
     """The columns that the expression takes for numbers, though the input writes them like $1,200."""
-    used = dict.fromkeys(fit.sources[node.column] for node in nodes(rules.tree) if isinstance(node, Split))
+    splits = (node for node in nodes(rules.tree) if isinstance(node, Split))
+    terms = (term for split in splits for term in rules.terms_of(split, len(fit.sources)))
+    used = dict.fromkeys(fit.sources[term.column] for term in terms)
     return [name for name, level in used if level is None and name in fit.recipe.decorated]

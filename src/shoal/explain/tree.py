@@ -7,6 +7,7 @@ too large, and the whole tree is then pruned to the best that the budget allows.
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 from scipy.stats import rankdata
@@ -101,23 +102,16 @@ def _regrow(tree: Tree, branch: Tree, sample: Sample, seed: int) -> Tree:
     return replace(tree, high=_regrow(tree.high, branch, sample.take(~low), seed))
 
 
-def _prunings(tree: Tree) -> list[tuple[float, Tree]]:
-    """For 0, 1, 2... conditions: the pruning that gets the most weight right, and that weight."""
+def _prunings(tree: Tree, costs: np.ndarray) -> list[tuple[float, Tree]]:
+    """For 0, 1, 2... conditions: the best score and its pruning. A score is the weight put right, less the costs."""
     best: list[tuple[float, Tree]] = [(float(tree.totals.max()), Leaf(tree.totals))]
     if isinstance(tree, Split):
-        lows, highs = _prunings(tree.low), _prunings(tree.high)
+        lows, highs = _prunings(tree.low, costs), _prunings(tree.high, costs)
         for below in range(min(len(lows) + len(highs) - 1, MOST_CONDITIONS)):
             shares = range(max(0, below - len(highs) + 1), min(below, len(lows) - 1) + 1)
-            right, share = max((lows[share][0] + highs[below - share][0], share) for share in shares)
-            best.append((right, replace(tree, low=lows[share][1], high=highs[below - share][1])))
+            score, share = max((lows[share][0] + highs[below - share][0], share) for share in shares)
+            best.append((score - costs[tree.column], replace(tree, low=lows[share][1], high=highs[below - share][1])))
     return best
-
-
-def _prune(tree: Tree) -> tuple[float, Tree]:
-    """The best pruning's score, and the pruning."""
-    cost = CONDITION_COST * tree.totals.sum()
-    scored = [(right - cost * count, pruned) for count, (right, pruned) in enumerate(_prunings(tree))]
-    return max(scored, key=lambda entry: entry[0])
 
 
 def _in_units(tree: Tree, ranked: Sample, values: np.ndarray) -> Tree:
@@ -138,16 +132,18 @@ def _in_units(tree: Tree, ranked: Sample, values: np.ndarray) -> Tree:
     return replace(tree, threshold=roundest_between(least, most, is_whole), low=low, high=high)
 
 
-def find_tree(sample: Sample, n_labels: int) -> Tree:
+def find_tree(sample: Sample, n_labels: int, prices: np.ndarray) -> Tree:
+    """`prices` has for each column what a condition on it costs, in multiples of `CONDITION_COST`."""
     # scikit-learn rounds to float32, which would tie large values that differ little.
     ranked = replace(sample, values=rankdata(sample.values, "dense", axis=0, nan_policy="omit").astype(np.float32))
     random = np.random.default_rng(0)
-    score, tree = _prune(Leaf(np.bincount(sample.labels, sample.weights, n_labels)))
+    costs = CONDITION_COST * sample.weights.sum() * prices
+    [(score, tree)] = _prunings(Leaf(np.bincount(sample.labels, sample.weights, n_labels)), costs)
     for seed in range(REGROWTHS):
         branches = list(nodes(tree))
         sizes = np.array([branch.totals.sum() for branch in branches])
         branch = branches[random.choice(len(branches), p=sizes / sizes.sum())]
-        new_score, new_tree = _prune(_regrow(tree, branch, ranked, seed))
+        new_score, new_tree = max(_prunings(_regrow(tree, branch, ranked, seed), costs), key=itemgetter(0))
         if new_score > score:
             score, tree = new_score, new_tree
     return _in_units(tree, ranked, sample.values)
