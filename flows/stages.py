@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, Literal
 
 from shoal.methods import curves, points
-from shoal.numerics import density, graph, neighbours, prepare, sampling
+from shoal.numerics import choice, density, graph, neighbours, prepare, sampling
 from shoal.tasks import describe, examples, ingest, persist, profiles, segments, validate
 
 Stage = Literal["ingest", "prepare", "matrix", "solve", "assign", "describe", "validate", "persist"]
@@ -23,7 +23,7 @@ def _shared() -> Stages:
         "ingest": [ingest],
         "prepare": [prepare, sampling, curves.flatten_curves],
         "matrix": [neighbours],
-        "solve": [graph, density],
+        "solve": [graph, density, choice],
         "assign": [curves.set_flat_apart, points.number_clusters],
         "describe": [describe, examples, profiles, segments],
         "validate": [validate],
@@ -34,15 +34,14 @@ def _shared() -> Stages:
 def _shape() -> Stages:
     """Describes each curve by features, and clusters those as `_landmark` does."""
     from shoal.methods.landmark.refined import assign_rows, build_affinity
-    from shoal.methods.shape import continuum, features, method, view
+    from shoal.methods.shape import features, view
     from shoal.numerics.graph.spectral import solve_eigen
 
     return {
-        "prepare": [features, view, continuum.detect_variety],
+        "prepare": [features, view],
         "matrix": [build_affinity],
-        "solve": [solve_eigen, continuum.find_continuum],
-        "assign": [assign_rows, continuum.assign_to_shapes],
-        "describe": [method.score_silhouette],
+        "solve": [solve_eigen],
+        "assign": [assign_rows],
     }
 
 
@@ -58,25 +57,38 @@ def _inner_product() -> Stages:
 
 
 def _landmark() -> Stages:
-    from shoal.methods.landmark import patent, refined
+    from shoal.methods.landmark import patent, proposals, refined, slices
     from shoal.numerics.graph.spectral import solve_eigen
 
     return {
         "matrix": [refined.build_affinity, patent.sum_distances, patent.build_patent_affinity],
-        "solve": [solve_eigen, refined.try_counts, patent.embedding_basis, patent.embed_rows, patent.cluster_embedding],
-        "assign": [refined.assign_rows, refined.label_block, patent.assign_to_centres, patent.label_patent_block],
+        "solve": [
+            solve_eigen,
+            proposals.cut_graph,
+            slices.slice_sample,
+            patent.embedding_basis,
+            patent.embed_rows,
+            patent.cluster_embedding,
+        ],
+        "assign": [
+            refined.assign_rows,
+            slices.assign_to_slices,
+            refined.label_block,
+            patent.assign_to_centres,
+            patent.label_patent_block,
+        ],
     }
 
 
 def _propagation() -> Stages:
-    from shoal.methods.propagation import graph, labels, patent
+    from shoal.methods.propagation import graph, labels, patent, proposals
     from shoal.numerics.graph.spectral import solve_eigen
 
     return {
         "prepare": [patent.gather_rows],
         "matrix": [graph.propagate_affinity, graph, patent],
-        "solve": [solve_eigen, labels.score_eigengaps, labels.cluster_eigenvectors, patent.cluster_rows],
-        "assign": [labels.label_landmarks, labels.assign_to_landmarks],
+        "solve": [solve_eigen, proposals.cut_spectrum, patent.cluster_rows],
+        "assign": [labels.assign_to_landmarks],
     }
 
 

@@ -32,8 +32,7 @@ class InputLedger:
 
     def record(self, data: Rows | Curves, items: np.ndarray) -> None:
         values = data.values
-        unusable = ~np.isfinite(values) if self._options.kind == "points" else np.isinf(values)
-        line = {"items": len(items), "width": values.shape[1], "unusable_values": np.count_nonzero(unusable)}
+        line = {"items": len(items), "width": values.shape[1], "unusable_values": np.count_nonzero(np.isinf(values))}
         if isinstance(data, Curves):
             line["items_without_data"] = len(items) - (len(data.offsets) - 1)
             line["samples_without_curve"] = len(values) - data.offsets[-1]

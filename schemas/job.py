@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from shoal.errors import InputError
+from shoal.counts import ClusterCount
+from shoal.errors import InputError, wanted_value
 from shoal.methods.registry import methods_for
 from shoal.schemas.reading import ReadOptions, option
 
@@ -66,9 +67,12 @@ class FitJob(RunOptions, ReadOptions):
     variant: Literal["refined", "patent"] = option(
         "refined", "`patent` is the method as written; `refined` mends it.", "refined|patent"
     )
-    clusters: Annotated[int, Field(ge=1)] | Literal["auto"] = option("auto", "How many clusters.", "N|auto")
-    scale: Literal["standard", "none"] = option(
-        "standard", "Give every column the same spread, or keep the units.", "standard|none", "points"
+    clusters: ClusterCount = option("auto", "How many clusters; a range takes the best count within it.", "N|A-B|auto")
+    scale: Literal["auto", "standard", "none", "cosine"] = option(
+        "auto",
+        "Suit each column, give all the same spread, keep the units, or compare directions.",
+        "auto|standard|none|cosine",
+        "points",
     )
     set: Annotated[dict[str, Any], BeforeValidator(_split_settings)] = option(
         {}, "Set one of the method's parameters. Repeat it for more.", "NAME=VALUE"
@@ -86,8 +90,10 @@ class FitJob(RunOptions, ReadOptions):
         known = methods_for(self.kind)
         if self.method is not None and self.method not in known:
             raise ValueError(f"--method for {self.kind} is one of {', '.join(known)}, not {self.method!r}")
-        if self.scale != "standard" and self.kind != "points":
+        if self.scale not in ("auto", "standard") and self.kind != "points":
             raise ValueError("--scale is an option of points only")
+        if self.scale == "cosine" and self.lat:
+            raise ValueError("--scale cosine cannot go with --lat and --lon, whose distances are in metres")
         return self
 
     @property
@@ -140,14 +146,14 @@ def explain(error: ValidationError) -> str:
     problems = error.errors()
     first = problems[0]
     name = ".".join(map(str, first["loc"][: 2 if first["loc"][:1] == ("schedule",) else 1]))
+    same = [item["msg"] for item in problems if item["loc"][:1] == first["loc"][:1]]
     if first["type"] == "value_error":
         return str(first["ctx"]["error"])
     if first["type"] == "extra_forbidden":
         return f"there is no option {name!r}"
     if first["type"] == "missing":
         return f"{name!r} is missing"
-    same = [item["msg"] for item in problems if item["loc"][:1] == first["loc"][:1]]
-    wanted = " or ".join(message.removeprefix("Input should be ").split(", unable")[0] for message in same)
+    wanted = " or ".join(map(wanted_value, same))
     return f"{name} is {first['input']!r}, but should be {wanted}"
 
 

@@ -65,6 +65,7 @@ def _schema(name: str) -> pandera.DataFrameSchema:
         "memberships": keyed | {"item": counted, "membership": _between(1e-45, 1)},
         "rejects": {"item": counted, "reason": required},
         "metrics": {"name": required, "value": _between()},
+        "candidates": {"method": required, "n_clusters": _between(1), "score": _between(), "chosen": required},
         "examples": labelled,
         "cluster_changes": keyed | {"change": changes},
         "run_steps": {"position": counted, "step": required, "cached": required, "seconds": counted},

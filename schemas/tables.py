@@ -143,6 +143,22 @@ TABLES = {
             "value": ("DOUBLE", "The measurement."),
         },
     ),
+    "candidates": Table(
+        "Every partition that was proposed for a fit, with its score and the score's parts.",
+        RUN
+        | {
+            "method": ("VARCHAR", "The method that proposed it."),
+            "proposal": ("VARCHAR", "How that method made it: graph cut, k-means or hills."),
+            "n_clusters": ("INTEGER", "Its number of clusters, flat curves aside."),
+            "score": ("DOUBLE", "The weighted sum of the parts. It compares the candidates of one run."),
+            "chosen": ("BOOLEAN", "Whether it became the fit."),
+            "silhouette": ("DOUBLE", "How compact the clusters are, from -1 to 1."),
+            "modularity": ("DOUBLE", "How well they keep neighbours together, up to 1."),
+            "valleys": ("DOUBLE", "How well their borders agree with the density's valleys, from 0 to 1."),
+            "noise": ("DOUBLE", "How well its noise agrees with the density's background, from 0 to 1."),
+            "small_groups": ("DOUBLE", "A gain for each small group that stands apart, and a cost for odd rows."),
+        },
+    ),
     "examples": Table(
         "A random few of each cluster's items with their values; for sequences, evenly spaced samples.",
         RUN | ITEM | ITEM_ID | OBSERVED

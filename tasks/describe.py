@@ -1,10 +1,12 @@
 """Turns a method's labels into the run's tables."""
 
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from shoal.counts import as_range
 from shoal.engine.blocks import Blocks, Rows, block_starts
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
@@ -98,16 +100,14 @@ def describe_clusters(
     }
     if kind.geographic:
         tables["places"] = places_table(tally, run_id)
-    scored = np.flatnonzero(picked.labels >= 0)[: SCORED_ITEMS // divisor]
+    scored = np.arange(min(len(picked.labels), SCORED_ITEMS // divisor))
     compared = kind.as_compared(Rows(picked.values[scored]))
     if compared is not None:  # Sequences get their examples with their segments.
         scores += sample_scores(compared.matrix, picked.labels[scored], tally.sizes)
         room = 0 if kind.has_shape else min(len(picked.labels), STORED_CELLS // divisor // len(features))
         stored = np.union1d(_first_of_each(picked.labels, STORED_CURVES), np.arange(room))
         tables["examples"] = examples_table(picked.take(stored), run_id)
-    given = {metric.name for metric in metrics}
-    rows = [*metrics, *(score for score in scores if score.name not in given)]
-    tables["metrics"] = from_rows("metrics", (asdict(metric) | {"run_id": run_id} for metric in rows))
+    tables["metrics"] = from_rows("metrics", (asdict(metric) | {"run_id": run_id} for metric in metrics + scores))
     usual = usual_misfit(picked.misfit.astype(np.float64), picked.labels, len(tally.sizes) - 1)
     return Description(tables, tally.sizes, usual, Probe(picked.values, picked.labels))
 
@@ -164,13 +164,14 @@ def describe_fit(
     fit: Fit,
     reading: Reading,
     run: Runner,
+    params: dict[str, Any] | None = None,
 ) -> GroupResult:
-    """The run's tables, and the model to keep."""
+    """The run's tables, and the model to keep. `params` are the method's, if they are not the job's."""
     tables, described = describe_group(kind, group, rows, fit, reading, run)
     options = job.read_options().model_dump(exclude_defaults=True, exclude={"input"})
     shares = described.sizes[:-1] / described.sizes.sum()
     # Defaults too, so that a later release's defaults cannot change what this model does.
-    params = build_method(job.kind, method, job.params()).settings()
+    params = build_method(job.kind, method, job.params() if params is None else params).settings()
     model = JobModel(
         job.kind,
         method,
@@ -184,8 +185,10 @@ def describe_fit(
         shares,
         described.usual_misfit,
     )
+    scored = (candidate._asdict() | candidate.parts | {"run_id": group.index} for candidate in fit.candidates)
+    tables["candidates"] = Blocks([from_rows("candidates", scored)], [len(fit.candidates)])
     notes = list(fit.notes)
-    found, asked = np.count_nonzero(shares), params.get("n_clusters", "auto")
-    if asked not in ("auto", found):
+    found, asked = int(np.count_nonzero(shares)), params.get("n_clusters", "auto")
+    if asked != "auto" and found not in as_range(asked):
         notes.append(Note("count", f"{asked} clusters were asked for, and {found} found."))
     return GroupResult(group, tables, described.sizes, notes, model, described.probe)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from shoal.methods.results import Metric
-from shoal.numerics.offsets import offsets_from, typical_extent
-from shoal.numerics.quality import pairwise_distances, silhouettes
+from shoal.numerics.choice.panel import drawn_in
+from shoal.numerics.quality import pairwise_distances, silhouettes, without_noise
 from shoal.tasks.profiles import Tally
 
 NEIGHBOURS = 5
@@ -25,13 +25,19 @@ def tally_scores(tally: Tally) -> list[Metric]:
 
 
 def sample_scores(points: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> list[Metric]:
-    """`points` are assigned items as the method saw them. Each stands for its share of its cluster."""
-    fellows = np.bincount(labels)[labels] - 1
-    if len(np.unique(labels)) < 2 or not fellows.any():
+    """`points` are items in the space where all fits of their input are scored.
+
+    Each stands for its share of its cluster, or of the noise, whose size is the last of `sizes`.
+    """
+    if len(np.unique(labels[labels >= 0])) < 2:
         return []
-    # Neither score has a unit, and in the user's own a distance may not fit float32.
-    distances = pairwise_distances(offsets_from(points, *typical_extent(points))[0])
-    weights = (fellows > 0) * sizes[labels] / (fellows + 1)
+    weights = sizes[labels] / np.bincount(labels + 1)[labels + 1]
+    distances = pairwise_distances(drawn_in(points))
+    labels = without_noise(distances, labels)
+    fellows = np.bincount(labels)[labels] - 1
+    if not fellows.any():
+        return []
+    weights *= fellows > 0
     silhouette = np.average(silhouettes(distances, labels), weights=weights)
     np.fill_diagonal(distances, np.inf)
     count = min(NEIGHBOURS, len(labels) - 1)

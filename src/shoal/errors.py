@@ -12,6 +12,11 @@ class DatabaseLockedError(RuntimeError):
     """Another process holds the database. The message names it."""
 
 
+def wanted_value(complaint: str) -> str:
+    """Pydantic's complaint as the end of "x should be ..."."""
+    return complaint.removeprefix("Input should be ").removeprefix("Value error, ").split(", unable")[0]
+
+
 def describe_failure(error: BaseException) -> str:
     """One line for any error."""
     text = " ".join(str(error).split())

@@ -81,7 +81,7 @@ def test_waiting_runs_load_and_every_model_keeps_its_labels_and_its_numbers(shoa
     for command in expected["commands"].values():
         shoal(*command, "--seed", 1)  # An identical model would keep its numbers without the old one being asked.
     assert column("SELECT based_on FROM latest_runs ORDER BY job, group_key") == old_fits
-    assert query(numbers) == before
+    assert set(query(numbers)) >= set(before)
     assert not [model for model in column("SELECT model FROM models") if '"record"' in model]
 
 

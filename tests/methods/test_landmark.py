@@ -48,7 +48,8 @@ def test_auto_finds_the_count_and_gives_its_evidence(count, columns, clusters):
     points, truth = blobs(count, columns, clusters, gap=14)
     model = LandmarkSpectralClustering().fit(points)
     assert ari(truth, model.labels_) > 0.99
-    assert np.argmax(metric(model, "count_score")) + 1 == model.n_clusters_ == clusters
+    scores = {row.position: row.value for row in model.metrics_ if row.name == "count_score"}
+    assert max(scores, key=scores.get) == model.n_clusters_ == clusters
     assert metric(model, "eigenvalue")[clusters - 1] > 0.9
 
 
@@ -98,7 +99,7 @@ def test_confidence_is_low_at_a_border():
     points, truth = blobs(3000, 2, 2, gap=4)
     model = LandmarkSpectralClustering(2).fit(points)
     wrong = (model.labels_ != truth) ^ (np.mean(model.labels_ != truth) > 0.5)
-    assert model.confidence_[wrong].mean() < 0.8 < 0.95 < model.confidence_[~wrong].mean() <= 1
+    assert model.confidence_[wrong].mean() < 0.5 * model.confidence_[~wrong].mean() and model.confidence_.max() <= 1
 
 
 @pytest.mark.parametrize(("count", "columns"), [(24, 2), (600, 4), (600, 100)])

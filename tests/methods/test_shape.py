@@ -69,7 +69,7 @@ def test_long_curves_are_shortened_and_keep_the_model_small():
 def test_a_continuum_becomes_a_handful_of_shapes_that_rounding_does_not_change():
     days, summer = seasonal_days()
     model = ShapeClustering().fit(days)
-    assert 3 <= model.n_clusters_ <= 8 and "typical shapes" in model.notes_[-1]
+    assert 3 <= model.n_clusters_ <= 8 and "continuum" in model.notes_[-1]
     assert not set(model.labels_[summer > 0.9]) & set(model.labels_[summer < 0.1])
     scores = {row.position: row.value for row in model.metrics_ if row.name == "count_score"}
     assert max(scores, key=scores.get) == model.n_clusters_

@@ -29,7 +29,8 @@ def test_small_groups_that_the_sample_misses_get_landmarks_and_outliers_do_not(c
     points[:15] += 100
     points[15:30] -= 100
     points[30] = 1e4
-    index, sample, _, nearest = place(points, choice=choice)
+    index, sample, _, nearest, groups = place(points, choice=choice)
+    assert len(groups) == 2
     assert len(index.landmarks) == 110
     assert nearest[0].distances[:30].max() * index.unit < 20
     assert np.count_nonzero(np.abs(sample.values[:, 0]) > 50) >= 30

@@ -44,21 +44,16 @@ def test_faulty_rows_are_rejected_with_the_reason(read):
     frame.loc[1, "a"], frame.loc[2, "b"], frame.loc[3, "a"], frame.loc[4, "b"] = -200, np.inf, "ca. 3", "void"
     frame.loc[5, "size"], frame.loc[6, "size"] = -1, 0
     result = read("points", frame, missing=[-200, "void"], weight="size")
-    assert _reasons(result) == {
-        1: "a is missing or not a number",
-        2: "b is infinite",
-        3: "a is missing or not a number",
-        4: "b is missing",
-        5: "the weight size is negative or infinite: -1",
-    }
-    assert result.batches[0].data.weights[:3].tolist() == [2, 0, 2]
+    assert _reasons(result) == {2: "b is infinite", 5: "the weight size is negative or infinite: -1"}
+    assert np.argwhere(np.isnan(result.values)).tolist() == [[1, 0], [2, 0], [3, 1]] and "3 rows with" in result.notes
+    assert result.batches[0].data.weights[:6].tolist() == [2, 2, 2, 2, 0, 2]
     assert "'ca. 3' at data.csv line 5" in result.notes
 
 
 def test_named_categories_are_encoded_as_in_the_fit(read, refusal):
     fitted = read("points", "kind,a\nred,1\nblue,5\n,2\nred,3\n", values="kind,a")
     assert fitted.columns == ["kind=blue", "kind=red", "a"]
-    assert (fitted.values, _reasons(fitted)) == ([[0, 1, 1], [1, 0, 5], [0, 1, 3]], {2: "kind is missing"})
+    np.testing.assert_array_equal(fitted.values, [[0, 1, 1], [1, 0, 5], [np.nan, np.nan, 2], [0, 1, 3]])
     assert read("points", "A,Kind\n4,red\n", recipe=fitted.recipe).values == [[0, 1, 4]]
     unseen = read("points", "kind,a\ngreen,4\n", recipe=fitted.recipe)
     assert (unseen.values, "green" in unseen.notes) == ([[0, 0, 4]], True)
@@ -127,7 +122,7 @@ def test_a_temperature_or_a_cycle_is_not_the_time(read):
     assert (result.columns, result.numbers) == (["a", "b", "T", "hour"], list(range(30)))
 
 
-@pytest.mark.parametrize(("values", "items"), [([[1.0], [np.nan]], [0, 1]), ([[1.0], [2.0]], [0, 2])])
+@pytest.mark.parametrize(("values", "items"), [([[1.0], [np.inf]], [0, 1]), ([[1.0], [2.0]], [0, 2])])
 def test_the_ledger_catches_a_broken_promise(values, items):
     ledger = InputLedger(ReadOptions(kind="points", input="a.csv"), width=1)
     ledger.record(Rows(np.array(values)), np.array(items))

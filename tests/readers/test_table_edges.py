@@ -79,7 +79,7 @@ def test_nul_bytes_are_damage(refusal, encoding, rows, rest):
 
 def test_blank_rows_are_passed_over_once(read, tmp_path):
     path, blank = tmp_path / "a.csv.gz", ",\n" * 2_000_000
-    path.write_bytes(gzip.compress(f"{TABLE.to_csv(index=False)}{blank}7,\nTotal,9\n{blank}".encode(), 1))
+    path.write_bytes(gzip.compress(f"{TABLE.to_csv(index=False)}{blank}7,inf\nTotal,9\n{blank}".encode(), 1))
     assert sum(len(block.data) for block in lines.line_blocks(path, "utf-8", 1 << 12)) < 1 << 14
     result = read("points", path)
     assert result.values == TABLE.to_numpy().tolist()

@@ -80,7 +80,7 @@ def _inputs():
         rng.normal(0, 1, (300, 3)) * [20, 1, 1] + np.repeat([[3000, 40, 7], [5000, 60, 7]], [200, 100], axis=0),
         columns=["mass_g", "bill_mm", "age"],
     ).assign(ring=[f"r{index}" for index in range(300)])
-    birds.loc[[4, 9], "bill_mm"] = np.nan
+    birds.loc[[4, 9], ["bill_mm", "age"]] = np.nan
     centres = np.repeat([[60, 179.9], [60.1, -179.9]], [120, 80], axis=0)
     islands = pd.DataFrame(centres + rng.normal(0, 0.002, centres.shape), columns=["lat", "lon"])
     islands.loc[[0, 1], "lat"] = 91, 92

@@ -8,7 +8,7 @@ import numpy as np
 from shoal.engine.blocks import Blocks, Rows, split_rows
 from shoal.engine.runner import Runner
 from shoal.methods.results import Fit
-from shoal.numerics.prepare.scaling import Scaling
+from shoal.numerics.prepare.table import TableScaling
 
 
 class Kind(ABC):
@@ -24,7 +24,7 @@ class Kind(ABC):
         """Whether the first two columns are latitude and longitude."""
         return False
 
-    def stored_scaling(self) -> Scaling | None:
+    def stored_scaling(self) -> TableScaling | None:
         return None
 
     def stored_options(self) -> dict[str, str]:

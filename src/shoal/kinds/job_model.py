@@ -18,7 +18,7 @@ from shoal.methods.points import NumberedModel, PointMethod
 from shoal.methods.registry import METHODS
 from shoal.methods.results import Assignment, Fit
 from shoal.methods.sequences import SequenceMethod
-from shoal.numerics.prepare.scaling import Scaling
+from shoal.numerics.prepare.table import TableScaling
 from shoal.schemas.reading import KindName
 from shoal.schemas.recipe import Recipe
 
@@ -34,7 +34,7 @@ class JobModel:
     options: dict[str, Any]  # How the input was read.
     recipe: Recipe
     columns: list[str]
-    scaling: Scaling | None
+    scaling: TableScaling | None
     fitted: object  # The method's own model, whose type follows from `kind` and `method`.
     shares: np.ndarray  # Of the training items, by label.
     usual_misfit: np.ndarray  # By label, then for unassigned items: above it an item is novel.
@@ -77,12 +77,12 @@ def kind_of(model: JobModel) -> Kind:
     if model.kind == "segment":
         return SequenceKind()
     assert model.scaling is not None
-    return PointKind(model.scaling)
+    return PointKind(model.scaling, model.scaling)
 
 
 def apply_model(model: JobModel, rows: Blocks[Rows], offsets: np.ndarray | None, run: Runner) -> Fit[object]:
     """Label the result of the kind's `to_rows`."""
-    method = build_method(model.kind, model.method, model.params)
+    method = build_method(model.kind, model.method, {})
     return kind_of(model).predict(method, model.fitted, rows, offsets, run)
 
 

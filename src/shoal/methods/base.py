@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from functools import cache
 from numbers import Integral
-from typing import Annotated, Any, Generic, Literal, Self, get_type_hints
+from typing import Any, Generic, Literal, Self, get_type_hints
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from shoal.errors import InputError
+from shoal.counts import as_range
+from shoal.errors import InputError, wanted_value
 from shoal.methods.results import Model
 from shoal.methods.tags import Stored
 
-MAX_CLUSTERS = 1000
-
 # A constructor's annotations are its parameters' rules, and parse the text given to `--set`.
-ClusterCount = Annotated[int, Field(ge=1, le=MAX_CLUSTERS)] | Literal["auto"]
 Variant = Literal["refined", "patent"]
 RandomState = Any
 
@@ -51,7 +49,7 @@ class Method(Generic[Model]):
             try:
                 parsed[name] = rules[name].validate_python(value)
             except ValidationError as error:
-                wanted = " or ".join(item["msg"].removeprefix("Input should be ") for item in error.errors())
+                wanted = " or ".join(wanted_value(item["msg"]) for item in error.errors())
                 raise InputError(f"{name} is {value!r}, but should be {wanted}") from None
         return parsed
 
@@ -73,7 +71,11 @@ class Method(Generic[Model]):
         return int(self.random_state) % 2**32
 
     @property
+    def counts(self) -> range:
+        """The numbers of clusters that may be chosen."""
+        return as_range(getattr(self, "n_clusters", "auto"))
+
+    @property
     def count(self) -> int | None:
-        """The number of clusters asked for; None on auto."""
-        asked = getattr(self, "n_clusters", "auto")
-        return None if asked == "auto" else int(asked)
+        """The number of clusters asked for; None if there is a choice."""
+        return self.counts.start if len(self.counts) == 1 else None

@@ -1,10 +1,12 @@
 """The base of methods that cluster curves: resampling, normalising, and the group of flat curves."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Generic, Self
 
 import numpy as np
 from pydantic import Field
 
+from shoal.counts import as_count
 from shoal.engine.blocks import Blocks, Curves, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
@@ -121,22 +123,21 @@ class CurveMethod(Method[NumberedModel[CurveModel[Model]]]):
         method = self.checked()
         precise = method.variant == "patent"
         normalised = run.map(normalise, curves, mode=method.normalize, precise=precise)
-        usable, asked = _count_weighted(curves), method.count
+        usable, asked = _count_weighted(curves), method.counts
         flat = usable - _count_weighted(normalised)
-        distinct = count_distinct(normalised, asked or 1)
-        require_items(usable, asked, distinct + (flat > 0))
-        apart = asked != 1
+        distinct = count_distinct(normalised, asked.start)
+        require_items(usable, asked.start, distinct + (flat > 0))
+        apart = method.count != 1
         notes = []
         if apart and flat:
             notes.append(Note("count", f"Flat curves have no shape, so the {flat:,} found form one of the clusters."))
-        if flat and asked and apart:
-            method = method.with_count(asked - 1)
+            method = method.with_counts(range(max(asked.start - 1, 1), asked[-1]))
         fit = method.run_steps(normalised, run) if distinct else None
         assignments = run.map(set_flat_apart, fit.assignments if fit else None, curves, normalised, apart=apart)
         _, channels, length = curves[0].values.shape
         model = CurveModel(fit.model if fit else None, length, channels, apart, method.normalize, precise)
-        whole = Fit(model, assignments, fit.metrics, fit.notes + notes) if fit else Fit(model, assignments, [], notes)
-        return number_by_size(whole, run)
+        whole = fit.with_model(model, assignments) if fit else Fit(model, assignments)
+        return number_by_size(replace(whole, notes=whole.notes + notes), run)
 
     def predict_blocks(
         self, model: NumberedModel[CurveModel[Model]], curves: Blocks[Rows], run: Runner
@@ -147,8 +148,8 @@ class CurveMethod(Method[NumberedModel[CurveModel[Model]]]):
         labelled = run.map(set_flat_apart, shaped, curves, normalised, apart=fitted.flat_apart)
         return run.map(number_clusters, labelled, model.numbers)
 
-    def with_count(self, count: int) -> Self:
-        return self.checked(n_clusters=count)
+    def with_counts(self, counts: range) -> Self:
+        return self.checked(n_clusters=as_count(counts))
 
 
 def flatten_curves(curves: Rows) -> Rows:
@@ -168,11 +169,11 @@ class PointsOfCurves(CurveMethod[Model]):
         return self.method.settings() | {"length": self.length, "normalize": self.normalize}
 
     @property
-    def count(self) -> int | None:
-        return self.method.count
+    def counts(self) -> range:
+        return self.method.counts
 
-    def with_count(self, count: int) -> Self:
-        return self.checked(method=self.method.checked(n_clusters=count))
+    def with_counts(self, counts: range) -> Self:
+        return self.checked(method=self.method.checked(n_clusters=as_count(counts)))
 
     def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[Model]:
         return self.method.checked().run_steps(run.map(flatten_curves, curves), run)

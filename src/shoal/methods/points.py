@@ -45,7 +45,7 @@ def number_by_size(fit: Fit[Model], run: Runner) -> Fit[NumberedModel[Model]]:
     numbers = np.full(len(sizes) + 1, -1, np.int32)
     numbers[order] = np.arange(len(order))
     assignments = run.map(number_clusters, fit.assignments, numbers)
-    return Fit(NumberedModel(fit.model, numbers), assignments, fit.metrics, fit.notes)
+    return fit.with_model(NumberedModel(fit.model, numbers), assignments)
 
 
 def count_distinct(blocks: Blocks[Rows], enough: int) -> int:
@@ -60,10 +60,10 @@ def count_distinct(blocks: Blocks[Rows], enough: int) -> int:
     return len(seen)
 
 
-def require_items(found: int, asked: int | None, distinct: int) -> None:
+def require_items(found: int, asked: int, distinct: int) -> None:
     if found < 2:
-        raise InputError(f"clustering needs at least {max(asked or 2, 2)} items, and the input has {found}")
-    if asked is not None and distinct < asked:
+        raise InputError(f"clustering needs at least {max(asked, 2)} items, and the input has {found}")
+    if distinct < asked:
         raise InputError(f"{asked} clusters were asked for, but the input has only {distinct} distinct items")
 
 
@@ -74,7 +74,7 @@ class PointMethod(Method[NumberedModel[Model]]):
     """
 
     def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit[Model]:
-        """Fit finite (n, d) blocks. They hold at least `count` distinct rows of positive weight, and 1."""
+        """Fit finite (n, d) blocks. They hold at least as many distinct rows of positive weight as the least count."""
         raise NotImplementedError
 
     def predict_steps(self, model: Model, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
@@ -96,10 +96,10 @@ class PointMethod(Method[NumberedModel[Model]]):
 
     def fit_blocks(self, points: Blocks[Rows], run: Runner) -> Fit[NumberedModel[Model]]:
         method = self.checked()
-        distinct = count_distinct(points, method.count or 1)
+        distinct = count_distinct(points, method.counts.start)
         if distinct == 0 and points.n_rows:
             raise InputError("every weight is zero: at least one must be above zero")
-        require_items(points.n_rows, method.count, distinct)
+        require_items(points.n_rows, method.counts.start, distinct)
         return number_by_size(method.run_steps(points, run), run)
 
     def predict_blocks(self, model: NumberedModel[Model], points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:

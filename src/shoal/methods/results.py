@@ -1,7 +1,7 @@
 """What every method hands back."""
 
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,13 +28,23 @@ class Assignment:
 class Metric:
     """One row of the `metrics` table.
 
-    Shared names: `eigenvalue` (position: rank from 1), `count_score` (position: the candidate count; the
-    highest wins) and `silhouette` (given by a method that has a better space for it than its input).
+    Shared names: `eigenvalue` (position: rank from 1) and `count_score` (position: the count; the highest wins).
     """
 
     name: str
     value: float
     position: int | None = None
+
+
+class Candidate(NamedTuple):
+    """A proposed partition as the chooser scored it."""
+
+    method: str
+    proposal: str
+    n_clusters: int
+    chosen: bool
+    score: float
+    parts: dict[str, float]  # Of the score, by their columns in the `candidates` table.
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,10 @@ class Fit(Generic[Model_co]):
     assignments: Blocks[Assignment]
     metrics: list[Metric] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)  # What was chosen and why.
+    candidates: list[Candidate] = field(default_factory=list)
+
+    def with_model(self, model: Model, assignments: Blocks[Assignment] | None = None) -> "Fit[Model]":
+        return Fit(model, assignments or self.assignments, self.metrics, self.notes, self.candidates)
 
 
 def ranked(name: str, values: np.ndarray, first: int = 1) -> list[Metric]:

@@ -1,12 +1,54 @@
 """The stored form of the parts that several methods' models share. Every key is part of the database's format."""
 
-from shoal.methods.tags import Stored, require_tag
+from shoal.methods.tags import Readers, Stored, read_by_tag, require_tag
 from shoal.numerics.neighbours.nearest import LandmarkIndex, index_landmarks, index_shortlists, shortlists_of
+from shoal.numerics.prepare.auto_scaling import AutoScaling
 from shoal.numerics.prepare.projection import Projection
 from shoal.numerics.prepare.scaling import Scaling
+from shoal.numerics.prepare.table import TableScaling, UnitLength
 
 
-def write_scaling(scaling: Scaling) -> Stored:
+def write_scaling(scaling: TableScaling) -> Stored:
+    rule = scaling.rule
+    if isinstance(rule, AutoScaling):
+        stored = _write_automatic(rule)
+    else:
+        stored = _write_linear(rule) if isinstance(rule, Scaling) else {"tag": "unit-length/1"}
+    return {"tag": "table/1", "rule": stored, "donors": scaling.donors}
+
+
+def read_scaling(stored: Stored) -> TableScaling:
+    require_tag(stored, "table/1")
+    readers: Readers[AutoScaling | Scaling | UnitLength] = {
+        "auto-scaling/1": _read_automatic,
+        "scaling/1": _read_linear,
+        "unit-length/1": lambda _: UnitLength(),
+    }
+    return TableScaling(read_by_tag(stored["rule"], readers), stored["donors"])
+
+
+def _write_automatic(scaling: AutoScaling) -> Stored:
+    return {
+        "tag": "auto-scaling/1",
+        "kept": scaling.kept,
+        "softening": scaling.softening,
+        "centre": scaling.centre,
+        "factor": scaling.factor,
+        "knee": scaling.knee,
+    }
+
+
+def _read_automatic(stored: Stored) -> AutoScaling:
+    return AutoScaling(
+        kept=stored["kept"],
+        softening=stored["softening"],
+        centre=stored["centre"],
+        factor=stored["factor"],
+        knee=stored["knee"],
+    )
+
+
+def _write_linear(scaling: Scaling) -> Stored:
     return {
         "tag": "scaling/1",
         "kept": scaling.kept,
@@ -19,8 +61,7 @@ def write_scaling(scaling: Scaling) -> Stored:
     }
 
 
-def read_scaling(stored: Stored) -> Scaling:
-    require_tag(stored, "scaling/1")
+def _read_linear(stored: Stored) -> Scaling:
     return Scaling(
         kept=stored["kept"],
         centre=stored["centre"],

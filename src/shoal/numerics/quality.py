@@ -25,3 +25,12 @@ def silhouettes(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
     sums[rows, dense] = np.inf
     other = (sums / sizes).min(axis=1)
     return np.where(sizes[dense] > 1, (other - own) / np.maximum(np.maximum(own, other), 1e-30), 0.0)
+
+
+def without_noise(distances: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Dense labels. A row called noise counts with the nearest cluster, or discarding rows would raise a score."""
+    noise = labels < 0
+    if noise.any() and not noise.all():
+        labels = labels.copy()
+        labels[noise] = labels[~noise][distances[noise][:, ~noise].argmin(axis=1)]
+    return np.unique(labels, return_inverse=True)[1]

@@ -18,7 +18,7 @@ REJECTS = pa.schema([*ITEMS, ("group_key", pa.string()), ("reason", pa.string())
 class Batch:
     """A block of usable items from one group, about `rows_per_block` of them at most, in the user's units.
 
-    `data` is `Curves` for curves. It is finite `Rows` for points, with latitude and longitude as the first
+    `data` is `Curves` for curves. It is `Rows` for points, with NaN for a blank and latitude and longitude as the first
     two columns when named. For segment it is `Rows` with NaN in gaps, a sequence's samples in time order
     and one sequence after another; a batch may hold many sequences, or part of one.
     """

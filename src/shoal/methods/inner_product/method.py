@@ -1,29 +1,38 @@
 """Clusters curves by their inner products with representatives drawn from the Gram matrix (CN105426906)."""
 
+from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
+from shoal.counts import ClusterCount
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner, add
 from shoal.engine.threads import in_threads, slices
 from shoal.errors import InputError
-from shoal.methods.base import ClusterCount, RandomState, Variant
+from shoal.methods.base import RandomState, Variant
+from shoal.methods.chooser import Proposal, choose
 from shoal.methods.curves import CurveMethod, Length
 from shoal.methods.inner_product.model import InnerProductModel
 from shoal.methods.inner_product.refined import (
+    RESTARTS,
     SAMPLE_SIZE,
     Centring,
+    Representatives,
     choose_centring,
     find_rare_groups,
     project,
+    project_sample,
     refine_representatives,
+    span_sample,
+    try_representatives,
 )
 from shoal.methods.inner_product.stored import read_inner_product, write_inner_product
 from shoal.methods.results import Assignment, Fit, ranked
 from shoal.methods.tags import Stored
+from shoal.numerics.choice.drawing import draw_panel
 from shoal.numerics.jit import read_only, summing_kernel
 from shoal.numerics.prepare.normalise import Normalisation
 from shoal.numerics.products import dot_rows
@@ -129,7 +138,7 @@ class InnerProductMethod(CurveMethod[InnerProductModel]):
 
     Parameters
     ----------
-    n_clusters : int or "auto"
+    n_clusters : int, a range such as "4-8", or "auto"
     energy : float
         The share of the variation that the leading eigenvectors must hold. For `patent` it sets the count.
     normalize : "center-unit", "unit" or "none"
@@ -175,31 +184,44 @@ class InnerProductMethod(CurveMethod[InnerProductModel]):
         return run(solve_gram, run.fold(gram_matrix, add, curves, centring), None, None, keep=keep)
 
     def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[InnerProductModel]:
-        if self.variant == "patent":
-            spectrum = self._spectrum(curves, None, MAX_GRAM_SIDE, run)
-            held = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
-            count = self.count or int(np.searchsorted(held, self.energy - 1e-12)) + 1
-            model: InnerProductModel = spectrum.axes[:count]
-            evidence = ranked("energy_share", held[:MIN_AXES])
-        else:
-            sample = draw_sample(curves, run, size=max(SAMPLE_SIZE, 50 * (self.count or 0)), seed=self.seed)
-            centring = run(choose_centring, sample) if self.normalize == "none" else None
-            spectrum = self._spectrum(curves, centring, max(MIN_AXES, (self.count or 0) + 1), run)
-            rare = find_rare_groups(curves, sample, centring, run)
-            model, evidence = run(
-                refine_representatives,
-                sample,
-                rare,
-                centring,
-                spectrum.eigenvalues,
-                spectrum.axes,
-                count=self.count,
-                energy=self.energy,
-                n_curves=curves.n_rows,
-                seed=self.seed,
+        return self._run_patent(curves, run) if self.variant == "patent" else self._run_refined(curves, run)
+
+    def _run_patent(self, curves: Blocks[Rows], run: Runner) -> Fit[InnerProductModel]:
+        spectrum = self._spectrum(curves, None, MAX_GRAM_SIDE, run)
+        held = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
+        count = int(np.searchsorted(held, self.energy - 1e-12)) + 1
+        if self.n_clusters != "auto":
+            count = int(np.clip(count, self.counts.start, self.counts[-1]))
+        axes = spectrum.axes[:count]
+        metrics = ranked("eigenvalue", spectrum.eigenvalues[:MIN_AXES]) + ranked("energy_share", held[:MIN_AXES])
+        return Fit(axes, self.predict_steps(axes, curves, run), metrics)
+
+    def _run_refined(self, curves: Blocks[Rows], run: Runner) -> Fit[InnerProductModel]:
+        least, seed = self.counts.start, self.seed
+        sample = draw_sample(curves, run, size=max(SAMPLE_SIZE, 50 * least), seed=seed)
+        centring = run(choose_centring, sample) if self.normalize == "none" else None
+        spectrum = self._spectrum(curves, centring, max(MIN_AXES, least + 1), run)
+        rare = find_rare_groups(curves, sample, centring, run)
+        eigenvalues, axes = spectrum.eigenvalues, spectrum.axes
+        space = run(span_sample, sample, rare, centring, eigenvalues, axes, least_count=least, n_curves=curves.n_rows)
+
+        def finish(model: Representatives) -> Fit[InnerProductModel]:
+            return Fit(model, self.predict_steps(model, curves, run), ranked("eigenvalue", eigenvalues[:MIN_AXES]))
+
+        if self.count:  # There is nothing to choose from.
+            return finish(
+                run(refine_representatives, space, count=least, energy=self.energy, restarts=RESTARTS, seed=seed)
             )
-        metrics = ranked("eigenvalue", spectrum.eigenvalues[:MIN_AXES]) + evidence
-        return Fit(model, self.predict_steps(model, curves, run), metrics)
+        panel, _ = draw_panel(run(project_sample, space), [], run, counts=self.counts, seed=seed)
+
+        def propose(counts: list[int]) -> list[Proposal[InnerProductModel]]:
+            tried = run(try_representatives, space, counts=counts, rows=len(panel.rows), energy=self.energy, seed=seed)
+            return [
+                Proposal("inner-product", "k-means", len(model.centres), labels, partial(finish, model))
+                for model, labels in tried
+            ]
+
+        return choose(panel, propose, self.counts, curves.n_rows, run)
 
     def predict_steps(self, model: InnerProductModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         return run.map(assign, curves, model)

@@ -6,18 +6,15 @@ from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.engine.threads import in_threads
-from shoal.methods.results import Metric
 from shoal.numerics.kmeans import Partition, kmeans, lloyd, nearest_centre
 from shoal.numerics.neighbours.small_groups import MIN_GROUP
 from shoal.numerics.products import dot_rows
-from shoal.numerics.quality import pairwise_distances, silhouettes
+from shoal.numerics.quality import pairwise_distances
 from shoal.numerics.sampling import Sample, hash_rows
 
 SAMPLE_SIZE = 4000  # Curves that the representatives are fitted on.
-COUNTING_SIZE = 800  # Of the sample, for scoring candidate counts.
-MAX_AUTO_COUNT = 60
-PATIENCE = 6  # Candidates tried beyond the best so far.
-PLAIN_TO_SEE = 0.8  # A silhouette that needs no other evidence.
+SMALL_INPUT = 800  # No group can hide among so few curves.
+RESTARTS = 6  # Of k-means, and half as many for each of several counts.
 MAX_WHITENING = 5.0  # No axis is weighted up by more.
 COARSE_CENTRES = 16  # Enough to tell common shapes from rare ones.
 MAX_OUTLIERS = 200  # All pairs of them are compared.
@@ -96,7 +93,7 @@ def find_rare_groups(curves: Blocks[Rows], sample: Sample, centring: Centring | 
     The rule is Shoal's own. `find_small_groups` needs every row's nearest landmarks, which this method never seeks.
     """
     none = _placed(sample.values[:0], centring)
-    if len(sample.values) <= COUNTING_SIZE:
+    if len(sample.values) <= SMALL_INPUT:
         return none
     outliers, distances = run.fold(
         find_distant_curves, merge_distant_curves, curves, centring, *run(quantise_sample, sample, centring)
@@ -134,43 +131,6 @@ def _partition(
     return min(tried, key=lambda partition: partition.inertia)
 
 
-def _one_blob_like(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The same spread and tails, with every direction drawn afresh."""
-    whitened, spreads, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
-    directions = rng.standard_normal(whitened.shape)
-    directions *= (np.linalg.norm(whitened, axis=1) / np.linalg.norm(directions, axis=1))[:, None]
-    return (directions * spreads).astype(np.float32)
-
-
-def _only_noise_differs(curves: np.ndarray) -> bool:
-    """Whether curves leave their mean in no favoured direction. How far is ignored: some are noisier."""
-    offsets = curves - curves.mean(axis=0)
-    offsets /= np.linalg.norm(offsets, axis=1, keepdims=True).clip(1e-30)
-    gram = offsets.T @ offsets if len(offsets) > offsets.shape[1] else offsets @ offsets.T
-    return _signal_rank(np.linalg.eigvalsh(gram)[::-1], *offsets.shape) == 0
-
-
-def _score_counts(points: np.ndarray, seed: int) -> dict[int, float]:
-    """Each count's mean silhouette. One cluster scores what chance would: one blob of the same spread."""
-    ones = np.ones(len(points))
-    distances = pairwise_distances(points)
-
-    def score(rows: np.ndarray, between: np.ndarray, count: int) -> float:
-        return float(silhouettes(between, kmeans(rows, ones, count, seed=seed, restarts=2).labels).mean())
-
-    scores: dict[int, float] = {}
-    best = 2
-    most = min(MAX_AUTO_COUNT, len(points) // 2)
-    while counts := range(len(scores) + 2, min(best + max(PATIENCE, best // 2), most) + 1):
-        scores |= zip(counts, in_threads(lambda count: score(points, distances, count), counts), strict=True)
-        best = max(scores, key=scores.__getitem__)
-    if not scores:
-        return {1: 0.0}
-    blobs = [_one_blob_like(points, np.random.default_rng([seed, draw])) for draw in range(2)]
-    chance = max(in_threads(lambda blob: score(blob, pairwise_distances(blob), best), blobs))
-    return {1: min(chance + 0.02 + 0.5 / np.sqrt(len(points)), PLAIN_TO_SEE)} | scores
-
-
 def _subspace(
     curves: np.ndarray, eigenvalues: np.ndarray, axes: np.ndarray, signal: int, least: int, energy: float
 ) -> np.ndarray:
@@ -183,45 +143,78 @@ def _subspace(
     return axes[:rank] * np.minimum(weights, MAX_WHITENING)[:, None]
 
 
-def refine_representatives(
+@record
+class Eigenspace:
+    """A sample of curves, and the axes along which they are compared."""
+
+    centring: Centring | None
+    curves: np.ndarray  # (n, width): those of rare groups, then the sample
+    weights: np.ndarray
+    rare: int  # How many come first.
+    eigenvalues: np.ndarray
+    axes: np.ndarray  # (rank, width)
+    signal: int  # How many of the axes stand above the noise.
+    distorted: bool  # Whether outliers, now left out, may have taken the first axes.
+
+    def leading(self, least: int) -> np.ndarray:
+        axes = self.axes if self.distorted else self.axes[: max(self.signal, least)]
+        if not self.rare:
+            return axes
+        rare = self.curves[: self.rare]  # Their own directions may be too faint to be among the axes.
+        return np.vstack([axes, np.linalg.svd(rare - rare @ axes.T @ axes, full_matrices=False)[2][:4]])
+
+
+def span_sample(
     sample: Sample,
     rare: np.ndarray,
     centring: Centring | None,
     eigenvalues: np.ndarray,
     axes: np.ndarray,
     *,
-    count: int | None,
-    energy: float,
+    least_count: int,
     n_curves: int,
-    seed: int,
-) -> tuple[Representatives, list[Metric]]:
-    """k-means in the leading eigen-subspace, spherical for unit curves."""
-    spherical = centring is None
+) -> Eigenspace:
     curves = np.concatenate([rare, _placed(sample.values, centring)])
     weights = np.r_[np.full(len(rare), np.median(sample.weights)), sample.weights]
+    # Only unnormalised curves can lie so far out. Each would take a cluster, and has taken an axis.
     outlying = np.linalg.norm(curves, axis=1) > OUTLYING
+    distorted = bool(0 < np.count_nonzero(outlying) < min(MIN_GROUP, len(curves) - max(least_count, 2)))
+    if distorted:
+        curves, weights = curves[~outlying], weights[~outlying]
     signal = _signal_rank(eigenvalues, n_curves, curves.shape[1])
-    least = max((count or 0) + 1, 3)
-    if 0 < np.count_nonzero(outlying) < min(MIN_GROUP, len(curves) - (count or 2)):
-        # Only unnormalised curves can lie so far out. Each would take a cluster, and has taken an axis.
-        curves = curves[~outlying]
-        weights = weights[~outlying]
-        least = len(axes)
-    leading = axes[: max(signal, least)]
-    if len(rare):  # Their own directions may be too faint to be among the axes.
-        own = np.linalg.svd(rare - rare @ leading.T @ leading, full_matrices=False)[2][:4]
-        leading = np.vstack([leading, own])
-    scores = {} if count else _score_counts((curves[:COUNTING_SIZE] @ leading.T).astype(np.float32), seed)
-    if scores and _only_noise_differs(curves[:COUNTING_SIZE]):
-        scores[1] = max(scores[1], PLAIN_TO_SEE)
-    count = count or max(scores, key=scores.__getitem__)
+    return Eigenspace(centring, curves, weights, len(rare), eigenvalues, axes, signal, distorted)
 
-    whitened = spherical and not len(rare)
-    basis = _subspace(curves, eigenvalues, axes, signal, count + 1, energy) if whitened else leading
-    points = project(curves, basis, spherical)
-    partition = _partition(points, weights, count, seed, 6, spherical)
+
+def refine_representatives(
+    space: Eigenspace, *, count: int, energy: float, restarts: int, seed: int
+) -> Representatives:
+    """k-means in the leading eigen-subspace, spherical for unit curves."""
+    curves, weights, spherical = space.curves, space.weights, space.centring is None
+    if spherical and not space.rare:
+        basis = _subspace(curves, space.eigenvalues, space.axes, space.signal, count + 1, energy)
+    else:
+        basis = space.leading(max(count + 1, 3))
+    partition = _partition(project(curves, basis, spherical), weights, count, seed, restarts, spherical)
     found = np.unique(partition.labels)
     members = (partition.labels == found[:, None]) * weights
     means = members @ curves / members.sum(axis=1, keepdims=True)
-    evidence = [Metric("count_score", value, candidate) for candidate, value in scores.items()]
-    return Representatives(centring, basis, partition.centres[found], means), evidence
+    return Representatives(space.centring, basis, partition.centres[found], means)
+
+
+def project_sample(space: Eigenspace) -> Sample:
+    """The curves on the leading axes, for the chooser's panel."""
+    return Sample(project(space.curves, space.leading(3), spherical=False), space.weights, complete=False)
+
+
+def try_representatives(
+    space: Eigenspace, *, counts: list[int], rows: int, energy: float, seed: int
+) -> list[tuple[Representatives, np.ndarray]]:
+    """For each count, the representatives and their labels of the first `rows` curves."""
+
+    def attempt(count: int) -> tuple[Representatives, np.ndarray]:
+        found = refine_representatives(space, count=count, energy=energy, restarts=RESTARTS // 2, seed=seed)
+        return found, nearest_centre(project(space.curves[:rows], found.basis, space.centring is None), found.centres)[
+            0
+        ]
+
+    return in_threads(attempt, counts)

@@ -4,13 +4,16 @@ from typing import Annotated
 
 from pydantic import Field
 
+from shoal.counts import ClusterCount
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
-from shoal.methods.base import ClusterCount, RandomState, Variant
+from shoal.methods.base import RandomState, Variant
+from shoal.methods.chooser import chosen_candidate
 from shoal.methods.landmark.model import AnyLandmarkModel, LandmarkModel
 from shoal.methods.landmark.patent import PatentLandmarkModel, fit_patent, predict_patent
-from shoal.methods.landmark.refined import LANDMARKS, cut_graph, finish, label_rows, link_rows
+from shoal.methods.landmark.proposals import fit_graph
+from shoal.methods.landmark.refined import LANDMARKS, Linker, label_rows
 from shoal.methods.landmark.stored import read_landmark, write_landmark
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit
@@ -37,7 +40,7 @@ class LandmarkMethod(PointMethod[AnyLandmarkModel]):
     """Clusters of any shape in many rows, in time linear in their number.
 
     Args:
-        n_clusters: a count, or "auto".
+        n_clusters: a count, a range such as "4-8", or "auto".
         n_landmarks: by default 1000; `refined` takes fewer for small inputs.
         n_neighbors: how many landmarks each row is linked to. By default 5 for `patent` and 7 for `refined`.
         landmarks: random rows, or those moved by a few rounds of k-means.
@@ -67,32 +70,29 @@ class LandmarkMethod(PointMethod[AnyLandmarkModel]):
         return read_landmark(stored)
 
     def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit[AnyLandmarkModel]:
-        if self.n_landmarks and self.count and self.count > self.n_landmarks:
-            raise InputError(f"{self.count} clusters need as many landmarks, but n_landmarks is {self.n_landmarks}")
+        if self.n_landmarks and self.counts.start > self.n_landmarks:
+            raise InputError(
+                f"{self.counts.start} clusters need as many landmarks, but n_landmarks is {self.n_landmarks}"
+            )
         if self.n_neighbors:
             _require_few_links(points.n_rows, self.n_neighbors)
         if self.variant == "patent":
             return fit_patent(
                 points,
                 run,
-                count=self.count,
+                count=self.count or chosen_candidate(self._run_refined(points, run)).n_clusters,  # It has no rule.
                 seed=self.seed,
                 n_landmarks=self.n_landmarks or LANDMARKS,
                 neighbors=self.n_neighbors or PATENT_NEIGHBORS,
                 choice=self.landmarks,
             )
+        return self._run_refined(points, run)
+
+    def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit[AnyLandmarkModel]:
         points, projection = narrow_rows(points, run, self.seed)
-        linked = link_rows(
-            points,
-            run,
-            count=self.count,
-            seed=self.seed,
-            n_landmarks=self.n_landmarks,
-            neighbors=self.n_neighbors,
-            choice=self.landmarks,
-        )
-        fit = finish(linked, *cut_graph(linked, run, seed=self.seed), run)
-        return Fit(LandmarkModel(projection, fit.model), fit.assignments, fit.metrics, fit.notes)
+        linker = Linker(points, run, self.seed, self.n_landmarks, self.n_neighbors, self.landmarks)
+        fit = fit_graph("landmark", linker, self.counts)
+        return fit.with_model(LandmarkModel(projection, fit.model))
 
     def predict_steps(self, model: AnyLandmarkModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
         if isinstance(model, PatentLandmarkModel):

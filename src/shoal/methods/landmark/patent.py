@@ -7,10 +7,9 @@ from shoal.engine.records import record
 from shoal.engine.runner import Runner, add
 from shoal.engine.threads import slices
 from shoal.errors import InputError
-from shoal.methods.landmark.refined import SAMPLE_ROWS, try_counts
+from shoal.methods.landmark.refined import SAMPLE_ROWS
 from shoal.methods.results import Assignment, Fit, ranked
 from shoal.numerics.graph.affinity import gaussian_shares, landmark_graph, mean_distances, misfits
-from shoal.numerics.graph.cluster_count import best_count
 from shoal.numerics.graph.spectral import Spectrum, solve_eigen
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.neighbours.landmarks import LandmarkChoice, choose_landmarks, search_landmarks
@@ -80,7 +79,7 @@ def fit_patent(
     points: Blocks[Rows],
     run: Runner,
     *,
-    count: int | None,
+    count: int,
     seed: int,
     n_landmarks: int,
     neighbors: int,
@@ -100,18 +99,13 @@ def fit_patent(
     size = len(index.landmarks)
     graph = run.fold(build_patent_affinity, add, points, nearest, bandwidth=bandwidth, count=size)
     sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
-    metrics = []
-    if count is None:  # The patent has no rule for the count.
-        scores = run(try_counts, sample).scores
-        count = min(best_count(scores), size)
-        metrics = ranked("count_score", scores)
     spectrum = run(solve_eigen, graph, rank=count + 1, precise=True)
     basis = run(embedding_basis, spectrum, count=count)
     embedding = run(embed_rows, sample_nearest, basis, bandwidth=bandwidth)
     centres = run(cluster_embedding, embedding, sample, count=count, seed=seed)
     model = PatentLandmarkModel(index, neighbors, bandwidth, basis, centres)
     assignments = run.map(assign_to_centres, nearest, model)
-    return Fit(model, assignments, ranked("eigenvalue", spectrum.values) + metrics)
+    return Fit(model, assignments, ranked("eigenvalue", spectrum.values))
 
 
 def label_patent_block(block: Rows, model: PatentLandmarkModel) -> Assignment:

@@ -1,23 +1,21 @@
 """The refined steps from landmarks to labels, which the `landmark` and `shape` methods share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
-from shoal.methods.results import Assignment, Fit, Metric, ranked
+from shoal.methods.landmark.slices import Slices, assign_to_slices
+from shoal.methods.results import Assignment
 from shoal.numerics.graph.affinity import BandwidthRule, evidence_weights, landmark_graph, local_shares, misfits
-from shoal.numerics.graph.cluster_count import LEAST_CONTRAST, best_count, score_counts
-from shoal.numerics.graph.cuts import Grouping, group_landmarks
-from shoal.numerics.graph.merging import MergeTree, cut_tree, merge_landmarks
-from shoal.numerics.graph.spectral import embed_landmarks, solve_eigen
+from shoal.numerics.graph.cuts import Grouping
+from shoal.numerics.graph.merging import MergeTree, merge_landmarks
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.neighbours.landmarks import (
     LandmarkChoice,
     Placement,
-    choose_landmarks,
     place_landmarks,
     search_landmarks,
 )
@@ -28,10 +26,7 @@ LANDMARKS = 1000  # The default for large inputs.
 NEIGHBORS = 7  # Landmarks per row, unless there are very few.
 LANDMARKS_PER_CLUSTER = 6  # With fewer, a cluster hardly shows in the graph.
 SAMPLE_ROWS = 50_000  # The graph is built from this many rows at most.
-MAX_RANK = 250  # Bounds the eigenvectors that are solved for.
 CLOSE = 0.25  # Of the distance to the second landmark.
-FEW_VALUES = 10  # Up to this many distinct rows are a cluster each,
-MANY_REPEATS = 3  # if they are seen this often on average.
 
 
 @record
@@ -41,25 +36,11 @@ class GraphModel:
     grouping: Grouping
     bandwidth: BandwidthRule
     close: float
+    slices: Slices | None = None
 
 
-@record
-class Trial:
-    """How clearly a sample falls into 1, 2, ... clusters."""
-
-    contrasts: np.ndarray
-    scores: np.ndarray
-    largest_share: float  # Of the rows, in one cluster at the best count.
-
-    @property
-    def best_count(self) -> int:
-        return best_count(self.scores)
-
-    def contrast(self, count: int) -> float:
-        return float(self.contrasts[count - 1]) if count <= len(self.contrasts) else -1.0
-
-    def shows(self, count: int) -> bool:
-        return count == self.best_count > 1 or self.contrast(count) > LEAST_CONTRAST
+def graph_model(index: LandmarkIndex, neighbors: int, grouping: Grouping) -> GraphModel:
+    return GraphModel(index, neighbors, grouping, BandwidthRule(), CLOSE)
 
 
 @dataclass(frozen=True)
@@ -69,8 +50,10 @@ class Linked:
     placement: Placement
     graph: np.ndarray
     tree: MergeTree
-    count: int
-    count_metrics: list[Metric]  # The evidence for `count`, if it was not given.
+
+    @property
+    def neighbors(self) -> int:
+        return self.placement.sample_nearest.indices.shape[1]
 
 
 def usual_landmark_count(sample: Sample) -> int:
@@ -100,16 +83,6 @@ def build_affinity(sample: Sample, nearest: Nearest, *, count: int) -> np.ndarra
     return landmark_graph(
         nearest.indices, local_shares(nearest, BandwidthRule()), evidence_weights(sample.weights), count
     )
-
-
-def try_counts(sample: Sample) -> Trial:
-    """Weigh each count on a sample alone, with the default settings."""
-    index = choose_landmarks(sample, count=usual_landmark_count(sample), choice="kmeans")
-    nearest = search_landmarks(sample, index, neighbors=usual_neighbors(len(index.landmarks)))
-    tree = merge_landmarks(build_affinity(sample, nearest, count=len(index.landmarks)), index)
-    scores = score_counts(tree, index)
-    sizes = np.bincount(cut_tree(tree, best_count(scores))[nearest.indices[:, 0]])
-    return Trial(tree.mean_contrast, scores, float(sizes.max() / sizes.sum()))
 
 
 @kernel
@@ -156,61 +129,42 @@ def assign_rows(nearest: Nearest, model: GraphModel) -> Assignment:
     return Assignment(labels, confidence, misfits(nearest, model.index.unit))
 
 
-def link_rows(
-    points: Blocks[Rows],
-    run: Runner,
-    *,
-    count: int | None,
-    seed: int,
-    n_landmarks: int | None = None,
-    neighbors: int | None = None,
-    choice: LandmarkChoice = "kmeans",
-) -> Linked:
-    """Build the graph, and choose the count if it is None."""
-    sample = draw_sample(points, run, size=SAMPLE_ROWS, seed=seed)
-    distinct = len(sample.values)
-    if count is None and distinct <= min(FEW_VALUES, points.n_rows // MANY_REPEATS):
-        count = distinct  # A few values, each seen again and again, are the clusters.
+class Linker:
+    """Links the rows to landmarks, and again to more when many clusters are tried."""
 
-    def link(expected: int) -> Linked:
-        size = min(distinct, n_landmarks or max(usual_landmark_count(sample), _landmarks_for(expected)))
-        links = neighbors or usual_neighbors(size)
-        placement = place_landmarks(points, sample, run, count=size, neighbors=links, choice=choice, exact=False)
-        index, covered, nearest, _ = placement
-        graph = run(build_affinity, covered, nearest, count=len(index.landmarks))
-        linked = Linked(placement, graph, run(merge_landmarks, graph, index), expected, [])
-        return linked if count else with_scores(linked, run(score_counts, linked.tree, index))
+    def __init__(
+        self,
+        points: Blocks[Rows],
+        run: Runner,
+        seed: int,
+        n_landmarks: int | None = None,
+        neighbors: int | None = None,
+        choice: LandmarkChoice = "kmeans",
+    ) -> None:
+        self.points, self.run, self.seed = points, run, seed
+        self._n_landmarks, self._neighbors, self._choice = n_landmarks, neighbors, choice
+        self._sample = draw_sample(points, run, size=SAMPLE_ROWS, seed=seed)
+        self._linked: Linked | None = None
 
-    linked = link(count or 1)
-    if n_landmarks is None and len(linked.graph) < min(distinct, _landmarks_for(linked.count)):
-        return link(linked.count * 3 // 2)  # With so few landmarks each, some clusters will have been missed.
-    return linked
-
-
-def with_scores(linked: Linked, scores: np.ndarray, first: int = 1) -> Linked:
-    """Take the count from `scores`, which start at the count `first`."""
-    return replace(linked, count=best_count(scores) + first - 1, count_metrics=ranked("count_score", scores, first))
-
-
-def cut_graph(linked: Linked, run: Runner, *, seed: int) -> tuple[Grouping, list[Metric]]:
-    """The landmarks' clusters, and the graph's eigenvalues."""
-    count = linked.count
-    spectrum = run(solve_eigen, linked.graph, rank=min(3 * count, count + 50, MAX_RANK) + 10)
-    embedding = run(embed_landmarks, spectrum, count=count)
-    grouping = run(group_landmarks, linked.graph, linked.tree, embedding, count=count, seed=seed)
-    return grouping, ranked("eigenvalue", spectrum.values)
-
-
-def finish(linked: Linked, grouping: Grouping, metrics: list[Metric], run: Runner) -> Fit[GraphModel]:
-    index, _, sample_nearest, nearest = linked.placement
-    model = GraphModel(index, sample_nearest.indices.shape[1], grouping, BandwidthRule(), CLOSE)
-    return Fit(model, run.map(assign_rows, nearest, model), metrics + linked.count_metrics)
+    def linked_for(self, clusters: int) -> Linked:
+        sample, run = self._sample, self.run
+        size = min(len(sample.values), self._n_landmarks or max(usual_landmark_count(sample), _landmarks_for(clusters)))
+        if self._linked is None or len(self._linked.graph) < size:
+            links = self._neighbors or usual_neighbors(size)
+            placement = place_landmarks(
+                self.points, sample, run, count=size, neighbors=links, choice=self._choice, exact=False
+            )
+            index = placement.landmarks
+            graph = run(build_affinity, placement.sample, placement.sample_nearest, count=len(index.landmarks))
+            self._linked = Linked(placement, graph, run(merge_landmarks, graph, index))
+        return self._linked
 
 
 def label_block(block: Rows, model: GraphModel) -> Assignment:
     """One step, so that the links of only one block are held at a time."""
     nearest = search_landmarks(block, model.index, neighbors=model.neighbors)
-    return assign_rows(nearest, model)
+    assignment = assign_rows(nearest, model)
+    return assignment if model.slices is None else assign_to_slices(block, assignment, model.slices)
 
 
 def label_rows(model: GraphModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:

@@ -3,6 +3,7 @@
 from shoal.methods.landmark.model import AnyLandmarkModel, LandmarkModel
 from shoal.methods.landmark.patent import PatentLandmarkModel
 from shoal.methods.landmark.refined import GraphModel
+from shoal.methods.landmark.slices import Slices
 from shoal.methods.stored_parts import read_landmarks, read_projection, write_landmarks, write_projection
 from shoal.methods.tags import Readers, Stored, read_by_tag, require_tag
 from shoal.numerics.graph.affinity import BandwidthRule
@@ -29,6 +30,7 @@ def write_graph(graph: GraphModel) -> Stored:
         "bandwidth_cap": graph.bandwidth.cap,
         "bandwidth_tie": graph.bandwidth.tie,
         "close": graph.close,
+        "slices": graph.slices and _write_slices(graph.slices),
     }
 
 
@@ -42,6 +44,17 @@ def read_graph(stored: Stored) -> GraphModel:
             factor=stored["bandwidth_factor"], cap=stored["bandwidth_cap"], tie=stored["bandwidth_tie"]
         ),
         close=stored["close"],
+        slices=stored["slices"] and _read_slices(stored["slices"]),
+    )
+
+
+def _write_slices(slices: Slices) -> Stored:
+    return {"centres": write_landmarks(slices.centres), "cluster": slices.cluster, "first_label": slices.first_label}
+
+
+def _read_slices(stored: Stored) -> Slices:
+    return Slices(
+        centres=read_landmarks(stored["centres"]), cluster=stored["cluster"], first_label=stored["first_label"]
     )
 
 

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from shoal.counts import ClusterCount
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
-from shoal.methods.base import ClusterCount, RandomState, Variant
+from shoal.methods.base import RandomState, Variant
 from shoal.methods.ordered_fcm import patent, refined
 from shoal.methods.ordered_fcm.model import AnyPhaseModel
 from shoal.methods.ordered_fcm.patterns import BINS, SHORTEST_BINS
@@ -25,7 +26,7 @@ class OrderedFcmMethod(SequenceMethod[AnyPhaseModel]):
 
     Parameters
     ----------
-    n_clusters : the number of phases, or "auto", which may find 1.
+    n_clusters : the number of phases, a range such as "4-8", or "auto", which may find 1.
     fuzzifier : 1 gives hard memberships; more shares the samples in a transition more evenly.
     variant : "refined", or "patent" for the method of CN105404892 as written.
     features : what tells phases apart: "level" (and spread), "pattern", or "auto".
@@ -63,13 +64,16 @@ class OrderedFcmMethod(SequenceMethod[AnyPhaseModel]):
         fuzzifier = method.fuzzifier
         seed = method.seed
         shortest = min_length or 1
-        require_samples(sequences, count, shortest)
+        require_samples(sequences, method.counts.start, shortest)
         if method.variant == "patent" and count:
             return patent.split(sequences, run, count=count, fuzzifier=fuzzifier, shortest=shortest)
-        too_many = method.features == "auto" and (count or 0) > BINS // SHORTEST_BINS
+        too_many = method.features == "auto" and method.counts.start > BINS // SHORTEST_BINS
         features = "level" if too_many else method.features
         analysis = refined.analyse(sequences, run, features=features, min_length=min_length, seed=seed)
         start = refined.find_initial_split(analysis, run, count=count, min_length=min_length)
+        if count is None and method.n_clusters != "auto" and len(start.splits[0]) - 1 not in method.counts:
+            count = int(np.clip(len(start.splits[0]) - 1, method.counts.start, method.counts[-1]))
+            start = refined.find_initial_split(analysis, run, count=count, min_length=min_length)
         metrics, notes = refined.evidence(analysis, start, count)
         fit: PhaseFit[AnyPhaseModel]
         if method.variant == "patent":

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shoal.methods.base import MAX_CLUSTERS
+from shoal.counts import MAX_CLUSTERS
 from shoal.methods.ordered_fcm.cells import Cells, pool
 from shoal.numerics.moments import COUNT, MEAN
 

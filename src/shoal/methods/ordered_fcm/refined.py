@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shoal.counts import MAX_CLUSTERS
 from shoal.engine.blocks import Blocks, block_starts
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
-from shoal.methods.base import MAX_CLUSTERS
 from shoal.methods.ordered_fcm import choice, levels, sweeps
 from shoal.methods.ordered_fcm import exemplars as matching
 from shoal.methods.ordered_fcm import phases as learning

@@ -6,15 +6,10 @@ from scipy.sparse import csr_array
 from shoal.engine.records import record
 from shoal.methods.propagation.bottleneck import bottleneck_distances
 from shoal.methods.propagation.coarsening import coarsen
-from shoal.numerics.density.noise import mark_noise
-from shoal.numerics.density.potential import NEIGHBOURS, Field, Neighbours, find_centres, fit_field
-from shoal.numerics.density.valleys import grow_clusters
-from shoal.numerics.neighbours.nearest import LandmarkIndex, find_nearest
-from shoal.numerics.offsets import FARTHEST
+from shoal.numerics.density.hills import Hills
+from shoal.numerics.density.potential import STEPS_PER_UNIT, Field
 from shoal.numerics.quality import pairwise_distances
-from shoal.numerics.sampling import Sample
 
-STEPS_PER_UNIT = 2.0**40  # The field wants lengths in which 1 is next to nothing.
 SIGMA = 1.0  # The default width for distances, in the smaller bandwidth of a link's ends.
 EPSILON = 0.65  # Likewise for bottleneck distances.
 CORE_RANK = 3  # No step is shorter than the way to this neighbour, so a thin chain of rows is a poor path.
@@ -22,7 +17,6 @@ LEAST_AFFINITY = 1e-11  # Of the strongest, so that no link underflows to 0.
 LEAST_LINK = 1e-3  # Of a usual degree: the least that ties a landmark to each of its two nearest.
 NOISE_WEIGHT = 0.1  # Scales the links of a landmark that is noise, which may bridge two clusters.
 HILL_WEIGHT = 0.04  # Of a landmark's degree: its affinity to the whole of its hill.
-TOUCHING_SHARE = 0.02  # Of the landmarks. With more on borders, hills touch.
 BRIDGE = 0.01  # Of a usual degree: what ties each hill to those nearest, whatever its size.
 
 
@@ -41,42 +35,9 @@ class Affinities:
 
 
 @record
-class Hills:
-    """Sets of landmarks whose best paths to each other cross no valley in the density."""
-
-    labels: np.ndarray  # (p,) counted from 0
-    noise: np.ndarray  # (p,) bool
-    touching: bool  # Whether more than a few landmarks lie on borders.
-
-
-@record
 class CoarseGraph:
     matrix: np.ndarray  # (g, g)
     groups: np.ndarray  # (p,) each landmark's node
-
-
-def measure_distances(index: LandmarkIndex) -> Neighbours:
-    nearest = find_nearest(index.landmarks, index, NEIGHBOURS + 1)
-    # Landmarks that float32 cannot tell apart must still come first in their own lists.
-    nearest.indices[:, 0] = np.arange(len(index.landmarks))
-    return Neighbours(nearest.indices, nearest.distances.astype(np.float64) * STEPS_PER_UNIT)
-
-
-def scale_neighbourhoods(near: Neighbours, index: LandmarkIndex, sample: Sample) -> Field:
-    """Each landmark's bandwidth and density. The landmarks are the sample's first rows, then any added."""
-    count = len(index.landmarks)
-    weights = np.pad(sample.weights[:count], (0, max(count - len(sample.weights), 0)), "median")
-    limit = FARTHEST * index.unit
-    positions = (index.landmarks - index.middle).clip(-limit, limit) / index.unit * STEPS_PER_UNIT
-    return fit_field(positions, near, weights, np.ones(count), np.zeros(count))
-
-
-def find_hills(field: Field) -> Hills:
-    hills = grow_clusters(field, find_centres(field))
-    marked = mark_noise(field, hills)
-    labels = np.unique(np.where(marked < 0, hills, marked), return_inverse=True)[1]
-    on_border = (labels[field.neighbours] != labels[:, None]).any(axis=1) & (marked >= 0)
-    return Hills(labels, marked < 0, bool(on_border.mean() > TOUCHING_SHARE))
 
 
 def _symmetric(weights: np.ndarray, starts: np.ndarray, ends: np.ndarray, size: int) -> csr_array:

@@ -1,4 +1,4 @@
-"""Refined propagation from the graph's spectrum to the count, the landmarks' labels and the rows'."""
+"""Refined propagation from the graph's spectrum to the landmarks' labels and the rows'."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,24 +15,12 @@ from shoal.numerics.neighbours.nearest import Nearest
 SMOOTHING_ROUNDS = 3  # Of relabelling the landmarks on rough borders.
 SWAPS = 2  # Later eigenvectors tried in place of the last.
 LOPSIDED_MARGIN = 2  # Chance makes small pieces cheap to cut off, so such a cut must win clearly.
-RATE_FLOOR = 0.03  # Modes slower than this are all as good as still.
-BLOB_GAP = 0.5
-FEW_DIMENSIONS, BLOB_GAP_IF_FEW = 3.5, 0.8  # In few dimensions a blob's modes lie farther apart,
-FEW_ROWS = 15  # and with this few rows chance doubles the gaps.
 
 
 @record
 class LandmarkLabels:
     labels: np.ndarray  # (p,) int32
     support: np.ndarray  # (p,) float32
-
-
-def score_eigengaps(spectrum: Spectrum, *, rows: int, dimension: float) -> np.ndarray:
-    """The evidence for 1, 2, ... clusters: how much faster the next mode of a random walk dies away."""
-    gaps = np.diff(np.log(1 - spectrum.values + RATE_FLOOR))
-    # The first gap is wide in any compact data, so it counts only as much as the other gaps of one blob may.
-    first = (BLOB_GAP if dimension > FEW_DIMENSIONS else BLOB_GAP_IF_FEW) * (1 + FEW_ROWS / rows)
-    return np.r_[gaps[:1].min(initial=first), gaps[1:]]
 
 
 def _cut_of(matrix: np.ndarray, degrees: np.ndarray, labels: np.ndarray, count: int) -> float:

@@ -2,7 +2,6 @@
 
 from shoal.engine.records import record
 from shoal.methods.landmark.refined import GraphModel
-from shoal.methods.shape.continuum import Continuum
 from shoal.methods.shape.features import FormView, TimingView
 
 
@@ -11,6 +10,5 @@ class ShapeModel:
     timing: TimingView | None
     form: FormView | None
     graph: GraphModel
-    continuum: Continuum | None
     shortening: int  # How many points of a curve are averaged into one.
     grid: int  # Descriptions are rounded to multiples of its inverse.

@@ -1,11 +1,10 @@
 """The stored form of the shape method's model. Every key is part of the database's format."""
 
 from shoal.methods.landmark.stored import read_graph, write_graph
-from shoal.methods.shape.continuum import Continuum
 from shoal.methods.shape.convolutions import FilterBank
 from shoal.methods.shape.features import FormView, TimingView
 from shoal.methods.shape.model import ShapeModel
-from shoal.methods.stored_parts import read_landmarks, read_projection, write_landmarks, write_projection
+from shoal.methods.stored_parts import read_projection, write_projection
 from shoal.methods.tags import Stored, require_tag
 
 
@@ -15,7 +14,6 @@ def write_shape(model: ShapeModel) -> Stored:
         "timing": model.timing and _write_timing(model.timing),
         "form": model.form and _write_form(model.form),
         "graph": write_graph(model.graph),
-        "continuum": model.continuum and _write_continuum(model.continuum),
         "shortening": model.shortening,
         "grid": model.grid,
     }
@@ -27,7 +25,6 @@ def read_shape(stored: Stored) -> ShapeModel:
         timing=stored["timing"] and _read_timing(stored["timing"]),
         form=stored["form"] and _read_form(stored["form"]),
         graph=read_graph(stored["graph"]),
-        continuum=stored["continuum"] and _read_continuum(stored["continuum"]),
         shortening=stored["shortening"],
         grid=stored["grid"],
     )
@@ -80,22 +77,4 @@ def _read_form(stored: Stored) -> FormView:
         length_ratio=stored["length_ratio"],
         outlier_ratio=stored["stray_ratio"],
         outlier_weight=stored["stray_weight"],
-    )
-
-
-def _write_continuum(continuum: Continuum) -> Stored:
-    return {
-        "shapes": write_landmarks(continuum.shapes),
-        "scores": continuum.scores,
-        "cluster": continuum.cluster,
-        "first_label": continuum.first_label,
-    }
-
-
-def _read_continuum(stored: Stored) -> Continuum:
-    return Continuum(
-        shapes=read_landmarks(stored["shapes"]),
-        scores=stored["scores"],
-        cluster=stored["cluster"],
-        first_label=stored["first_label"],
     )

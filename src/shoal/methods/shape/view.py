@@ -4,8 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from shoal.methods.landmark.refined import Trial, try_counts
-from shoal.methods.shape.continuum import DOMINANT_SHARE
+from shoal.methods.shape.contrast import Trial, try_counts
 from shoal.methods.shape.features import FormView, TimingView, describe_curves
 from shoal.numerics.graph.merging import CLEAR_CONTRAST
 from shoal.numerics.sampling import Sample
@@ -13,6 +12,15 @@ from shoal.numerics.sampling import Sample
 ALIGNED = 0.5  # The share of the curves' energy that their mean holds. Shifted curves have less.
 SHORT = 168  # Points: a week of hours.
 LEAD = 0.15  # In contrast.
+DOMINANT_SHARE = 0.75  # Of the curves, in one cluster.
+LEAST_VARIETY = 0.05  # Of a curve's energy.
+
+
+def detect_variety(curves: Sample) -> bool:
+    """Whether unit curves stray from their mean smoothly, as shapes do, and not only by noise."""
+    strays = curves.values - curves.values.mean(axis=0)
+    smooth = np.einsum("ijk,ijk->", strays[..., 1:], strays[..., :-1], dtype=np.float64) / len(strays)
+    return bool(smooth > LEAST_VARIETY + 3 * np.mean(strays**2) * np.sqrt(strays.size) / len(strays))
 
 
 def try_view(curves: Sample, timing: TimingView, form: FormView | None) -> Trial:

@@ -10,6 +10,7 @@ import numpy as np
 from shoal.engine.records import record
 from shoal.numerics.graph.affinity import evidence_weights
 
+STEPS_PER_UNIT = 2.0**40  # Brings ordinary lengths to that unit.
 FIELD_ROWS = 16  # A cell's bandwidth, the field's sigma, spans this many distinct rows.
 NEIGHBOURS = 20  # The cells that a potential is summed over.
 CLIMB_NEIGHBOURS = 6  # The nearest of those, to which a cell may climb.
@@ -39,7 +40,7 @@ class Field:
     dimension: float  # Of the shapes, not the table: 2 for places on a globe, whatever the columns.
 
 
-def _intrinsic_dimension(distances: np.ndarray, columns: int) -> float:
+def intrinsic_dimension(distances: np.ndarray, columns: int) -> float:
     """Levina and Bickel's (2004) estimate, from how fast the neighbours' distances grow."""
     if distances.shape[1] < 4:
         return 1.0
@@ -78,7 +79,7 @@ def fit_field(
     """The potential at each centroid: the sum of m exp(-d²/σ²) over the cells nearby, per unit of volume."""
     masses, atoms = _weigh(weights, counts)
     squares = near.distances**2
-    dimension = _intrinsic_dimension(near.distances, centroids.shape[1])
+    dimension = intrinsic_dimension(near.distances, centroids.shape[1])
     bandwidths = _fit_bandwidths(squares, counts[near.indices], sides)
     potentials = np.einsum("ij,ij->i", masses[near.indices], np.exp(squares / -(bandwidths[:, None] ** 2)))
     heights = np.log(potentials) - dimension * np.log(bandwidths)

@@ -18,6 +18,10 @@ class Grouping:
     labels: np.ndarray  # (p,) int32
     purity: np.ndarray  # (p,) float32: the share of a landmark's links that stay in its cluster
 
+    @classmethod
+    def of_one(cls, landmarks: int) -> "Grouping":
+        return cls(np.zeros(landmarks, np.int32), np.ones(landmarks, np.float32))
+
 
 @kernel
 def _move_nodes(graph: np.ndarray, degrees: np.ndarray, labels: np.ndarray, links: np.ndarray) -> None:

@@ -24,6 +24,7 @@ class Placement(NamedTuple):
     sample: Sample  # The sample given, and the rows of any small group that it had missed.
     sample_nearest: Nearest
     nearest: Blocks[Nearest]  # Of every row.
+    small_groups: list[np.ndarray]  # Some rows of each.
 
 
 def seed_landmarks(points: np.ndarray, count: int) -> np.ndarray:
@@ -68,11 +69,11 @@ def add_to_sample(sample: Sample, groups: list[np.ndarray]) -> Sample:
 
 def _search_all(
     points: Blocks[Rows], sample: Sample, index: LandmarkIndex, run: Runner, neighbors: int, exact: bool
-) -> Placement:
+) -> tuple[LandmarkIndex, Sample, Nearest, Blocks[Nearest]]:
     sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
     if not exact and not sample.complete and points.n_rows > 2 * len(sample.values):
         index = run(narrow_index, index, sample.values, sample_nearest)
-    return Placement(index, sample, sample_nearest, run.map(search_landmarks, points, index, neighbors=neighbors))
+    return index, sample, sample_nearest, run.map(search_landmarks, points, index, neighbors=neighbors)
 
 
 def place_landmarks(
@@ -91,11 +92,11 @@ def place_landmarks(
     Unless `exact`, a large input is searched through a narrowed index: keep that index to repeat the search.
     """
     index = run(choose_landmarks, sample, count=count, choice=choice)
-    placement = _search_all(points, sample, index, run, neighbors, exact)
-    groups = find_small_groups(points, *placement, run) if len(sample.values) > count else []
+    searched = _search_all(points, sample, index, run, neighbors, exact)
+    groups = find_small_groups(points, *searched, run) if len(sample.values) > count else []
     if not groups:
-        return placement
-    del placement  # Two searches' results would double the peak of memory.
+        return Placement(*searched, [])
+    del searched  # Two searches' results would double the peak of memory.
     index = run(add_landmarks, index, groups, each=neighbors)
     sample = run(add_to_sample, sample, groups)
-    return _search_all(points, sample, index, run, neighbors, exact)
+    return Placement(*_search_all(points, sample, index, run, neighbors, exact), groups)

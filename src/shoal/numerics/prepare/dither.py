@@ -14,18 +14,20 @@ NEIGHBOUR = 10  # The spacing is the distance to this neighbour.
 VISIBLE = 0.8  # Of the way to that neighbour. A smaller step parts no rows.
 
 
-def _even_step(column: np.ndarray) -> float:
+def _even_step(column: np.ndarray, codes_too: bool) -> float:
     gaps = np.diff(np.unique(column))
-    if not MIN_LEVELS <= len(gaps) + 1 <= len(column) / 4:
+    if not 2 <= len(gaps) + 1 <= len(column) / 4:
         return 0.0
+    if len(gaps) + 1 < MIN_LEVELS:
+        return float(gaps.max()) if codes_too else 0.0
     step = float(np.median(gaps))
     return step if np.mean(np.abs(gaps - step) < 0.01 * step) > 0.6 else 0.0
 
 
-def find_rounding(sample: Sample) -> np.ndarray | None:
+def find_rounding(sample: Sample, *, codes_too: bool = False) -> np.ndarray | None:
     """The step of each column that is rounded coarsely beside the rows' spacing, and 0 for the others."""
     values = sample.values.astype(np.float64)
-    steps = np.array([_even_step(column) for column in values[:ROWS_SEEN].T])
+    steps = np.array([_even_step(column, codes_too) for column in values[:ROWS_SEEN].T])
     if not steps.any():
         return None
     ways = np.partition(cdist(values[:ROWS_MEASURED], values), NEIGHBOUR, axis=1)[:, NEIGHBOUR]

@@ -133,7 +133,7 @@ def scale(block: Rows, scaling: Scaling) -> Rows:
     if scaling.geographic:
         space = columns[:, :3]
         places = space if scaling.plane_centre is None else to_plane(space, scaling.plane_centre)
-        values = np.column_stack([places, np.nan_to_num(values)])
+        values = np.column_stack([places, np.nan_to_num(values, nan=np.nan)])
     elif scaling.standard:
         values = np.clip(values, -scaling.limit, scaling.limit, out=values).astype(np.float32)
     return Rows(np.ascontiguousarray(values), block.weights)

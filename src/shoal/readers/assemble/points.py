@@ -13,6 +13,7 @@ from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Batch
 from shoal.readers.parse.cells import plain
 from shoal.readers.parse.lists import ABSENT
+from shoal.wording import counted
 
 Fault = tuple[str, np.ndarray, np.ndarray | None]  # The reason, the rows it applies to, and each row's detail.
 
@@ -30,11 +31,15 @@ def _faults(
     if survey.plan.embedding:
         yield from _embedding_faults(survey.plan.embedding, values, array_of(block, "length"))
     elif not (finite := np.isfinite(values)).all():
+        blank = np.isnan(values)
         if len(names) > 1:
-            yield "every value is missing", np.isnan(values).all(axis=1), None
+            yield "every value is missing", blank.all(axis=1), None
+        # A row is labelled from its other columns if it has half of them, and its position.
+        too_blank = 2 * blank.sum(axis=1) > len(names)
         for place in np.flatnonzero(~finite.all(axis=0)):
             unreadable = " or not a number" * (names[place] in survey.unreadable)
-            yield f"{names[place]} is missing{unreadable}", np.isnan(values[:, place]), None
+            is_position = survey.plan.options.lat is not None and place < 2
+            yield f"{names[place]} is missing{unreadable}", blank[:, place] & (too_blank | is_position), None
             yield f"{names[place]} is infinite", np.isinf(values[:, place]), None
     if weights is not None:
         yield f"the weight {survey.plan.weight} is missing", np.isnan(weights), None
@@ -50,7 +55,7 @@ def _faults(
 def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
     plan = survey.plan
     survey.reject_strays()
-    kept = 0
+    kept = incomplete = 0
     for block in regroup(survey.ordered(), ["row"], rows_per_block(len(features.names))):
         values, rows, group = (features.select(values_of(block)), array_of(block, "row"), survey.group_of(block))
         weights = array_of(block, "weight") if plan.weight else None
@@ -63,8 +68,12 @@ def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
         if not usable.all():
             values, weights, items = values[usable], _taken(weights, usable), items.filter(usable)
         kept += len(items)
+        if survey.missing.any():
+            incomplete += int(np.isnan(values).any(axis=1).sum())
         if len(items):
             yield Batch(Rows(features.encode(values), weights), items, group)
+    if incomplete:
+        survey.notes.append(f"Labelled {counted(incomplete, 'row')} with blank cells from their other columns.")
     survey.rejects.stop_if_most(kept, "rows", "; are --lat and --lon swapped?" if plan.options.lat else "")
 
 

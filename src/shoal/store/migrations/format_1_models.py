@@ -41,7 +41,26 @@ def _landmark_graph(old: Fields) -> Fields:
         "bandwidth_cap": 1.5,
         "bandwidth_tie": 0.99,
         "close": 0.25,
+        "slices": None,
     }
+
+
+def _scaling(old: Fields) -> Fields:
+    """Its one donor for blank cells is the mean row."""
+    mean = np.zeros(len(old["kept"])) if old["standard"] else old["centre"]
+    places = 0
+    if old["geographic"]:
+        places = 3 if old["plane_centre"] is None else 2
+    donors = np.append(np.zeros(places), mean)[None]
+    return {"tag": "table/1", "rule": {"tag": "scaling/1", **old, "limit": 1e8}, "donors": donors}
+
+
+def _shape(old: Fields) -> Fields:
+    shape = {"tag": "shape/1", **old}
+    if found := shape.pop("continuum"):
+        slices = {"centres": found["shapes"], "cluster": found["cluster"], "first_label": found["first_label"]}
+        shape["graph"] = shape["graph"] | {"slices": slices}
+    return shape
 
 
 def _landmark_patent(old: Fields) -> Fields:
@@ -117,7 +136,7 @@ def _without(fields: Fields, unwanted: str) -> Fields:
 # By the record's name. Each is given its fields, in which records are already converted.
 CONVERTERS: dict[str, Callable[[Fields], Fields]] = {
     "JobModel": _job,
-    "Scaling": lambda old: {"tag": "scaling/1", **old, "limit": 1e8},
+    "Scaling": _scaling,
     "NumberedModel": lambda old: {"tag": "numbered/1", **old},
     "CurveModel": _curves,
     "Projection": lambda old: {"tag": "projection/1", **old, "rounding_share": 0.01},
@@ -132,7 +151,7 @@ CONVERTERS: dict[str, Callable[[Fields], Fields]] = {
     "Representatives": lambda old: {"tag": "inner-product/1", **old},
     "TimingView": lambda old: {**old, "weight_beside_form": 0.2},
     "FormView": _form,
-    "ShapeModel": lambda old: {"tag": "shape/1", **old},
+    "ShapeModel": _shape,
     "Gauges": lambda old: {**old, "stuck_repeats": 16, "spike": 4.0, "limit": 1e12},
     "Phases": _phases,
     "Lens": lambda old: {**old, "width": 64, "taps": 16, "most_gaps": 16, "limit": 100.0},

@@ -1,0 +1,91 @@
+"""The one chooser. Methods propose partitions, it scores them all on one panel of rows, and the best is finished."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic
+
+import numpy as np
+
+from shoal.engine.runner import Runner
+from shoal.methods.results import Candidate, Fit, Metric, Model, Model_co
+from shoal.notes import Note
+from shoal.numerics.choice.counts import first_counts, next_counts
+from shoal.numerics.choice.panel import Panel
+from shoal.numerics.choice.scores import Score, score_partitions
+
+LEAST_CLUSTER = 3  # On auto, the mean number of distinct rows in a cluster is at least this.
+FEW_VALUES = 10  # Up to this many distinct rows are a cluster each, if each is repeated that often.
+PARTED, PARTLY = 0.9, 0.5  # From these agreements with the valleys on, all clusters are called separate, or some.
+
+
+@dataclass(frozen=True)
+class Proposal(Generic[Model_co]):
+    method: str
+    source: str  # Which of the method's ways to cut made it.
+    count: int
+    labels: np.ndarray  # Of the panel's rows.
+    finish: Callable[[], Fit[Model_co]]  # Labels every row.
+
+
+Proposer = Callable[[list[int]], list[Proposal[Model]]]  # Is given rising counts, and may pass over some.
+
+
+def _allowed_counts(asked: range, distinct: int, n_rows: int) -> range:
+    if len(asked) == 1:
+        return asked
+    if distinct <= min(FEW_VALUES, n_rows // LEAST_CLUSTER) and distinct in asked:
+        return range(distinct, distinct + 1)
+    return range(asked.start, max(min(asked[-1], distinct // LEAST_CLUSTER), asked.start) + 1)
+
+
+def _verdict(count: int, score: Score, asked: range) -> Note:
+    if count == 1:
+        found = "No structure was found: no split does better than slices of an even cloud would."
+        return Note("count", "One cluster was asked for." if len(asked) == 1 else found)
+    if score.valleys >= PARTED:
+        return Note("count", f"The {count} clusters are separate groups, with thinner ground between them.")
+    if score.valleys >= PARTLY:
+        return Note("count", f"Some of the {count} clusters are separate groups; others shade into each other.")
+    return Note("count", f"The {count} clusters are slices of a continuum: they shade into each other.")
+
+
+def _count_scores(candidates: list[Candidate]) -> list[Metric]:
+    best: dict[int, float] = {}
+    for candidate in candidates:
+        best[candidate.n_clusters] = max(candidate.score, best.get(candidate.n_clusters, -np.inf))
+    return [Metric("count_score", best[count], count) for count in sorted(best)]
+
+
+def choose(panel: Panel, propose: Proposer[Model], asked: range, n_rows: int, run: Runner) -> Fit[Model]:
+    """The fit of the best proposal whose count is in `asked`, with every candidate's scores and the verdict."""
+    allowed = _allowed_counts(asked, len(panel.rows), n_rows)
+    scored: list[tuple[Proposal[Model], Score]] = []
+    tried: set[int] = set()
+
+    def merit(entry: tuple[Proposal[Model], Score]) -> tuple[int, float]:
+        """A proposal that fell short of the counts allowed is a last resort."""
+        return min(entry[0].count - allowed.start, 0), round(entry[1].total, 6)
+
+    counts = first_counts(allowed, panel.hill_count)
+    while counts:
+        proposals = propose(counts)
+        partitions = [(proposal.labels, proposal.count) for proposal in proposals]
+        scored += zip(proposals, run(score_partitions, panel, partitions), strict=True)
+        tried.update(counts)
+        # Many clusters may hardly beat one at first, so the search follows the best real split.
+        splits = [entry for entry in scored if entry[0].count > 1] or scored
+        counts = next_counts(allowed, tried, max(splits, key=merit)[0].count)
+    winner, score = max(scored, key=merit)
+    candidates = [
+        Candidate(proposal.method, proposal.source, proposal.count, proposal is winner, own.total, own.parts())
+        for proposal, own in scored
+    ]
+    fit = winner.finish()
+    metrics = fit.metrics + (_count_scores(candidates) if len(asked) > 1 else [])
+    return replace(
+        fit, metrics=metrics, notes=[*fit.notes, _verdict(winner.count, score, asked)], candidates=candidates
+    )
+
+
+def chosen_candidate(fit: Fit[object]) -> Candidate:
+    return next(candidate for candidate in fit.candidates if candidate.chosen)

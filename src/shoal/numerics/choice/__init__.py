@@ -1,0 +1,1 @@
+"""Scores proposed partitions, all on one sample in one space."""

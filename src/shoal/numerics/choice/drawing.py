@@ -1,0 +1,46 @@
+"""The steps that draw the panel from a method's sample, and find the hills that its rows lie on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shoal.engine.blocks import Rows, split_rows
+from shoal.engine.runner import Runner
+from shoal.numerics.choice.panel import PANEL_ROWS, Panel, build_panel
+from shoal.numerics.choice.scores import LEAST_GROUP
+from shoal.numerics.density.hills import DensitySurvey, survey_density
+from shoal.numerics.neighbours.landmarks import add_to_sample
+from shoal.numerics.neighbours.nearest import Nearest, find_nearest
+from shoal.numerics.prepare.dither import dither_rows
+from shoal.numerics.sampling import Sample
+
+FAINT_TRUST = 0.02  # Valleys that count for less are not worth a survey of more rows than the panel's.
+
+
+def sample_panel(sample: Sample, groups: list[np.ndarray]) -> Sample:
+    """The sample's first rows, and enough of each small group to show it as one."""
+    head = Sample(sample.values[:PANEL_ROWS], sample.weights[:PANEL_ROWS], sample.complete)
+    return add_to_sample(head, [group[: 2 * LEAST_GROUP] for group in groups]) if groups else head
+
+
+def nearest_surveyed(rows: np.ndarray, survey: DensitySurvey) -> Nearest:
+    moved = rows if survey.rounding is None else dither_rows(Rows(rows), survey.rounding).values
+    return find_nearest(moved, survey.index, 1)
+
+
+def mark_hills(panel: Panel, survey: DensitySurvey) -> Panel:
+    hills = np.where(survey.hills.noise, -1, survey.hills.labels)
+    return replace(panel, hills=hills[nearest_surveyed(panel.rows, survey).indices[:, 0]])
+
+
+def draw_panel(
+    sample: Sample, groups: list[np.ndarray], run: Runner, *, counts: range, seed: int, varied: bool = False
+) -> tuple[Panel, DensitySurvey]:
+    """`sample` holds the rows of the small `groups` too."""
+    chosen = run(sample_panel, sample, groups)
+    panel = run(build_panel, chosen.values, varied=varied)
+    surveyed = sample if panel.valley_trust > FAINT_TRUST else chosen
+    points = split_rows(surveyed.values, surveyed.weights)
+    # Every flag is a perfect gap, which says nothing about the groups.
+    survey, _ = survey_density(points, run, counts=counts, seed=seed, dither_codes=True)
+    return run(mark_hills, panel, survey), survey

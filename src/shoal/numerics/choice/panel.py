@@ -1,0 +1,63 @@
+"""The sample on which every proposed partition is scored."""
+
+import numpy as np
+
+from shoal.engine.records import record
+from shoal.numerics.density.potential import STEPS_PER_UNIT, intrinsic_dimension
+from shoal.numerics.neighbours.nearest import Nearest, find_nearest, index_landmarks
+from shoal.numerics.offsets import offsets_from, typical_extent
+
+PANEL_ROWS = 2000
+NEIGHBOURS = 10
+RESOLUTION, VARIED_RESOLUTION = 0.3, 0.7  # Of the modularity. A higher one gives finer slices of a continuum.
+OUTLYING = 3.0  # Times the distance from the middle that holds all but one row in a hundred.
+# Valleys count half in this many dimensions, and next to nothing in two more: the rows that it takes to see a
+# valley grow as a power of the dimension.
+HALF_TRUST_DIMENSION, TRUST_DECAY = 3.2, 8
+
+
+@record
+class Panel:
+    rows: np.ndarray  # (n, d) as the method sees them
+    points: np.ndarray  # (n, d) float32: the same near the origin, with outliers drawn in
+    neighbours: np.ndarray  # (n, k) each row's nearest others
+    hills: np.ndarray  # (n,) the hill of the density that each row lies on, or -1
+    valley_trust: float  # From 0 to 1.
+    cloud_columns: int  # Of the even cloud that stands for no structure.
+    resolution: float
+
+    @property
+    def hill_count(self) -> int:
+        return len(np.unique(self.hills[self.hills >= 0]))
+
+
+def nearest_rows(points: np.ndarray) -> Nearest:
+    """Each row itself and then its nearest others: fewer of them in a small table, whose clusters are small too."""
+    return find_nearest(points, index_landmarks(points), 1 + int(np.clip(len(points) // 10, 2, NEIGHBOURS)))
+
+
+def drawn_in(rows: np.ndarray) -> np.ndarray:
+    """(n, d) float32 offsets from the middle, in which no outlier can swamp a mean distance."""
+    offsets, lengths = offsets_from(rows, *typical_extent(rows))
+    limit = max(OUTLYING * float(np.quantile(lengths, 0.99, method="lower")), 1.0)
+    return offsets * (limit / np.maximum(lengths, limit))[:, None]
+
+
+def _varying_columns(points: np.ndarray) -> int:
+    """The participation ratio of the columns' variances: those that hardly vary do not count."""
+    variances = points.var(axis=0, dtype=np.float64) + 1e-30
+    return round(float(variances.sum() ** 2 / (variances @ variances)))
+
+
+def build_panel(rows: np.ndarray, *, varied: bool = False) -> Panel:
+    """With every row on one hill, until the density has been surveyed.
+
+    Curves that are `varied` by more than noise deserve a handful of typical shapes. For them, to lie along a few
+    columns is structure too, and two slices are too few.
+    """
+    nearest = nearest_rows(rows)
+    dimension = intrinsic_dimension(nearest.distances.astype(np.float64) * STEPS_PER_UNIT, rows.shape[1])
+    trust = 1 / (1 + (dimension / HALF_TRUST_DIMENSION) ** TRUST_DECAY)
+    points, hills = drawn_in(rows), np.zeros(len(rows), np.int64)
+    cloud_columns, resolution = (rows.shape[1], VARIED_RESOLUTION) if varied else (_varying_columns(points), RESOLUTION)
+    return Panel(rows, points, nearest.indices[:, 1:].copy(), hills, trust, cloud_columns, resolution)
