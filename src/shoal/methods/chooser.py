@@ -16,6 +16,7 @@ from shoal.numerics.choice.scores import Score, score_partitions
 LEAST_CLUSTER = 3  # On auto, the mean number of distinct rows in a cluster is at least this.
 FEW_VALUES = 10  # Up to this many distinct rows are a cluster each, if each is repeated that often.
 PARTED, PARTLY = 0.9, 0.5  # From these agreements with the valleys on, all clusters are called separate, or some.
+STRONG = 0.7  # Kaufman and Rousseeuw's (1990) "strong structure".
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ def _allowed_counts(asked: range, distinct: int, n_rows: int) -> range:
     if distinct <= min(FEW_VALUES, n_rows // LEAST_CLUSTER) and distinct in asked:
         return range(distinct, distinct + 1)
     return range(asked.start, max(min(asked[-1], distinct // LEAST_CLUSTER), asked.start) + 1)
+
+
+def _is_decisive(panel: Panel, count: int, score: Score) -> bool:
+    """Whether the clusters are the hills, and these are so trusted or so compact that no other count could win."""
+    return count == panel.hill_count and score.valleys >= PARTED and max(panel.valley_trust, score.silhouette) >= STRONG
 
 
 def _verdict(count: int, score: Score, asked: range) -> Note:
@@ -74,7 +80,8 @@ def choose(panel: Panel, propose: Proposer[Model], asked: range, n_rows: int, ru
         tried.update(counts)
         # Many clusters may hardly beat one at first, so the search follows the best real split.
         splits = [entry for entry in scored if entry[0].count > 1] or scored
-        counts = next_counts(allowed, tried, max(splits, key=merit)[0].count)
+        best, score = max(splits, key=merit)
+        counts = [] if _is_decisive(panel, best.count, score) else next_counts(allowed, tried, best.count)
     winner, score = max(scored, key=merit)
     candidates = [
         Candidate(proposal.method, proposal.source, proposal.count, proposal is winner, own.total, own.parts())

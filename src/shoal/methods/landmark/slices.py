@@ -15,7 +15,7 @@ from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.sampling import Sample
 
 ROWS = 5000
-RESTARTS = 24  # Shared among the counts tried together.
+RESTARTS, SEARCH_RESTARTS = 24, 2  # For a count alone, and for each of several.
 OUTLYING = 3.0  # Times the ninth decile of the distances from the middle. A row beyond would take a centre.
 
 
@@ -47,7 +47,7 @@ def slice_sample(sample: Sample, panel: Panel, *, counts: list[int], seed: int) 
     offsets, weights = offsets[usual], evidence_weights(sample.weights[:ROWS][usual])
 
     def centres_for(count: int) -> np.ndarray:
-        partition = kmeans(offsets, weights, count, seed=seed, restarts=max(RESTARTS // len(counts), 2))
+        partition = kmeans(offsets, weights, count, seed=seed, restarts=SEARCH_RESTARTS if counts[1:] else RESTARTS)
         return middle + unit * partition.centres[np.unique(partition.labels)].astype(np.float64)
 
     def slices(centres: np.ndarray) -> tuple[Slices, np.ndarray]:

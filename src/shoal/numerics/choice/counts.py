@@ -1,4 +1,4 @@
-"""Which numbers of clusters to try: every small one, larger ones while they gain, then those around the best."""
+"""Which numbers of clusters to try: those near the hills', all small ones, larger ones while they gain, then more."""
 
 import numpy as np
 
@@ -8,11 +8,15 @@ PER_ROUND = 5
 
 def first_counts(allowed: range, hills: int) -> list[int]:
     """`hills` is the number that the density shows."""
-    return sorted({*allowed[:FIRST_COUNTS], *([hills] if hills in allowed else [])})
+    if hills > 1 and hills in allowed:
+        return sorted({count for count in (1, hills - 1, hills, hills + 1) if count in allowed})
+    return list(allowed[:FIRST_COUNTS])
 
 
 def next_counts(allowed: range, tried: set[int], best: int) -> list[int]:
-    """None once the best count's neighbours are tried, and so is twice the best."""
+    """None once the small counts are tried, the best count's neighbours, and twice the best."""
+    if small := [count for count in allowed[:FIRST_COUNTS] if count not in tried]:
+        return small
     if max(tried) < min(2 * best, allowed[-1]):
         counts = np.geomspace(max(tried), min(2 * max(tried), allowed[-1]), PER_ROUND + 1)
     else:

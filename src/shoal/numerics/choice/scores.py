@@ -96,7 +96,8 @@ def _score(panel: Panel, distances: np.ndarray, marked: np.ndarray, labels: np.n
     small_groups = float(np.where(stands_apart, SMALL_GROUP_GAIN, -ODD_ROWS_COST)[small].sum())
     small_groups -= ODD_ROWS_COST * max(count - len(sizes), 0)  # Too small to be on the panel at all.
     if np.count_nonzero(~small) == 1:
-        silhouette, modularity = _score_even_cloud(len(labels), panel.cloud_columns, panel.resolution)
+        rows = int(float(f"{len(labels):.2g}"))  # Rounded, so that groups of like size share a cloud.
+        silhouette, modularity = _score_even_cloud(rows, panel.cloud_columns, panel.resolution)
     else:
         silhouette = float(widths[~small[labels]].mean())
         modularity = _modularity(panel.neighbours, labels, panel.resolution)
