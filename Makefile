@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+# The tests start many processes, and each would compile Shoal's source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-long lint bench
 
 demo: .venv/.installed
 	$(BIN)/python examples/make_data.py
@@ -9,10 +12,13 @@ demo: .venv/.installed
 	$(BIN)/shoal report load-shapes -o load-shapes.html
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not long'
 	@# BLAS rounds differently on each kind of processor, so what must not change is tested on a second kind.
 	kernel=$$($(BIN)/python tests/second_blas.py) && if [ -n "$$kernel" ]; then \
 	  OPENBLAS_CORETYPE=$$kernel $(BIN)/pytest -q -n 2 -m invariance tests/methods tests/numerics; fi
+
+test-long: .venv/.installed-dev
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m long tests/system tests/pipeline
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -25,7 +25,8 @@ from shoal.serving import prefect_runner
 pytestmark = pytest.mark.xdist_group("prefect")
 
 MAIN_STEPS = ["ingest", "resample", "normalise", "gram_matrix", "solve_gram", "assign", "validate", "persist"]
-COMMAND = ("curves", "days.csv", *INNER)
+ON_AUTO = ("curves", "days.csv", *INNER)
+COMMAND = (*ON_AUTO, "--clusters", "3")  # Half as many tasks.
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def task_runs(prefect, flow_run_id):
 
 
 def test_each_step_is_a_recorded_task_and_the_result_equals_direct(shoal, prefect, truth):
-    shoal(*COMMAND)
+    shoal(*ON_AUTO)
     [flow_run_id] = column("SELECT flow_run_id FROM runs")
     recorded = [task["name"] for task in task_runs(prefect, flow_run_id)]
     assert recorded == steps(cached=False)
@@ -65,8 +66,8 @@ def test_each_step_is_a_recorded_task_and_the_result_equals_direct(shoal, prefec
         "POST", "/artifacts/filter", json={"flow_runs": {"id": {"any_": [flow_run_id]}}}
     ).json()
     assert "90 curves in 3 clusters" in artifact["data"]
-    shoal(*COMMAND, "--direct", "--db", "direct.duckdb")
-    for table in ("assignments", "profiles", "metrics", "models"):
+    shoal(*ON_AUTO, "--direct", "--db", "direct.duckdb")
+    for table in ("assignments", "profiles", "metrics", "candidates", "models"):
         assert query(f"FROM {table}") == query(f"FROM {table}", "direct.duckdb")
 
 
@@ -74,7 +75,7 @@ def test_only_what_a_change_touches_is_computed_again(shoal, truth):
     shoal(*COMMAND)
     shoal(*COMMAND)
     assert steps(cached=False) == ["persist"]
-    shoal(*COMMAND, "--clusters", 2)
+    shoal(*ON_AUTO, "--clusters", 2)
     assert set(MAIN_STEPS[:5]) <= set(steps(cached=True)) and "assign" in steps(cached=False)
 
     before = Path("days.csv").stat()
@@ -85,6 +86,7 @@ def test_only_what_a_change_touches_is_computed_again(shoal, truth):
     assert column("SELECT item_id FROM latest_assignments WHERE item = 7") == ["d7"]
 
 
+@pytest.mark.long
 def test_another_process_shares_the_cache_until_any_source_changes(shoal, truth):
     shoal(*COMMAND)
     shutil.copytree(Path(package.__file__).parent, "copy/shoal")
@@ -206,7 +208,7 @@ def test_groups_share_tasks_and_one_bad_group_loses_no_other(shoal, prefect, tru
     curves, truth = peaks(302, length=24)
     regions = np.r_[np.arange(300) % 5, 9, 9]
     write_curves("days.csv", curves, region=[f"r{region}" for region in regions])
-    out = shoal(*COMMAND, "--by", "region", "--clusters", 3).out
+    out = shoal(*COMMAND, "--by", "region").out
     assert "6 groups, of which 1 failed" in out
     for region in range(5):
         found = column(f"SELECT cluster FROM latest_assignments WHERE group_key = 'r{region}' ORDER BY item")
@@ -217,7 +219,7 @@ def test_groups_share_tasks_and_one_bad_group_loses_no_other(shoal, prefect, tru
     ]
     names = [task["name"] for task in task_runs(prefect, column("SELECT flow_run_id FROM runs")[0])]
     assert names.count("solve_gram") == names.count("assign") == 1
-    shoal(*COMMAND, "--by", "region", "--clusters", 3, "--direct", "--db", "direct.duckdb")
+    shoal(*COMMAND, "--by", "region", "--direct", "--db", "direct.duckdb")
     assert query("FROM assignments") == query("FROM assignments", "direct.duckdb")
     shoal("predict", "days", "days.csv")
     np.testing.assert_array_equal(labels("latest_predictions"), labels())

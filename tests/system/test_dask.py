@@ -33,6 +33,7 @@ def assert_asks_for_a_certificate(port):
     assert greeting == b""
 
 
+@pytest.mark.long
 def test_two_private_workers_give_one_processs_result_even_if_one_is_killed(shoal, prefect, watched):
     points, truth = blobs(400_000, 4, 3)
     write_points("rows.parquet", points)

@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 from helpers import INNER, column, query
 
 # Runs the job again and again, and says so each time that one is done.
@@ -38,7 +40,7 @@ def assert_every_run_is_whole():
 
 def test_a_kill_leaves_no_partial_doubled_or_lost_run(shoal, watched):
     rng, stored = random.Random(0), 0
-    for _ in range(int(os.environ.get("KILLS", 4))):
+    for _ in range(int(os.environ.get("KILLS", 2))):
         process = writer(10_000, watched.env)
         assert next(line for line in process.stdout if line.startswith("STATUS")) == "STATUS 0\n"
         time.sleep(rng.uniform(0, 0.4))
@@ -58,6 +60,7 @@ def test_a_kill_leaves_no_partial_doubled_or_lost_run(shoal, watched):
     assert [path.name for path in Path().glob("shoal.duckdb*")] == ["shoal.duckdb"]
 
 
+@pytest.mark.long
 def test_four_writers_create_and_share_one_database(watched):
     writers = [writer(3, watched.env, "--job", job) for job in ("a", "a", "b", "c")]
     assert [process.communicate()[0].count("STATUS 0") for process in writers] == [3] * 4

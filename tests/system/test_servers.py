@@ -30,8 +30,14 @@ from shoal.serving.secret import new_secret
 
 pytestmark = pytest.mark.xdist_group("servers")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-COMMAND = [*SHOAL, "curves", "days.csv", *INNER]
-JOB = 'kind = "curves"\ninput = "days.csv"\njob = "nightly"\nmethod = "inner-product"\n[schedule]\ninterval = 3'
+COMMAND = [*SHOAL, "curves", "days.csv", *INNER, "--clusters", "3"]
+JOB = """kind = "curves"
+input = "days.csv"
+job = "nightly"
+method = "inner-product"
+clusters = 3
+[schedule]
+interval = 3"""
 
 
 def history(sql, *params):
@@ -151,6 +157,7 @@ def test_serve_runs_a_schedule_without_overlap_behind_its_secret_and_stops_every
     watched.assert_only_loopback()
 
 
+@pytest.mark.long
 def test_a_killed_serve_takes_its_runs_with_it(prefect, watched):
     Path("job.toml").write_text(JOB)
     serve = subprocess.Popen([*SHOAL, "serve", "job.toml"], env=watched.env, stderr=subprocess.DEVNULL)
