@@ -94,7 +94,7 @@ def _customers(path: Path) -> Iterator[Figure]:
     yield Figure(f"{path.name} on auto", f"{len(sizes)} segments, largest {sizes.max():.0%}, {auto.rejected} rejected")
     table = pd.read_csv(path, sep=None, engine="python", encoding="cp1252", na_values=" ")
     values = table[five.features].fillna(table[five.features].median())
-    logs = StandardScaler().fit_transform(np.log1p(values))
+    logs = StandardScaler().fit_transform(np.log1p(values.loc[:, values.nunique() > 3]))  # Amounts, not flags.
     ours, theirs = (
         _explained(logs, five.labels),
         _explained(logs, KMeans(5, n_init=10, random_state=0).fit_predict(logs)),

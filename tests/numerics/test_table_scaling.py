@@ -33,10 +33,10 @@ def test_far_values_neither_squeeze_the_rest_nor_stay_far():
 
 def test_a_code_counts_as_far_as_other_columns_bear_it_out():
     rng = np.random.default_rng(0)
-    group, year, rare = rng.integers(2, size=1000), rng.integers(2007, 2010, 1000), rng.random(1000) < 0.02
-    scores, choices = scaled(np.c_[rng.normal(4 * group), group, year, rare])
-    assert choices.unrelated.tolist() == [2, 3]
-    np.testing.assert_allclose(scores.std(axis=0), [1, 1], atol=0.05)
+    group, year, rare = rng.random(1000) < 0.3, rng.integers(2007, 2010, 1000), rng.random(1000) < 0.02
+    scores, choices = scaled(np.c_[rng.normal(4 * group), 1.0 * group, year, rare])
+    assert choices.unrelated.tolist() == [2, 3] and not len(choices.logarithmic)
+    np.testing.assert_allclose(scores.std(axis=0), [1, 0.9], atol=0.05)
 
 
 def test_many_columns_of_one_unit_stay_in_proportion():

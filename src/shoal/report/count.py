@@ -31,7 +31,7 @@ def _series(values: dict[int, float], x_title: str, y_title: str, ringed: int | 
 
 def _reason(run: Run) -> str:
     asked, found, noun = str(run.params.get("n_clusters", "auto")), len(run.clusters), run.cluster_noun
-    if asked != "auto":
+    if asked.isdecimal():
         return f"The count was set to {asked} by whoever ran the job, not found from the data."
     if run.method == "data-field":
         return "Each cluster is a dense region with sparser ground around it. No count was set or scored."

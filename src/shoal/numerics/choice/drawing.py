@@ -6,7 +6,7 @@ import numpy as np
 
 from shoal.engine.blocks import Rows, split_rows
 from shoal.engine.runner import Runner
-from shoal.numerics.choice.panel import PANEL_ROWS, Panel, build_panel
+from shoal.numerics.choice.panel import PANEL_ROWS, Panel, build_panel, drawn_in, nearest_rows
 from shoal.numerics.choice.scores import LEAST_GROUP
 from shoal.numerics.density.hills import DensitySurvey, survey_density
 from shoal.numerics.neighbours.landmarks import add_to_sample
@@ -23,12 +23,18 @@ def sample_panel(sample: Sample, groups: list[np.ndarray]) -> Sample:
     return add_to_sample(head, [group[: 2 * LEAST_GROUP] for group in groups]) if groups else head
 
 
+def _as_surveyed(rows: np.ndarray, survey: DensitySurvey) -> np.ndarray:
+    return rows if survey.rounding is None else dither_rows(Rows(rows), survey.rounding).values
+
+
 def nearest_surveyed(rows: np.ndarray, survey: DensitySurvey) -> Nearest:
-    moved = rows if survey.rounding is None else dither_rows(Rows(rows), survey.rounding).values
-    return find_nearest(moved, survey.index, 1)
+    return find_nearest(_as_surveyed(rows, survey), survey.index, 1)
 
 
 def mark_hills(panel: Panel, survey: DensitySurvey) -> Panel:
+    if survey.rounding is not None:  # Or a cut between two codes would part no neighbours.
+        neighbours = nearest_rows(drawn_in(_as_surveyed(panel.rows, survey))).indices[:, 1:]
+        panel = replace(panel, neighbours=neighbours.copy())
     hills = np.where(survey.hills.noise, -1, survey.hills.labels)
     return replace(panel, hills=hills[nearest_surveyed(panel.rows, survey).indices[:, 0]])
 

@@ -62,7 +62,8 @@ def _find_softening(values: np.ndarray) -> np.ndarray:
     """For each column of (n, d) amounts, the mildest asinh (Burbidge, Magee and Robb, 1988) that unskews it."""
     values = _winsorised(values)
     softening = np.zeros(values.shape[1])
-    skewed = np.flatnonzero((values.min(axis=0) >= 0) & (_skews(values) > MOST_SKEW))
+    graded = ((values > values.min(axis=0)) & (values < values.max(axis=0))).any(axis=0)  # Unlike a flag.
+    skewed = np.flatnonzero(graded & (values.min(axis=0) >= 0) & (_skews(values) > MOST_SKEW))
     if len(skewed):
         amounts = values[:, skewed]
         # Below the usual least amount, a zero would only move further from all the rest.
