@@ -99,10 +99,6 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(name[:60] for name in names[:most]) + rest
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def distinct_names(cells: Iterable[str]) -> list[str]:
     """Tidy a header: name blank cells by their place, and number repeated names."""
     names: dict[str, None] = {}

@@ -11,8 +11,8 @@ from shoal.readers.assemble.frame import Frame
 from shoal.readers.assemble.gaps import REASONS, USABLE, Judged, judge
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Axis, Batch
-from shoal.readers.names import counted
 from shoal.readers.parse.dates import DAY, HOUR, SECOND
+from shoal.wording import counted
 
 SHARED_SPAN = 0.9  # The share of curves that must have the same ends for the axis to carry them.
 _AXIS_SCALES = {"date": SECOND, "hour": HOUR}

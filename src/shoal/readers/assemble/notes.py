@@ -4,7 +4,8 @@ from shoal.readers.assemble.features import Features
 from shoal.readers.assemble.sentinels import sentinel_notes
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.infer.plan import Plan
-from shoal.readers.names import counted, listed
+from shoal.readers.names import listed
+from shoal.wording import counted
 
 
 def _taken(plan: Plan, features: Features) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from shoal.errors import InputError
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.formats.dataset import FILE_COLUMN
-from shoal.readers.names import counted
+from shoal.wording import counted
 
 # Two series taken for one make half of the readings clash, and a change of the clocks one in 25.
 CLASHING_SHARE = 0.25

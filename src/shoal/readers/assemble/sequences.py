@@ -12,9 +12,9 @@ from shoal.readers.assemble.repeats import CLASHING_SHARE, Repeats
 from shoal.readers.assemble.spool import array_of, regroup, values_of
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Batch
-from shoal.readers.names import counted
 from shoal.readers.parse.clock import as_timestamps
 from shoal.readers.parse.dates import HOUR
+from shoal.wording import counted
 
 LONGEST_GAP = 5  # Rows with no reading at all. More of them in a row would be data made up.
 
