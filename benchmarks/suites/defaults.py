@@ -130,7 +130,7 @@ def speed(data: Path | None) -> Iterator[Figure]:
     from evoc import EVoC
 
     table = pd.read_parquet(data / "points_large" / "MNIST.parquet")
-    truth, pixels = table.pop("label"), table.to_numpy(np.float32)
+    truth, pixels = table.pop("label"), np.ascontiguousarray(table, np.float32)
     peer, blocks = EVoC(random_state=0), split_rows(pixels)
     peer.fit(pixels[:3000])  # Compiles it.
     ours = seconds(lambda: Competition().fit_blocks(blocks, Runner()))
