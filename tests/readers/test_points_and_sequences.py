@@ -39,6 +39,12 @@ def test_shuffled_row_numbers_beyond_the_sample(read):
     assert read("points", frame, "a.parquet").columns == ["a"]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_whole_numbers_among_infinities_are_no_row_numbers(read):
+    result = read("points", "n,a\n1,1.5\n2,2.5\n3,0.5\ninf,1.5\ninf,2.5\n")
+    assert (result.columns, len(result.rejects)) == (["n", "a"], 2)
+
+
 def test_faulty_rows_are_rejected_with_the_reason(read):
     frame = TABLE.astype(object).assign(size=2.0)
     frame.loc[1, "a"], frame.loc[2, "b"], frame.loc[3, "a"], frame.loc[4, "b"] = -200, np.inf, "ca. 3", "void"

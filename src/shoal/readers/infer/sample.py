@@ -148,7 +148,7 @@ class Sample:
         if self.rows < 3 or not self.is_integer(name):
             return False
         numbers = self.numbers(name)
-        if not (numbers.min() in (0, 1) or self.rows >= 20):
+        if np.isinf(numbers).any() or not (numbers.min() in (0, 1) or self.rows >= 20):
             return False
         files = FILE_COLUMN if len(self.file_rows) > 1 else None
         for owner in dict.fromkeys([None, within, files]):
