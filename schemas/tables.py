@@ -250,3 +250,10 @@ def view_comments() -> dict[str, str]:
     """A view's column means what it means in the table it comes from."""
     sources = ("cluster_changes", "runs", "assignments")
     return {name: comment for table in sources for name, (_, comment) in TABLES[table].columns.items()}
+
+
+_BY_RUN = ("clusters", "cluster_changes", "memberships", "metrics", "places", "profiles", "rejects", "segments")
+# The query behind each Parquet file of an export, by the file's stem.
+EXPORTS = {name: f"FROM {name}" for name in VIEWS} | {
+    f"latest_{name}": f"SELECT job, group_key, t.* FROM {name} t JOIN latest_runs USING (run_id)" for name in _BY_RUN
+}

@@ -14,10 +14,8 @@ from shoal.duckdb_file import plain_path
 from shoal.errors import InputError
 from shoal.folders import flush_to_disk, replacing
 from shoal.permissions import copy_access
-from shoal.schemas.tables import VIEWS
+from shoal.schemas.tables import EXPORTS
 from shoal.store.database import transaction
-
-BY_RUN = ("clusters", "cluster_changes", "memberships", "metrics", "places", "profiles", "rejects", "segments")
 
 
 def holds_export(folder: str) -> bool:
@@ -55,13 +53,10 @@ def stale_exports(connection: Connection, db: Path) -> list[str]:
 
 
 def _write_export(connection: Connection, db: Path, folder: Path) -> None:
-    queries = {name: f"FROM {name}" for name in VIEWS} | {
-        f"latest_{name}": f"SELECT job, group_key, t.* FROM {name} t JOIN latest_runs USING (run_id)" for name in BY_RUN
-    }
     if not folder.is_dir():
         folder.mkdir(parents=True)
         copy_access(db, folder)
-    for name, query in queries.items():
+    for name, query in EXPORTS.items():
         with replacing(folder / f"{name}.parquet", like=db) as partial:
             connection.sql(query).write_parquet(plain_path(partial))
     flush_to_disk(folder)

@@ -213,8 +213,7 @@ def try_representatives(
 
     def attempt(count: int) -> tuple[Representatives, np.ndarray]:
         found = refine_representatives(space, count=count, energy=energy, restarts=RESTARTS // 2, seed=seed)
-        return found, nearest_centre(project(space.curves[:rows], found.basis, space.centring is None), found.centres)[
-            0
-        ]
+        points = project(space.curves[:rows], found.basis, space.centring is None)
+        return found, nearest_centre(points, found.centres)[0]
 
     return in_threads(attempt, counts)

@@ -7,10 +7,11 @@ from shoal.engine.records import record
 from shoal.engine.threads import in_threads
 from shoal.methods.results import Assignment
 from shoal.numerics.choice.panel import Panel
-from shoal.numerics.choice.scores import LEAST_GROUP, SMALL_SHARE
+from shoal.numerics.choice.scores import SMALL_SHARE
 from shoal.numerics.graph.affinity import evidence_weights
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.neighbours.nearest import LandmarkIndex, find_nearest, index_landmarks, margins
+from shoal.numerics.neighbours.small_groups import MIN_GROUP
 from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.sampling import Sample
 
@@ -31,7 +32,7 @@ class Slices:
 def _small_hill_centres(panel: Panel, count: int) -> np.ndarray:
     """(h, d). k-means would rather halve a large cluster than spend a centre on one of these."""
     sizes = np.bincount(panel.hills + 1)[1:]
-    small = np.flatnonzero((sizes >= LEAST_GROUP) & (sizes < SMALL_SHARE * len(panel.rows) / count))
+    small = np.flatnonzero((sizes >= MIN_GROUP) & (sizes < SMALL_SHARE * len(panel.rows) / count))
     centres = [panel.rows[panel.hills == hill].mean(axis=0, dtype=np.float64) for hill in small]
     return np.reshape(centres, (len(small), panel.rows.shape[1]))
 

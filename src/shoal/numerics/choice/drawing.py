@@ -7,10 +7,10 @@ import numpy as np
 from shoal.engine.blocks import Rows, split_rows
 from shoal.engine.runner import Runner
 from shoal.numerics.choice.panel import PANEL_ROWS, Panel, build_panel, drawn_in, nearest_rows
-from shoal.numerics.choice.scores import LEAST_GROUP
 from shoal.numerics.density.hills import DensitySurvey, survey_density
 from shoal.numerics.neighbours.landmarks import add_to_sample
 from shoal.numerics.neighbours.nearest import Nearest, find_nearest
+from shoal.numerics.neighbours.small_groups import MIN_GROUP
 from shoal.numerics.prepare.dither import dither_rows
 from shoal.numerics.sampling import Sample
 
@@ -20,7 +20,7 @@ FAINT_TRUST = 0.02  # Valleys that count for less are not worth a survey of more
 def sample_panel(sample: Sample, groups: list[np.ndarray]) -> Sample:
     """The sample's first rows, and enough of each small group to show it as one."""
     head = Sample(sample.values[:PANEL_ROWS], sample.weights[:PANEL_ROWS], sample.complete)
-    return add_to_sample(head, [group[: 2 * LEAST_GROUP] for group in groups]) if groups else head
+    return add_to_sample(head, [group[: 2 * MIN_GROUP] for group in groups]) if groups else head
 
 
 def _as_surveyed(rows: np.ndarray, survey: DensitySurvey) -> np.ndarray:

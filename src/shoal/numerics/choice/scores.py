@@ -13,13 +13,13 @@ from shoal.engine.records import record
 from shoal.engine.threads import in_threads
 from shoal.numerics.choice.panel import Panel, nearest_rows
 from shoal.numerics.kmeans import kmeans
+from shoal.numerics.neighbours.small_groups import MIN_GROUP
 from shoal.numerics.quality import pairwise_distances, silhouettes, without_noise
 
 MODULARITY_WEIGHT = 0.75
 VALLEY_WEIGHT = 4.0  # More than the other two can differ by.
 NOISE_WEIGHT = 0.1  # Enough to settle a near tie for the partition that marks the background.
 SMALL_SHARE = 0.1  # Of an even share. A smaller cluster is scored apart, or it would lend the rest its distance.
-LEAST_GROUP = 10  # Fewer rows are odd ones, not a group.
 CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's (1990) "reasonable structure".
 SMALL_GROUP_GAIN, ODD_ROWS_COST = 0.05, 0.2
 CLOUD_COUNTS = (2, 3, 4, 6, 9)
@@ -52,7 +52,7 @@ def _entropy(shares: np.ndarray) -> float:
 def _agreement(hills: np.ndarray, labels: np.ndarray) -> float:
     """Normalised mutual information, over the rows that lie on a hill."""
     # A cluster may be too small to have shown as a hill of its own.
-    unseen = (np.bincount(labels)[labels] < LEAST_GROUP) & (np.bincount(hills + 1)[hills + 1] >= LEAST_GROUP)
+    unseen = (np.bincount(labels)[labels] < MIN_GROUP) & (np.bincount(hills + 1)[hills + 1] >= MIN_GROUP)
     on_hill = (hills >= 0) & ~unseen
     if not on_hill.any():
         return 0.0
@@ -92,7 +92,7 @@ def _score(panel: Panel, distances: np.ndarray, marked: np.ndarray, labels: np.n
     """`marked` is the rows called noise, which have the nearest cluster in `labels`."""
     sizes, widths = np.bincount(labels), silhouettes(distances, labels)
     small = sizes < SMALL_SHARE * sizes.mean()
-    stands_apart = (sizes >= LEAST_GROUP) & (np.bincount(labels, widths) >= CLEAR_SILHOUETTE * sizes)
+    stands_apart = (sizes >= MIN_GROUP) & (np.bincount(labels, widths) >= CLEAR_SILHOUETTE * sizes)
     small_groups = float(np.where(stands_apart, SMALL_GROUP_GAIN, -ODD_ROWS_COST)[small].sum())
     small_groups -= ODD_ROWS_COST * max(count - len(sizes), 0)  # Too small to be on the panel at all.
     if np.count_nonzero(~small) == 1:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from shoal.duckdb_file import quoted
 from shoal.errors import InputError
 from shoal.readers.formats.source import Chunk, Loader, Source, Wanted, blaming
 from shoal.readers.names import distinct_names
@@ -26,7 +27,7 @@ def open_delta(path: Path) -> Source:
     stored_as = dict(zip(distinct_names(stored), stored, strict=True))
 
     def loaders(wanted: Wanted) -> Iterator[Loader]:
-        columns = ", ".join('"' + stored_as[name].replace('"', '""') + '"' for name in wanted.columns)
+        columns = ", ".join(quoted(stored_as[name]) for name in wanted.columns)
         row = 1
         with blaming(path.name, DeltaError):
             engine = QueryBuilder().register("rows", table)

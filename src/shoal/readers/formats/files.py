@@ -13,6 +13,7 @@ from shoal.errors import InputError
 from shoal.home import home_path
 from shoal.schemas.job import DEFAULT_DB
 from shoal.schemas.reading import ReadOptions
+from shoal.schemas.tables import EXPORTS
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz", ".zip": "zip"}
 FORMATS = {
@@ -27,8 +28,7 @@ DELTA_LOG = "_delta_log"
 # What Shoal writes beside a database, and into an export folder.
 _OWN_NAME = re.compile(
     rf"{re.escape(DEFAULT_DB)}.*|.+\.(waiting|partial|damaged)-[0-9a-f]{{8}}.*"
-    r"|(latest_(runs|assignments|predictions|clusters|cluster_changes|memberships|metrics|places|profiles|rejects"
-    r"|segments)|moved_items)\.parquet"
+    rf"|({'|'.join(EXPORTS)})\.parquet"
 )
 _NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
