@@ -61,7 +61,12 @@ def _landmark() -> Stages:
     from shoal.numerics.graph.spectral import solve_eigen
 
     return {
-        "matrix": [refined.build_affinity, patent.sum_distances, patent.build_patent_affinity],
+        "matrix": [
+            refined.build_affinity,
+            refined.sharpen_affinity,
+            patent.sum_distances,
+            patent.build_patent_affinity,
+        ],
         "solve": [
             solve_eigen,
             proposals.cut_graph,

@@ -157,6 +157,7 @@ TABLES = {
             "valleys": ("DOUBLE", "How well their borders agree with the density's valleys, from 0 to 1."),
             "noise": ("DOUBLE", "How well its noise agrees with the density's background, from 0 to 1."),
             "small_groups": ("DOUBLE", "A gain for each small group that stands apart, and a cost for odd rows."),
+            "steadiness": ("DOUBLE", "With a count given, a cost for a graph cut that is no cleaner than k-means."),
         },
     ),
     "examples": Table(

@@ -11,7 +11,7 @@ from shoal.methods.results import Candidate, Fit, Metric, Model, Model_co
 from shoal.notes import Note
 from shoal.numerics.choice.counts import first_counts, next_counts
 from shoal.numerics.choice.panel import Panel
-from shoal.numerics.choice.scores import Score, score_partitions
+from shoal.numerics.choice.scores import Score, charge_unsteadiness, score_partitions
 
 LEAST_CLUSTER = 3  # On auto, the mean number of distinct rows in a cluster is at least this.
 FEW_VALUES = 10  # Up to this many distinct rows are a cluster each, if each is repeated that often.
@@ -44,6 +44,14 @@ def _is_decisive(panel: Panel, count: int, score: Score) -> bool:
     return count == panel.hill_count and score.valleys >= PARTED and max(panel.valley_trust, score.silhouette) >= STRONG
 
 
+def _prefer_steady(scored: list[tuple[Proposal[Model], Score]], rows: int) -> list[tuple[Proposal[Model], Score]]:
+    slices = min((score for one, score in scored if one.source == "k-means"), key=lambda own: own.leak, default=None)
+    return [
+        (one, charge_unsteadiness(score, slices, rows) if slices and one.source == "graph cut" else score)
+        for one, score in scored
+    ]
+
+
 def _verdict(count: int, score: Score, asked: range) -> Note:
     if count == 1:
         found = "No structure was found: no split does better than slices of an even cloud would."
@@ -64,7 +72,7 @@ def _count_scores(candidates: list[Candidate]) -> list[Metric]:
 
 def choose(panel: Panel, propose: Proposer[Model], asked: range, n_rows: int, run: Runner) -> Fit[Model]:
     """The fit of the best proposal whose count is in `asked`, with every candidate's scores and the verdict."""
-    allowed = _allowed_counts(asked, len(panel.rows), n_rows)
+    allowed = _allowed_counts(asked, len(panel.points), n_rows)
     scored: list[tuple[Proposal[Model], Score]] = []
     tried: set[int] = set()
 
@@ -82,6 +90,8 @@ def choose(panel: Panel, propose: Proposer[Model], asked: range, n_rows: int, ru
         splits = [entry for entry in scored if entry[0].count > 1] or scored
         best, score = max(splits, key=merit)
         counts = [] if _is_decisive(panel, best.count, score) else next_counts(allowed, tried, best.count)
+    if len(asked) == 1:
+        scored = _prefer_steady(scored, len(panel.points))
     winner, score = max(scored, key=merit)
     candidates = [
         Candidate(proposal.method, proposal.source, proposal.count, proposal is winner, own.total, own.parts())

@@ -11,12 +11,11 @@ from shoal.methods.base import RandomState
 from shoal.methods.chooser import Proposal, choose
 from shoal.methods.data_field.method import MAX_COLUMNS, DataFieldMethod
 from shoal.methods.landmark.model import LandmarkModel
-from shoal.methods.landmark.proposals import GraphProposer
+from shoal.methods.landmark.proposals import GraphProposer, panel_for
 from shoal.methods.landmark.refined import GraphModel, Linker
 from shoal.methods.points import PointMethod
 from shoal.methods.propagation.proposals import Propagator
 from shoal.methods.results import Fit
-from shoal.numerics.choice.drawing import draw_panel
 from shoal.numerics.choice.panel import Panel
 from shoal.numerics.prepare.projection import Projection, narrow_rows
 
@@ -48,8 +47,7 @@ class Competition(PointMethod[object]):
     def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit[object]:
         points, projection = narrow_rows(points, run, self.seed)
         linker = Linker(points, run, self.seed)
-        placement = linker.linked_for(self.counts.start).placement
-        panel, survey = draw_panel(placement.sample, placement.small_groups, run, counts=self.counts, seed=self.seed)
+        panel, survey = panel_for(linker, self.counts)
         by_landmarks = GraphProposer("landmark", linker, panel)
         propagator = Propagator(points, projection, survey, run, self.seed)
         unentered = self._by_data_field(points, panel, run)

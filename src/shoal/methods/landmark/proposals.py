@@ -10,8 +10,9 @@ from shoal.methods.chooser import Proposal, choose
 from shoal.methods.landmark.refined import GraphModel, Linked, Linker, assign_rows, graph_model
 from shoal.methods.landmark.slices import assign_to_slices, slice_sample
 from shoal.methods.results import Fit, ranked
-from shoal.numerics.choice.drawing import draw_panel
+from shoal.numerics.choice.drawing import draw_panel, find_closer_neighbours
 from shoal.numerics.choice.panel import Panel
+from shoal.numerics.density.hills import DensitySurvey
 from shoal.numerics.graph.cuts import Grouping, group_landmarks
 from shoal.numerics.graph.merging import MergeTree
 from shoal.numerics.graph.spectral import Spectrum, embed_landmarks, solve_eigen
@@ -87,9 +88,17 @@ class GraphProposer:
         return Fit(model, assignments, ranked("eigenvalue", spectrum.values))
 
 
-def fit_graph(method: str, linker: Linker, counts: range, *, varied: bool = False) -> Fit[GraphModel]:
+def panel_for(linker: Linker, counts: range, *, varied: bool = False) -> tuple[Panel, DensitySurvey]:
     """`varied` rows are known to differ by more than noise: see `build_panel`."""
-    placement = linker.linked_for(counts.start).placement
+    placement, run = linker.linked_for(counts.start).placement, linker.run
     sample, groups = placement.sample, placement.small_groups
-    panel, _ = draw_panel(sample, groups, linker.run, counts=counts, seed=linker.seed, varied=varied)
+    panel, survey = draw_panel(sample, groups, run, counts=counts, seed=linker.seed, varied=varied)
+    # Closer neighbours bear on how many clusters there are, and only where the valleys cannot tell.
+    if len(counts) > 1 and len(sample.values) > len(panel.rows) and panel.valley_trust < 0.5:
+        panel = run(find_closer_neighbours, panel, sample)
+    return panel, survey
+
+
+def fit_graph(method: str, linker: Linker, counts: range, *, varied: bool = False) -> Fit[GraphModel]:
+    panel, _ = panel_for(linker, counts, varied=varied)
     return choose(panel, GraphProposer(method, linker, panel), counts, linker.points.n_rows, linker.run)

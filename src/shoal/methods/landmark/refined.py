@@ -9,10 +9,18 @@ from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.methods.landmark.slices import Slices, assign_to_slices
 from shoal.methods.results import Assignment
-from shoal.numerics.graph.affinity import BandwidthRule, evidence_weights, landmark_graph, local_shares, misfits
+from shoal.numerics.graph.affinity import (
+    BandwidthRule,
+    evidence_weights,
+    fellow_graph,
+    landmark_graph,
+    local_shares,
+    misfits,
+)
 from shoal.numerics.graph.cuts import Grouping
 from shoal.numerics.graph.merging import MergeTree, merge_landmarks
 from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.neighbours.fellows import find_fellows
 from shoal.numerics.neighbours.landmarks import (
     LandmarkChoice,
     Placement,
@@ -26,6 +34,8 @@ LANDMARKS = 1000  # The default for large inputs.
 NEIGHBORS = 7  # Landmarks per row, unless there are very few.
 LANDMARKS_PER_CLUSTER = 6  # With fewer, a cluster hardly shows in the graph.
 SAMPLE_ROWS = 50_000  # The graph is built from this many rows at most.
+SHORTAGE = 1.5  # When the rows need this many times the landmarks that there are, their own neighbours link them:
+FELLOWS, PROBES = 10, 4  # this many, sought in the cells of this many landmarks.
 CLOSE = 0.25  # Of the distance to the second landmark.
 
 
@@ -56,7 +66,7 @@ class Linked:
         return self.placement.sample_nearest.indices.shape[1]
 
 
-def usual_landmark_count(sample: Sample) -> int:
+def _landmarks_needed(sample: Sample) -> float:
     """A landmark should stand for several rows, or chance gaps between rows cut the graph.
 
     The more dimensions there are, the rarer such gaps, and the more landmarks are needed.
@@ -68,7 +78,11 @@ def usual_landmark_count(sample: Sample) -> int:
         per_root = 5
     else:
         per_root = np.clip(np.sqrt(rows) / 3, 5, 10)
-    return int(min(per_root * np.sqrt(rows), rows, LANDMARKS))
+    return float(min(per_root * np.sqrt(rows), rows))
+
+
+def usual_landmark_count(sample: Sample) -> int:
+    return int(min(_landmarks_needed(sample), LANDMARKS))
 
 
 def _landmarks_for(clusters: int) -> int:
@@ -83,6 +97,12 @@ def build_affinity(sample: Sample, nearest: Nearest, *, count: int) -> np.ndarra
     return landmark_graph(
         nearest.indices, local_shares(nearest, BandwidthRule()), evidence_weights(sample.weights), count
     )
+
+
+def sharpen_affinity(graph: np.ndarray, sample: Sample, index: LandmarkIndex, nearest: Nearest) -> np.ndarray:
+    """For landmarks that stand for so many rows that a narrow gap passes between them unseen."""
+    fellows = find_fellows(sample.values, index, nearest.indices[:, :PROBES], FELLOWS)
+    return fellow_graph(nearest.indices[:, 0], fellows, evidence_weights(sample.weights), graph)
 
 
 @kernel
@@ -156,6 +176,8 @@ class Linker:
             )
             index = placement.landmarks
             graph = run(build_affinity, placement.sample, placement.sample_nearest, count=len(index.landmarks))
+            if self._n_landmarks is None and _landmarks_needed(sample) > SHORTAGE * size:
+                graph = run(sharpen_affinity, graph, placement.sample, index, placement.sample_nearest)
             self._linked = Linked(placement, graph, run(merge_landmarks, graph, index))
         return self._linked
 

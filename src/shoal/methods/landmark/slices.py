@@ -32,8 +32,8 @@ class Slices:
 def _small_hill_centres(panel: Panel, count: int) -> np.ndarray:
     """(h, d). k-means would rather halve a large cluster than spend a centre on one of these."""
     sizes = np.bincount(panel.hills + 1)[1:]
-    small = np.flatnonzero((sizes >= MIN_GROUP) & (sizes < SMALL_SHARE * len(panel.rows) / count))
-    centres = [panel.rows[panel.hills == hill].mean(axis=0, dtype=np.float64) for hill in small]
+    small = np.flatnonzero((sizes >= MIN_GROUP) & (sizes < SMALL_SHARE * len(panel.hills) / count))
+    centres = [panel.rows[np.flatnonzero(panel.hills == hill)].mean(axis=0, dtype=np.float64) for hill in small]
     return np.reshape(centres, (len(small), panel.rows.shape[1]))
 
 

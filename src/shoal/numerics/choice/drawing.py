@@ -6,12 +6,13 @@ import numpy as np
 
 from shoal.engine.blocks import Rows, split_rows
 from shoal.engine.runner import Runner
-from shoal.numerics.choice.panel import PANEL_ROWS, Panel, build_panel, drawn_in, nearest_rows
+from shoal.engine.threads import in_threads, slices
+from shoal.numerics.choice.panel import NEIGHBOURS, PANEL_ROWS, Panel, build_panel, drawn_in, nearest_rows
 from shoal.numerics.density.hills import DensitySurvey, survey_density
 from shoal.numerics.neighbours.landmarks import add_to_sample
-from shoal.numerics.neighbours.nearest import Nearest, find_nearest
+from shoal.numerics.neighbours.nearest import LANES, Nearest, find_nearest, index_landmarks
 from shoal.numerics.neighbours.small_groups import MIN_GROUP
-from shoal.numerics.prepare.dither import dither_rows
+from shoal.numerics.prepare.dither import dither_rows, find_rounding
 from shoal.numerics.sampling import Sample
 
 FAINT_TRUST = 0.02  # Valleys that count for less are not worth a survey of more rows than the panel's.
@@ -37,6 +38,21 @@ def mark_hills(panel: Panel, survey: DensitySurvey) -> Panel:
         panel = replace(panel, neighbours=neighbours.copy())
     hills = np.where(survey.hills.noise, -1, survey.hills.labels)
     return replace(panel, hills=hills[nearest_surveyed(panel.rows, survey).indices[:, 0]])
+
+
+def find_closer_neighbours(panel: Panel, sample: Sample) -> Panel:
+    """Seek the neighbours in the whole sample, where far fewer of them lie across a narrow gap."""
+    judged = len(panel.rows)
+    pool = add_to_sample(Sample(panel.rows, np.ones(judged), complete=False), [sample.values])
+    steps = find_rounding(pool, codes_too=True)
+    moved = pool.values if steps is None else dither_rows(Rows(pool.values), steps).values
+    index = index_landmarks(moved, few_rows=True)
+    found = in_threads(lambda part: find_nearest(moved[part], index, 1 + NEIGHBOURS), slices(judged, 4 * LANES))
+    neighbours = np.concatenate([nearest.indices[:, 1:] for nearest in found])
+    needed = np.union1d(np.arange(judged), neighbours)
+    return replace(
+        panel, rows=pool.values[needed], neighbours=np.searchsorted(needed, neighbours), crowding=len(moved) / judged
+    )
 
 
 def draw_panel(

@@ -18,13 +18,14 @@ HALF_TRUST_DIMENSION, TRUST_DECAY = 3.2, 8
 
 @record
 class Panel:
-    rows: np.ndarray  # (n, d) as the method sees them
-    points: np.ndarray  # (n, d) float32: the same near the origin, with outliers drawn in
-    neighbours: np.ndarray  # (n, k) each row's nearest others
+    rows: np.ndarray  # (m, d) as the method sees them: the n that are judged, then any further neighbours of theirs
+    points: np.ndarray  # (n, d) float32: the judged rows near the origin, with outliers drawn in
+    neighbours: np.ndarray  # (n, k) each judged row's nearest others
     hills: np.ndarray  # (n,) the hill of the density that each row lies on, or -1
     valley_trust: float  # From 0 to 1.
     cloud_columns: int  # Of the even cloud that stands for no structure.
     resolution: float
+    crowding: float = 1.0  # How many times more rows than n the neighbours were sought among.
 
     @property
     def hill_count(self) -> int:

@@ -5,6 +5,7 @@ and Bornholdt's resolution) those that keep neighbours together. In few dimensio
 a sample is too thin to show all the valleys, so they count for next to nothing.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -22,6 +23,7 @@ NOISE_WEIGHT = 0.1  # Enough to settle a near tie for the partition that marks t
 SMALL_SHARE = 0.1  # Of an even share. A smaller cluster is scored apart, or it would lend the rest its distance.
 CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's (1990) "reasonable structure".
 SMALL_GROUP_GAIN, ODD_ROWS_COST = 0.05, 0.2
+CHANCE_GAIN = 10.0  # Over the root of the number of rows: the share of k-means' leak that a cut can save by luck.
 CLOUD_COUNTS = (2, 3, 4, 6, 9)
 CLOUD_MARGIN = 0.5  # Over the root of the number of rows: how much a cloud's score varies by chance.
 
@@ -33,16 +35,23 @@ class Score:
     valleys: float  # The agreement with them, from 0 to 1.
     noise: float  # The agreement on which rows are background, likewise.
     small_groups: float
+    leak: float  # Part of the modularity.
     total: float
+    steadiness: float = 0.0
 
     def parts(self) -> dict[str, float]:
-        return {name: value for name, value in vars(self).items() if name != "total"}
+        return {name: value for name, value in vars(self).items() if name not in ("leak", "total")}
 
 
-def _modularity(neighbours: np.ndarray, labels: np.ndarray, resolution: float) -> float:
+def _leak(neighbours: np.ndarray, labels: np.ndarray) -> float:
+    """The share of the links between neighbours that leave their cluster. Those to noise do not."""
+    ends = labels[neighbours]
+    return float(np.count_nonzero((ends != labels[: len(neighbours), None]) & (ends >= 0)) / max(neighbours.size, 1))
+
+
+def _modularity(leak: float, labels: np.ndarray, resolution: float) -> float:
     shares = np.bincount(labels) / len(labels)
-    together = np.count_nonzero(labels[neighbours] == labels[:, None]) / max(neighbours.size, 1)
-    return float(together - resolution * shares @ shares)
+    return float(1 - leak - resolution * shares @ shares)
 
 
 def _entropy(shares: np.ndarray) -> float:
@@ -73,46 +82,61 @@ def _overlap(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _score_even_cloud(rows: int, columns: int, resolution: float) -> tuple[float, float]:
+def _slice_even_cloud(rows: int, columns: int) -> list[tuple[np.ndarray, float, float]]:
+    """For a few counts, the labels, silhouette and leak."""
+    cloud = np.random.default_rng(0).random((rows, columns), np.float32) - np.float32(0.5)
+    distances, neighbours = pairwise_distances(cloud), nearest_rows(cloud).indices[:, 1:]
+    found = [(np.zeros(1, int), 0.0, 0.0)]  # Left whole, which in many dimensions beats any slices.
+    for count in (count for count in CLOUD_COUNTS if count <= max(2, rows // 3)):
+        labels = kmeans(cloud, np.ones(rows), count, seed=0, restarts=1).labels
+        found.append((labels, float(silhouettes(distances, labels).mean()), _leak(neighbours, labels)))
+    return found
+
+
+def _score_even_cloud(panel: Panel) -> tuple[float, float]:
     """The silhouette and modularity of the best slices of an even cloud: what one cluster is worth.
 
     As in the gap statistic (Tibshirani, Walther and Hastie, 2001). A bell-shaped cloud scores less.
     """
-    cloud = np.random.default_rng(0).random((rows, columns), np.float32) - np.float32(0.5)
-    distances, neighbours = pairwise_distances(cloud), nearest_rows(cloud).indices[:, 1:]
-    found = [(0.0, 1 - resolution)]  # Left whole, which in many dimensions beats any slices.
-    for count in (count for count in CLOUD_COUNTS if count <= max(2, rows // 3)):
-        labels = kmeans(cloud, np.ones(rows), count, seed=0, restarts=1).labels
-        found.append((float(silhouettes(distances, labels).mean()), _modularity(neighbours, labels, resolution)))
+    rows = int(float(f"{len(panel.points):.2g}"))  # Rounded, so that groups of like size share a cloud.
+    closer = panel.crowding ** (-1 / panel.cloud_columns)  # Borders leak in proportion to the neighbours' distance.
+    found = [
+        (silhouette, _modularity(closer * leak, labels, panel.resolution))
+        for labels, silhouette, leak in _slice_even_cloud(rows, panel.cloud_columns)
+    ]
     silhouette, modularity = max(found, key=lambda scores: scores[0] + MODULARITY_WEIGHT * scores[1])
     return silhouette + CLOUD_MARGIN / rows**0.5, modularity
 
 
-def _score(panel: Panel, distances: np.ndarray, marked: np.ndarray, labels: np.ndarray, count: int) -> Score:
-    """`marked` is the rows called noise, which have the nearest cluster in `labels`."""
+def _score(panel: Panel, distances: np.ndarray, proposed: np.ndarray, count: int) -> Score:
+    marked = proposed[: len(distances)] < 0
+    labels = without_noise(distances, proposed[: len(distances)])
+    renumbered = np.full(proposed.max() + 2, -1)
+    renumbered[proposed[: len(labels)][~marked]] = labels[~marked]
+    leak = _leak(panel.neighbours, np.append(labels, renumbered[proposed[len(labels) :]]))
     sizes, widths = np.bincount(labels), silhouettes(distances, labels)
     small = sizes < SMALL_SHARE * sizes.mean()
     stands_apart = (sizes >= MIN_GROUP) & (np.bincount(labels, widths) >= CLEAR_SILHOUETTE * sizes)
     small_groups = float(np.where(stands_apart, SMALL_GROUP_GAIN, -ODD_ROWS_COST)[small].sum())
     small_groups -= ODD_ROWS_COST * max(count - len(sizes), 0)  # Too small to be on the panel at all.
     if np.count_nonzero(~small) == 1:
-        rows = int(float(f"{len(labels):.2g}"))  # Rounded, so that groups of like size share a cloud.
-        silhouette, modularity = _score_even_cloud(rows, panel.cloud_columns, panel.resolution)
+        silhouette, modularity = _score_even_cloud(panel)
     else:
-        silhouette = float(widths[~small[labels]].mean())
-        modularity = _modularity(panel.neighbours, labels, panel.resolution)
+        silhouette, modularity = float(widths[~small[labels]].mean()), _modularity(leak, labels, panel.resolution)
     valleys, noise = _agreement(panel.hills, labels), _overlap(marked, panel.hills < 0)
     by_shape = silhouette + MODULARITY_WEIGHT * modularity
     by_density = panel.valley_trust * (VALLEY_WEIGHT * valleys + NOISE_WEIGHT * noise)
-    return Score(silhouette, modularity, valleys, noise, small_groups, by_shape + by_density + small_groups)
+    return Score(silhouette, modularity, valleys, noise, small_groups, leak, by_shape + by_density + small_groups)
+
+
+def charge_unsteadiness(cut: Score, slices: Score, rows: int) -> Score:
+    """A graph's cut that parts nearly as many neighbours as k-means does follows no gap, but the sample's accidents."""
+    beyond_chance = (slices.leak - cut.leak) / max(slices.leak * CHANCE_GAIN / rows**0.5, 1e-9)
+    charge = cut.leak * float(np.clip(1 - beyond_chance, 0, 1))
+    return replace(cut, steadiness=-charge, total=cut.total - charge)
 
 
 def score_partitions(panel: Panel, partitions: list[tuple[np.ndarray, int]]) -> list[Score]:
-    """Each partition is (n,) labels of the panel's rows, with -1 for noise, and its count."""
+    """Each partition is labels of the panel's rows, with -1 for noise, and its count."""
     distances = pairwise_distances(panel.points)
-
-    def score(partition: tuple[np.ndarray, int]) -> Score:
-        labels, count = partition
-        return _score(panel, distances, labels < 0, without_noise(distances, labels), count)
-
-    return in_threads(score, partitions)
+    return in_threads(lambda partition: _score(panel, distances, *partition), partitions)

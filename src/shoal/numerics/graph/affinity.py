@@ -10,6 +10,7 @@ from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.neighbours.nearest import Nearest
 
 HEAVIEST = 5.0  # Times the ninth decile of the weights.
+COARSE_TRACE = 1e-3
 FARTHEST = 1e18  # In bandwidths. Distances stop here, so that float32 can square them.
 
 
@@ -77,3 +78,19 @@ def landmark_graph(indices: np.ndarray, shares: np.ndarray, weights: np.ndarray,
     graph = np.zeros((count, count))
     _add_products(read_only(indices), read_only(shares), read_only(weights), graph)
     return graph
+
+
+def fellow_graph(cells: np.ndarray, fellows: np.ndarray, weights: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    """How many rows of each two landmarks are neighbours. `cells` and `weights` are (n,), and `fellows` (n, k).
+
+    A link counts by its share of both landmarks' links, since a few stray rows link any two. A trace of the (p, p)
+    `coarse` graph keeps every landmark linked.
+    """
+    size = len(coarse)
+    pairs = cells[:, None].astype(np.int64) * size + cells[fellows]
+    links = np.bincount(pairs.ravel(), np.repeat(weights, fellows.shape[1]), size**2).reshape(size, size)
+    links += links.T
+    roots = np.sqrt(links.sum(axis=1) + 1e-9)
+    links *= links / roots / roots[:, None]
+    np.fill_diagonal(links, 0)
+    return links * (coarse.sum() / max(links.sum(), 1e-9)) + COARSE_TRACE * coarse

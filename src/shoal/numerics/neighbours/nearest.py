@@ -131,8 +131,13 @@ def _keep_nearest(
             distances[rows[row], rank] = np.sqrt(square[0])
 
 
-def index_landmarks(landmarks: np.ndarray, *, unit: float | None = None, all_anchors: bool = False) -> LandmarkIndex:
-    """Prepare (p, d) landmarks for `find_nearest`. A model gives the `unit` that it was fitted in."""
+def index_landmarks(
+    landmarks: np.ndarray, *, unit: float | None = None, all_anchors: bool = False, few_rows: bool = False
+) -> LandmarkIndex:
+    """Prepare (p, d) landmarks for `find_nearest`. A model gives the `unit` that it was fitted in.
+
+    With `few_rows` to search for, anchors would take longer to prepare than they save.
+    """
     landmarks = np.ascontiguousarray(landmarks, np.float64)
     middle, extent = typical_extent(landmarks)
     unit = unit or extent
@@ -141,7 +146,7 @@ def index_landmarks(landmarks: np.ndarray, *, unit: float | None = None, all_anc
     gaps = lengths[0]
     spread = np.median(lengths[0])
     compact = gaps.max() < COMPACT * spread
-    anchors = 1 if compact and len(landmarks) <= FEW_LANDMARKS else int(np.sqrt(len(landmarks)))
+    anchors = 1 if few_rows or (compact and len(landmarks) <= FEW_LANDMARKS) else int(np.sqrt(len(landmarks)))
     for turn in range(1, anchors):
         # By turns the farthest landmark, which serves remote groups, and a typical one, for dense regions.
         rank = len(gaps) - 1 if turn % 2 else len(gaps) * 3 // 4
