@@ -57,6 +57,7 @@ def _schema(name: str) -> pandera.DataFrameSchema:
         "assignments": labelled | {"confidence": share, "novelty": counted},
         "clusters": keyed | {"n_items": _between(1), "share": share, "weight": counted},
         "profiles": keyed | {"feature": required, "position": counted, "mean": _between(), "spread": counted},
+        "totals": keyed | {"feature": required, "usual_total": _between(), "total": _between()},
         "places": keyed
         | dict.fromkeys(["lat", "south", "north"], _between(-90, 90))
         | dict.fromkeys(["lon", "west", "east"], _between(-180, 180))

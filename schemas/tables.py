@@ -49,7 +49,7 @@ TABLES = {
             "n_clusters": ("INTEGER", "Rows in clusters."),
             "error": ("VARCHAR", "Why this group could not be clustered. NULL when it was."),
             "notes": ("VARCHAR[]", "What was read, left out and chosen."),
-            "note_topics": ("VARCHAR[]", "Each note's topic: input, method, count or changes."),
+            "note_topics": ("VARCHAR[]", "Each note's topic: input, method, count, verdict or changes."),
             "axis_unit": ("VARCHAR", "What profiles.axis measures: hour, date, time, sample or share."),
             "based_on": ("BIGINT", "The fit whose numbers this fit continues, or whose model made this prediction."),
             "source": ("VARCHAR", "The input's path or pattern."),
@@ -90,6 +90,17 @@ TABLES = {
             "low": ("DOUBLE", "The 10th percentile of a sample of them."),
             "median": ("DOUBLE", "The median of that sample."),
             "high": ("DOUBLE", "The 90th percentile of that sample."),
+        },
+    ),
+    "totals": Table(
+        "For days and weeks: each cluster's total and peak, in the user's units.",
+        RUN | CLUSTER
+        | {
+            "feature": ("VARCHAR", "The input column."),
+            "usual_total": ("DOUBLE", "The median sum of a curve's readings, from a sample."),
+            "total": ("DOUBLE", "The sum over all its curves."),
+            "share": ("DOUBLE", "That over all clusters' sum. NULL where they largely cancel out."),
+            "peak_hour": ("DOUBLE", "Where its mean curve is highest, as in profiles.axis. NULL if that is flat."),
         },
     ),
     "places": Table(
@@ -156,8 +167,9 @@ TABLES = {
             "modularity": ("DOUBLE", "How well they keep neighbours together, up to 1."),
             "valleys": ("DOUBLE", "How well their borders agree with the density's valleys, from 0 to 1."),
             "noise": ("DOUBLE", "How well its noise agrees with the density's background, from 0 to 1."),
-            "small_groups": ("DOUBLE", "A gain for each small group that stands apart, and a cost for odd rows."),
+            "small_groups": ("DOUBLE", "A cost for each small cluster that is only odd rows."),
             "steadiness": ("DOUBLE", "With a count given, a cost for a graph cut that is no cleaner than k-means."),
+            "continuity": ("DOUBLE", "In a refit of shape, a cost for the items that it would relabel."),
         },
     ),
     "examples": Table(
@@ -226,6 +238,12 @@ VIEWS = {
             "OVER (PARTITION BY job ORDER BY run_id DESC)"
         ),
     ),
+    "id_clusters": (
+        "Each id's mix of clusters in latest_assignments.",
+        """SELECT job, group_key, item_id, cluster, count(*) AS n_items,
+    count(*) / sum(count(*)) OVER (PARTITION BY job, group_key, item_id) AS share
+FROM latest_assignments WHERE item_id IS NOT NULL GROUP BY job, group_key, item_id, cluster""",
+    ),
     "moved_items": (
         "The ids whose newest item is in another cluster than in the fit before.",
         """WITH newest AS (
@@ -247,13 +265,29 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def view_comments() -> dict[str, str]:
+_OWN_COMMENTS = {
+    "id_clusters": {"n_items": "How many of the id's items are in the cluster.", "share": "That over all the id's."}
+}
+
+
+def view_comments(view: str) -> dict[str, str]:
     """A view's column means what it means in the table it comes from."""
     sources = ("cluster_changes", "runs", "assignments")
-    return {name: comment for table in sources for name, (_, comment) in TABLES[table].columns.items()}
+    inherited = {name: comment for table in sources for name, (_, comment) in TABLES[table].columns.items()}
+    return inherited | _OWN_COMMENTS.get(view, {})
 
 
-_BY_RUN = ("clusters", "cluster_changes", "memberships", "metrics", "places", "profiles", "rejects", "segments")
+_BY_RUN = (
+    "clusters",
+    "cluster_changes",
+    "memberships",
+    "metrics",
+    "places",
+    "profiles",
+    "rejects",
+    "segments",
+    "totals",
+)
 # The query behind each Parquet file of an export, by the file's stem.
 EXPORTS = {name: f"FROM {name}" for name in VIEWS} | {
     f"latest_{name}": f"SELECT job, group_key, t.* FROM {name} t JOIN latest_runs USING (run_id)" for name in _BY_RUN

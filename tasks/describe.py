@@ -34,6 +34,7 @@ from shoal.tasks.ingest import Group, Items
 from shoal.tasks.profiles import Tally, clusters_table, merge_tallies, places_table, profiles_table, tally_clusters
 from shoal.tasks.scores import sample_scores, tally_scores
 from shoal.tasks.segments import sequence_tables
+from shoal.tasks.totals import totals_table
 
 SAMPLE_ITEMS = 3000
 SAMPLE_CELLS = 1 << 21
@@ -100,10 +101,12 @@ def describe_clusters(
     }
     if kind.geographic:
         tables["places"] = places_table(tally, run_id)
+    if kind.has_shape and axis and axis.unit == "hour":
+        tables["totals"] = totals_table(tally, picked, features, axis, run_id)
     scored = np.arange(min(len(picked.labels), SCORED_ITEMS // divisor))
     compared = kind.as_compared(Rows(picked.values[scored]))
     if compared is not None:  # Sequences get their examples with their segments.
-        scores += sample_scores(compared.matrix, picked.labels[scored], tally.sizes)
+        scores += sample_scores(compared, picked.labels[scored], tally.sizes)
         room = 0 if kind.has_shape else min(len(picked.labels), STORED_CELLS // divisor // len(features))
         stored = np.union1d(_first_of_each(picked.labels, STORED_CURVES), np.arange(room))
         tables["examples"] = examples_table(picked.take(stored), run_id)

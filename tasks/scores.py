@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shoal.engine.blocks import Rows
 from shoal.methods.results import Metric
 from shoal.numerics.choice.panel import drawn_in
 from shoal.numerics.quality import pairwise_distances, silhouettes, without_noise
@@ -24,14 +25,16 @@ def tally_scores(tally: Tally) -> list[Metric]:
     ]
 
 
-def sample_scores(points: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> list[Metric]:
-    """`points` are items in the space where all fits of their input are scored.
+def sample_scores(sample: Rows, labels: np.ndarray, sizes: np.ndarray) -> list[Metric]:
+    """`sample` is items in the space where all fits of their input are scored. Flat curves have no place there.
 
     Each stands for its share of its cluster, or of the noise, whose size is the last of `sizes`.
     """
+    placed = sample.weights_or_ones() > 0
+    weights = (sizes[labels] / np.bincount(labels + 1)[labels + 1])[placed]
+    points, labels = sample.matrix[placed], labels[placed]
     if len(np.unique(labels[labels >= 0])) < 2:
         return []
-    weights = sizes[labels] / np.bincount(labels + 1)[labels + 1]
     distances = pairwise_distances(drawn_in(points))
     labels = without_noise(distances, labels)
     fellows = np.bincount(labels)[labels] - 1

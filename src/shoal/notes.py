@@ -2,8 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-# How the input was read; what the method chose; why there are so many clusters; what changed since the last fit.
-Topic = Literal["input", "method", "count", "changes"]
+# How the input was read; what the method chose; why there are so many clusters; whether they are separate; what
+# changed since the last fit.
+Topic = Literal["input", "method", "count", "verdict", "changes"]
 
 
 class Note(NamedTuple):

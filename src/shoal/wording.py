@@ -54,6 +54,15 @@ def moment(at: datetime | None) -> str:
     return f"{WEEKDAYS[at.weekday()]} {at.date()}{clock}"
 
 
+def clock_time(hour: float | None, period: str) -> str:
+    """`hour` counts from midnight, and in a week from Monday's."""
+    if hour is None or math.isnan(hour):
+        return NOTHING
+    day, minutes = divmod(round(hour * 60), 24 * 60)
+    clock = f"{minutes // 60:02}:{minutes % 60:02}"
+    return f"{WEEKDAYS[day % 7]} {clock}" if period == "week" else clock
+
+
 def duration(seconds: float) -> str:
     for size, name in ((86400, "days"), (3600, "h"), (60, "min")):
         if seconds >= 2 * size:

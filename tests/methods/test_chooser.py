@@ -28,7 +28,7 @@ def compete(points, count="auto"):
 
 
 def verdict(fit):
-    return next(note.text for note in fit.notes if note.topic == "count")
+    return next(note.text for note in fit.notes if note.topic == "verdict")
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -15,13 +15,12 @@ def random_graph(seed, size=24):
     return links + links.T + np.eye(size)
 
 
-@pytest.mark.parametrize("small_first", [False, True])
 @pytest.mark.parametrize("seed", range(4))
-def test_merging_equals_the_reference(seed, small_first):
+def test_merging_equals_the_reference(seed):
     graph = random_graph(seed)
-    tree = merge_nodes(graph, small_first=small_first)
+    tree = merge_nodes(graph)
     for count in (2, 7):
-        assert ari(average_linkage(graph, count, small_first), cut_tree(tree, count)) == 1
+        assert ari(average_linkage(graph, count), cut_tree(tree, count)) == 1
 
 
 def test_unlinked_parts_join_their_nearest():

@@ -33,13 +33,13 @@ def lloyd(points, centres, weights=None):
         )
 
 
-def average_linkage(graph, count, small_first=False):
+def average_linkage(graph, count):
     clusters = [[node] for node in range(len(graph))]
 
     def strength(pair):
         first, second = (clusters[index] for index in pair)
         a, b = graph[first].sum(), graph[second].sum()
-        return graph[np.ix_(first, second)].sum() * (a**-2 + b**-2 if small_first else 1 / (a * b))
+        return graph[np.ix_(first, second)].sum() / (a * b)
 
     while len(clusters) > count:
         kept, gone = max(zip(*np.triu_indices(len(clusters), 1), strict=True), key=strength)

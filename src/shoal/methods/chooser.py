@@ -55,12 +55,12 @@ def _prefer_steady(scored: list[tuple[Proposal[Model], Score]], rows: int) -> li
 def _verdict(count: int, score: Score, asked: range) -> Note:
     if count == 1:
         found = "No structure was found: no split does better than slices of an even cloud would."
-        return Note("count", "One cluster was asked for." if len(asked) == 1 else found)
+        return Note("verdict", "One cluster was asked for." if len(asked) == 1 else found)
     if score.valleys >= PARTED:
-        return Note("count", f"The {count} clusters are separate groups, with thinner ground between them.")
+        return Note("verdict", f"The {count} clusters are separate groups, with thinner ground between them.")
     if score.valleys >= PARTLY:
-        return Note("count", f"Some of the {count} clusters are separate groups; others shade into each other.")
-    return Note("count", f"The {count} clusters are slices of a continuum: they shade into each other.")
+        return Note("verdict", f"Some of the {count} clusters are separate groups; others shade into each other.")
+    return Note("verdict", f"The {count} clusters are slices of a continuum: they shade into each other.")
 
 
 def _count_scores(candidates: list[Candidate]) -> list[Metric]:

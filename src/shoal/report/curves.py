@@ -8,6 +8,7 @@ from shoal.report.chart import FULL_WIDTH, HALF_WIDTH, Chart
 from shoal.report.palette import style_of
 from shoal.report.run import Cluster, Run
 from shoal.report.ticks import Ruler, date_ruler, extent, hour_ticks, weekday_ticks, whole_ticks
+from shoal.wording import clock_time, number, percent
 
 MOST_CLUSTERS, MOST_CHANNELS, MOST_PANELS = 48, 12, 120
 MOST_OVERLAID = 9
@@ -18,6 +19,7 @@ SHARED_SCALE = 0.35  # Panels share a scale if each fills this much of it.
 class Card(NamedTuple):
     cluster: Cluster
     charts: list[Chart]  # One a channel.
+    totals: list[str]  # Likewise, for days and weeks.
 
 
 class Shapes(NamedTuple):
@@ -80,6 +82,19 @@ def _overlay(run: Run) -> Chart:
     return chart
 
 
+def _totals(run: Run) -> dict[int, list[str]]:
+    """By cluster, a sentence for each channel."""
+    period = run.options.get("period", "day")
+    sentences: dict[int, list[str]] = {}
+    for row in run.rows("FROM totals WHERE run_id = $run ORDER BY rowid"):
+        share = "" if row["share"] is None else f", {percent(row['share'])} of the total"
+        peak = "" if row["peak_hour"] is None else f" Peaks at {clock_time(row['peak_hour'], period)}."
+        sentences.setdefault(row["cluster"], []).append(
+            f"Usually {number(row['usual_total'])} a {period}{share}.{peak}"
+        )
+    return sentences
+
+
 def draw_shapes(run: Run) -> Shapes:
     channels = range(min(len(run.features), MOST_CHANNELS))
     places = run.largest(min(MOST_CLUSTERS, MOST_PANELS // len(channels)))
@@ -89,10 +104,12 @@ def draw_shapes(run: Run) -> Shapes:
     reaches = np.array([[_reach(run, place, channel) for channel in channels] for place in places])
     whole = np.column_stack([reaches[..., 0].min(axis=0), reaches[..., 1].max(axis=0)])
     shared = bool((np.diff(reaches) >= SHARED_SCALE * np.diff(whole)).all())
+    totals = _totals(run)
     cards = [
         Card(
             run.clusters[place],
             [_panel(run, place, channel, (whole if shared else own)[channel], size) for channel in channels],
+            totals.get(run.clusters[place].number, []),
         )
         for place, own in zip(places, reaches, strict=True)
     ]

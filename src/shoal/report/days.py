@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.report.chart import FULL_WIDTH, Drawing, element
+from shoal.report.chart import FULL_WIDTH, Chart, Drawing, element
+from shoal.report.fleet import draw_shares
 from shoal.report.palette import NOISE, style_of
 from shoal.report.run import Run
 from shoal.report.ticks import EPOCH
@@ -21,33 +22,30 @@ _COUNTS = f"""SELECT observed_at::DATE - DATE '1970-01-01' AS day,
         coalesce(cluster, {NOISE}) AS cluster, sum(n)::BIGINT AS n
     FROM (SELECT observed_at, cluster, count(*) AS n FROM assignments
         WHERE run_id = $run AND observed_at IS NOT NULL GROUP BY ALL)
-    GROUP BY ALL ORDER BY day, n DESC, cluster"""
+    GROUP BY ALL ORDER BY day, cluster"""
 
 
 class Day(NamedTuple):
     date: date
-    cluster: int  # The commonest.
-    n_items: int  # In that cluster.
-    total: int
+    cluster: int
 
 
 class Calendar(NamedTuple):
     years: list[Drawing]
     years_left_out: int
-    pooled: bool  # Whether several curves share a date.
+    shares: Chart | None  # In place of the years, when several curves share a date.
     habits: dict[int, str]  # By cluster: "94% at weekends, 85% from Oct to Mar".
 
 
 def _cell(day: Day, left: int, top: int, height: int) -> str:
     style = style_of(day.cluster)
-    among = f", {day.n_items:,} of {day.total:,}" if day.total > 1 else ""
     label = "" if day.cluster == NOISE else style.label
     name = f"cluster {label}" if label else style.label
     small = ' class="long"' if len(label) > 2 else ""
     # Thousands of cells with no text of the user's in them, so they skip `element`.
     return (
         f'<rect x="{left}" y="{top}" width="{CELL_WIDTH - 1}" height="{height - 1}" fill="{style.fill}">'
-        f"<title>{day.date}: {name}{among}</title></rect>"
+        f"<title>{day.date}: {name}</title></rect>"
         f'<text x="{left + 8}" y="{top + height // 2 + 3}" fill="{style.ink}"{small}>{label}</text>'
     )
 
@@ -131,17 +129,13 @@ def draw_calendar(run: Run) -> Calendar | None:
         return None
     found = run.arrays(_COUNTS)
     days, clusters, counts = found["day"], found["cluster"], found["n"]
-    firsts = np.unique(days, return_index=True)[1]
-    if len(firsts) < 2:
+    dates, weekly = len(np.unique(days)), run.options.get("period") == "week"
+    if dates < 2:
         return None
-    totals = np.add.reduceat(counts, firsts)
-    commonest = np.column_stack([days[firsts], clusters[firsts], counts[firsts], totals]).tolist()
-    spans = _spans([Day(EPOCH.date() + timedelta(offset), *rest) for offset, *rest in commonest])
-    shown, weekly = spans[-MOST_YEARS:], run.options.get("period") == "week"
+    habits = _habits(run, days, clusters, counts)
+    if counts.sum() > dates:
+        return Calendar([], 0, draw_shares(days, clusters, counts, 7 if weekly else 1), habits)
+    spans = _spans([Day(EPOCH.date() + timedelta(day), own) for day, own in np.c_[days, clusters].tolist()])
+    shown = spans[-MOST_YEARS:]
     height = CELL_WIDTH if weekly or len(shown) <= 4 else 12
-    return Calendar(
-        [_strip(*span, weekly, height) for span in shown],
-        len(spans) - len(shown),
-        bool(totals.max() > 1),
-        _habits(run, days, clusters, counts),
-    )
+    return Calendar([_strip(*span, weekly, height) for span in shown], len(spans) - len(shown), None, habits)

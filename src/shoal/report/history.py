@@ -31,7 +31,8 @@ def notes_by_topic(run: Run) -> dict[str, list[str]]:
     """By the page's section. Those on the input and on the method share one."""
     found: dict[str, list[str]] = {section: [] for section in _SECTIONS.values()}
     for text, topic in zip(run.notes, run.note_topics, strict=False):
-        found[_SECTIONS[topic]].append(text)
+        if topic in _SECTIONS:  # The verdict leads the page.
+            found[_SECTIONS[topic]].append(text)
     return found
 
 

@@ -82,8 +82,9 @@ def _cluster_verdict(scores: dict[str, Score]) -> str:
 
 
 def judge_quality(run: Run) -> Quality:
+    said = dict(zip(run.note_topics, run.notes, strict=False)).get("verdict")  # By the chooser, if it was asked.
     if len(run.clusters) < 2:
-        return Quality(f"Without a second {run.cluster_noun}, there is no separation to score.", [])
+        return Quality(said or f"Without a second {run.cluster_noun}, there is no separation to score.", [])
     scores = {}
     for name, (title, meaning) in MEANINGS.items():
         # Curves are grouped by shape, so the variance of their raw values would mislead.
@@ -91,5 +92,5 @@ def judge_quality(run: Run) -> Quality:
             value = run.metrics[name][None]
             grade = GRADES[sum(round(value, 2) < floor for floor in FLOORS[name])]
             scores[name] = Score(title, value, grade, meaning.format(item=run.item_noun, cluster=run.cluster_noun))
-    verdict = _phase_verdict(run) if run.kind == "segment" else _cluster_verdict(scores)
+    verdict = _phase_verdict(run) if run.kind == "segment" else said or _cluster_verdict(scores)
     return Quality(verdict, list(scores.values()))

@@ -12,7 +12,7 @@ from shoal.explain.sentences import describe_clusters
 from shoal.kinds.job_model import kind_of
 from shoal.schemas.job import DEFAULT_DB
 from shoal.schemas.tables import literal
-from shoal.summary.sparklines import curve_sparklines
+from shoal.summary.sparklines import curve_cells
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.persist import Command, Receipt
 from shoal.text import printable
@@ -30,25 +30,22 @@ class Summary:
         return "\n".join(f"    {line}" for line in self.text.splitlines())
 
 
-def _profile_column(command: Command, result: GroupResult) -> tuple[str, dict[int, str]]:
-    """A heading, and what each label is like."""
+def _profile_cells(command: Command, result: GroupResult) -> tuple[list[str], dict[int, list[list[str]]]]:
+    """Headings, and rows of cells that say what each label is like."""
     reading = command.ingested.reading
     if kind_of(command.any_model).has_shape:
-        profiles = result.tables["profiles"][0].select(["cluster", "feature", "mean"]).to_pandas()
-        return curve_sparklines(profiles, reading.columns)
+        totals = result.tables["totals"][0].to_pandas() if "totals" in result.tables else None
+        period = command.ingested.options.period or "day"
+        return curve_cells(result.tables["profiles"][0].to_pandas(), totals, reading.columns, period)
     tables = {name: result.tables[name][0] for name in TABLES if result.tables.get(name)}
     fit = Fit(tables, reading.recipe, reading.columns, command.any_model.kind, int(result.sizes.sum()))
-    return "in words", describe_clusters(fit)
+    return ["in words"], {label: [[sentence]] for label, sentence in describe_clusters(fit).items()}
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
     """Every column but the last is set to the right."""
-    shown = rows[: MOST_ROWS + 1]
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    lines = ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]).rstrip() for row in shown]
-    if len(rows) > len(shown):
-        lines.append(f"... and {len(rows) - len(shown):,} more")
-    return lines
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]).rstrip() for row in rows]
 
 
 def _quality(result: GroupResult) -> str:
@@ -61,12 +58,15 @@ def _quality(result: GroupResult) -> str:
 def _cluster_lines(command: Command, receipt: Receipt) -> list[str]:
     [result] = command.results
     numbers = receipt.numbers or result.numbers.tolist() or list(range(len(result.sizes)))
-    heading, profiles = _profile_column(command, result)
-    rows = [["cluster", "items", "share", heading]]
-    for label in np.flatnonzero(result.sizes):
+    headings, profiles = _profile_cells(command, result)
+    rows, labels = [["cluster", "items", "share", *headings]], np.flatnonzero(result.sizes)
+    for label in labels[:MOST_ROWS]:
         name, size = "noise" if label == len(result.sizes) - 1 else str(numbers[label]), result.sizes[label]
-        rows.append([name, f"{size:,}", f"{size / result.sizes.sum():.1%}", profiles.get(int(label), "")])
-    lines = ["", *_aligned(rows), "", f"Quality: {_quality(result)}."]
+        first, *others = profiles.get(int(label), [[""] * len(headings)])
+        rows.append([name, f"{size:,}", f"{size / result.sizes.sum():.1%}", *first])
+        rows += [["", "", "", *cells] for cells in others]
+    more = [f"... and {len(labels) - MOST_ROWS:,} more"] if len(labels) > MOST_ROWS else []
+    lines = ["", *_aligned(rows), *more, "", f"Quality: {_quality(result)}."]
     if any(change != "new" for _, change, _ in receipt.changes):
         wording = {"new": "{} is new", "gone": "{} is gone", "split": "{} split off {}", "merged": "{} took in {}"}
         moved = [

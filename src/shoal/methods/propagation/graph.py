@@ -12,10 +12,8 @@ from shoal.numerics.quality import pairwise_distances
 
 SIGMA = 1.0  # The default width for distances, in the smaller bandwidth of a link's ends.
 EPSILON = 0.65  # Likewise for bottleneck distances.
-CORE_RANK = 3  # No step is shorter than the way to this neighbour, so a thin chain of rows is a poor path.
 LEAST_AFFINITY = 1e-11  # Of the strongest, so that no link underflows to 0.
 LEAST_LINK = 1e-3  # Of a usual degree: the least that ties a landmark to each of its two nearest.
-NOISE_WEIGHT = 0.1  # Scales the links of a landmark that is noise, which may bridge two clusters.
 HILL_WEIGHT = 0.04  # Of a landmark's degree: its affinity to the whole of its hill.
 BRIDGE = 0.01  # Of a usual degree: what ties each hill to those nearest, whatever its size.
 
@@ -57,12 +55,10 @@ def _gaussian_links(field: Field, sigma: float | None, epsilon: float | None) ->
     starts = starts[once]
     ends = ends[once]
     lengths = field.distances[:, 1:].ravel()[once]
-    cores = field.distances[:, min(CORE_RANK, size // 3)]
-    steps = np.maximum(lengths, np.maximum(cores[starts], cores[ends]))
     bandwidths = np.minimum(field.bandwidths[starts], field.bandwidths[ends])
     sigmas = SIGMA * bandwidths if sigma is None else sigma * STEPS_PER_UNIT
     epsilons = EPSILON * bandwidths if epsilon is None else epsilon * STEPS_PER_UNIT
-    exponents = (lengths / sigmas) ** 2 / 2 + (bottleneck_distances(starts, ends, steps) / epsilons) ** 2
+    exponents = (lengths / sigmas) ** 2 / 2 + (bottleneck_distances(starts, ends, lengths) / epsilons) ** 2
     weights = np.maximum(np.exp(exponents.min(initial=np.inf) - exponents), LEAST_AFFINITY)
     return _symmetric(weights, starts, ends, size)
 
@@ -71,8 +67,7 @@ def link_neighbours(field: Field, hills: Hills, *, sigma: float | None, epsilon:
     """A Gaussian of each two neighbours' distance, times one of their bottleneck distance.
 
     `sigma` and `epsilon` are the two widths, in the index's unit; by default they follow the local spacing.
-    The bottleneck distance is that of path-based clustering (Fischer and Buhmann, 2003), here over the mutual
-    reachability distances of HDBSCAN (Campello, Moulavi and Sander, 2013).
+    The bottleneck distance is that of path-based clustering (Fischer and Buhmann, 2003).
     """
     graph = _gaussian_links(field, sigma, epsilon)
     size = len(field.masses)
@@ -87,7 +82,7 @@ def link_neighbours(field: Field, hills: Hills, *, sigma: float | None, epsilon:
         graph += _symmetric(np.full(len(held), LEAST_LINK), holders, held, size)
     # A hill of one landmark is a value repeated many times. A loop makes it as heavy as an average hill.
     graph += _symmetric(sizes.mean() / 2 / field.masses[lone], lone, lone, size)
-    _scale_nodes(graph, np.sqrt(field.masses) * np.where(hills.noise, NOISE_WEIGHT, 1))
+    _scale_nodes(graph, np.sqrt(field.masses))
     return Affinities(graph.data, graph.indices, graph.indptr)
 
 

@@ -1,10 +1,9 @@
 """Refined propagation from the graph's spectrum to the landmarks' labels and the rows'."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from shoal.engine.records import record
-from shoal.methods.propagation.graph import Affinities, CoarseGraph
+from shoal.methods.propagation.graph import CoarseGraph
 from shoal.methods.results import Assignment
 from shoal.numerics.density.potential import Field, label_support
 from shoal.numerics.graph.cuts import normalised_cut
@@ -12,9 +11,7 @@ from shoal.numerics.graph.spectral import Spectrum, unit_rows
 from shoal.numerics.kmeans import kmeans
 from shoal.numerics.neighbours.nearest import Nearest
 
-SMOOTHING_ROUNDS = 3  # Of relabelling the landmarks on rough borders.
 SWAPS = 2  # Later eigenvectors tried in place of the last.
-LOPSIDED_MARGIN = 2  # Chance makes small pieces cheap to cut off, so such a cut must win clearly.
 
 
 @record
@@ -41,25 +38,11 @@ def cluster_eigenvectors(spectrum: Spectrum, coarse: CoarseGraph, *, count: int,
     embeddings = [unit_rows(spectrum.vectors[:, np.r_[: count - 1, last]]) for last in lasts]
     embeddings.append(spectrum.vectors[:, :count])
     partitions = [kmeans(rows, spectrum.degrees, count, seed=seed).labels for rows in embeddings]
-    cuts = np.array([_cut_of(coarse.matrix, spectrum.degrees, labels, count) for labels in partitions])
-    excess = cuts - np.sum(1 - spectrum.values[:count])  # No partition's cut is below that sum.
-    excess[-1] *= LOPSIDED_MARGIN
-    return partitions[int(np.argmin(excess))]
+    return min(partitions, key=lambda labels: _cut_of(coarse.matrix, spectrum.degrees, labels, count))
 
 
-def label_landmarks(clusters: np.ndarray, coarse: CoarseGraph, affinities: Affinities, field: Field) -> LandmarkLabels:
-    """Undo the merging of landmarks, whose borders are rough: each joins the cluster it is most tied to."""
+def label_landmarks(clusters: np.ndarray, coarse: CoarseGraph, field: Field) -> LandmarkLabels:
     labels = clusters[coarse.groups]
-    matrix = affinities.matrix
-    for _ in range(SMOOTHING_ROUNDS):
-        ties = matrix @ csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
-        rows = np.repeat(np.arange(len(labels)), np.diff(ties.indptr))
-        strongest = ties.data == np.maximum.reduceat(ties.data, ties.indptr[:-1])[rows]
-        smoothed = labels.copy()
-        smoothed[rows[strongest]] = ties.indices[strongest]
-        if len(np.unique(smoothed)) < len(np.unique(labels)):
-            break
-        labels = smoothed
     return LandmarkLabels(labels.astype(np.int32), label_support(field, labels))
 
 

@@ -9,7 +9,7 @@ from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
 from shoal.engine.threads import in_threads
 from shoal.methods.chooser import Proposal
-from shoal.methods.propagation.graph import Affinities, CoarseGraph, link_neighbours, propagate_affinity
+from shoal.methods.propagation.graph import CoarseGraph, link_neighbours, propagate_affinity
 from shoal.methods.propagation.labels import (
     LandmarkLabels,
     assign_to_landmarks,
@@ -39,12 +39,10 @@ def _node_count(clusters: int) -> int:
 
 
 def cut_spectrum(
-    spectrum: Spectrum, coarse: CoarseGraph, affinities: Affinities, field: Field, *, counts: list[int], seed: int
+    spectrum: Spectrum, coarse: CoarseGraph, field: Field, *, counts: list[int], seed: int
 ) -> list[LandmarkLabels]:
     def cut(count: int) -> LandmarkLabels:
-        return label_landmarks(
-            cluster_eigenvectors(spectrum, coarse, count=count, seed=seed), coarse, affinities, field
-        )
+        return label_landmarks(cluster_eigenvectors(spectrum, coarse, count=count, seed=seed), coarse, field)
 
     return in_threads(cut, counts)
 
@@ -74,7 +72,7 @@ class Propagator:
         affinities = run(link_neighbours, field, hills, sigma=sigma, epsilon=epsilon)
         coarse = run(propagate_affinity, field, affinities, hills, size=_node_count(counts[-1]))
         spectrum = run(solve_eigen, coarse.matrix, rank=counts[-1] + SPARE_EIGENVALUES, precise=True)
-        return run(cut_spectrum, spectrum, coarse, affinities, field, counts=counts, seed=self.seed), spectrum
+        return run(cut_spectrum, spectrum, coarse, field, counts=counts, seed=self.seed), spectrum
 
     def finish(self, labels: LandmarkLabels, spectrum: Spectrum) -> Fit[PropagationModel]:
         rounding, index = self.survey.rounding, self.survey.index

@@ -22,7 +22,7 @@ VALLEY_WEIGHT = 4.0  # More than the other two can differ by.
 NOISE_WEIGHT = 0.1  # Enough to settle a near tie for the partition that marks the background.
 SMALL_SHARE = 0.1  # Of an even share. A smaller cluster is scored apart, or it would lend the rest its distance.
 CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's (1990) "reasonable structure".
-SMALL_GROUP_GAIN, ODD_ROWS_COST = 0.05, 0.2
+ODD_ROWS_COST = 0.2
 CHANCE_GAIN = 10.0  # Over the root of the number of rows: the share of k-means' leak that a cut can save by luck.
 CLOUD_COUNTS = (2, 3, 4, 6, 9)
 CLOUD_MARGIN = 0.5  # Over the root of the number of rows: how much a cloud's score varies by chance.
@@ -38,6 +38,7 @@ class Score:
     leak: float  # Part of the modularity.
     total: float
     steadiness: float = 0.0
+    continuity: float = 0.0
 
     def parts(self) -> dict[str, float]:
         return {name: value for name, value in vars(self).items() if name not in ("leak", "total")}
@@ -69,10 +70,6 @@ def _agreement(hills: np.ndarray, labels: np.ndarray) -> float:
     np.add.at(joint, (hills[on_hill], labels[on_hill]), 1 / np.count_nonzero(on_hill))
     of_hills, of_labels = _entropy(joint.sum(axis=1)), _entropy(joint.sum(axis=0))
     shared = of_hills + of_labels - _entropy(joint.ravel())
-    # With more clusters than hills some hill must be cut, and chipping a little off it is no better than halving it.
-    surplus = np.log(np.count_nonzero(joint.any(axis=0)) / np.count_nonzero(joint.any(axis=1)))
-    if surplus > 0:
-        of_labels = max(of_labels, of_hills + surplus)
     return float(np.clip(2 * shared / max(of_hills + of_labels, 1e-6), 0, 1))
 
 
@@ -117,8 +114,8 @@ def _score(panel: Panel, distances: np.ndarray, proposed: np.ndarray, count: int
     sizes, widths = np.bincount(labels), silhouettes(distances, labels)
     small = sizes < SMALL_SHARE * sizes.mean()
     stands_apart = (sizes >= MIN_GROUP) & (np.bincount(labels, widths) >= CLEAR_SILHOUETTE * sizes)
-    small_groups = float(np.where(stands_apart, SMALL_GROUP_GAIN, -ODD_ROWS_COST)[small].sum())
-    small_groups -= ODD_ROWS_COST * max(count - len(sizes), 0)  # Too small to be on the panel at all.
+    unseen = max(count - len(sizes), 0)  # Too small to be on the panel at all.
+    small_groups = -ODD_ROWS_COST * (int(np.count_nonzero(small & ~stands_apart)) + unseen)
     if np.count_nonzero(~small) == 1:
         silhouette, modularity = _score_even_cloud(panel)
     else:

@@ -14,7 +14,6 @@ CONTRAST = np.log(2.5)  # Noise lies at least this far below the level of the cl
 BINS = 6  # Of the histogram of heights, for each factor of e in the potential.
 TAIL_DECAY = 0.5  # A cluster's tail has at most this share of rows for each factor of e lower. 1/e if normal.
 PLATEAU = 0.75  # A background has at least this share.
-EDGE_RATIO = 3.0  # Or the histogram falls this many times faster just above it: the clusters have sharp edges.
 EVENNESS = np.log(4)  # Nine in ten of a background's rows lie less than this far below its median.
 TAIL_SHARE = 0.05  # Of a cluster. A thin stretch that holds less is its tail.
 OUTLIER_RATIO = 4.0  # An outlier's bandwidth is this many times its neighbours'.
@@ -39,13 +38,8 @@ def background_ceiling(heights: np.ndarray, counts: np.ndarray) -> float:
     spans, variances = (np.convolve(sums, np.ones(BINS)) for sums in (rows, np.bincount(bins, counts**2)))
     lower = spans[:-BINS]
     upper = spans[BINS:]
-    top = np.pad(spans[2 * BINS :], (0, BINS))[: len(spans) - BINS]
     errors = np.sqrt(variances[:-BINS] + variances[BINS:])
-    flat = (lower > PLATEAU * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors)
-    below_edge = (
-        (lower * top > EDGE_RATIO * upper**2) & (lower - upper * np.exp(-1) > errors) & (lower > 2 * FIELD_ROWS)
-    )
-    plateaus = np.flatnonzero(flat | below_edge)
+    plateaus = np.flatnonzero((lower > PLATEAU * upper) & (lower - TAIL_DECAY * upper > 2.5 * errors))
     if not len(plateaus):
         return -np.inf
     above = np.convolve(rows, np.ones(3), "same")[plateaus[0] :]

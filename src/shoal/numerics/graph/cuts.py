@@ -3,13 +3,12 @@
 import numpy as np
 
 from shoal.engine.records import record
-from shoal.numerics.graph.merging import CLEAR_CONTRAST, MergeTree, cut_tree, merge_nodes
+from shoal.numerics.graph.merging import CLEAR_CONTRAST, MergeTree, cut_tree
 from shoal.numerics.graph.spectral import Embedding
 from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.kmeans import kmeans, sum_by_label
 
 MAX_SWEEPS = 20  # Over all nodes, moving them one at a time.
-PIECES = 3  # Per cluster, in the finer k-means.
 SIZE_CHARGE = 0.3  # Of the cut that an average cluster is expected to have.
 
 
@@ -61,18 +60,10 @@ def _move_nodes(graph: np.ndarray, degrees: np.ndarray, labels: np.ndarray, link
             break
 
 
-def _sum_rows(matrix: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return sum_by_label(matrix, np.ones(len(labels)), labels, int(labels.max()) + 1)
-
-
-def _dense(labels: np.ndarray) -> np.ndarray:
-    return np.unique(labels, return_inverse=True)[1].astype(np.int32)
-
-
 def refine_cut(graph: np.ndarray, labels: np.ndarray) -> Grouping:
-    labels = _dense(labels)
+    labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
     degrees = graph.sum(axis=1)
-    links = _sum_rows(graph, labels)
+    links = sum_by_label(graph, np.ones(len(labels)), labels, int(labels.max()) + 1)
     _move_nodes(read_only(graph), degrees, labels, links)
     purity = links[labels, np.arange(len(labels))] / np.maximum(degrees, 1e-300)
     return Grouping(labels, purity.clip(0, 1).astype(np.float32))
@@ -90,22 +81,16 @@ def normalised_cut(leaving: np.ndarray, degrees: np.ndarray, labels: np.ndarray,
 
 
 def group_landmarks(graph: np.ndarray, tree: MergeTree, embedding: Embedding, *, count: int, seed: int) -> Grouping:
-    """The tree's clusters if all are clear; otherwise the best cut of those and two from the embedding."""
+    """The tree's clusters if all are clear; otherwise the better cut of those and the embedding's."""
     from_tree = refine_cut(graph, cut_tree(tree, count))
     degrees = graph.sum(axis=1)
     # Hundreds of clusters have a few landmarks each: k-means would take long to match the tree.
     if count == 1 or count >= len(tree.least_contrast) or tree.least_contrast[count - 1] > CLEAR_CONTRAST:
         return from_tree
-    rows = embedding.rows
-    fine = min(PIECES * count, len(graph))
-    direct = kmeans(rows, degrees, count, seed=seed, spherical=True).labels
-    # k-means splits a long cluster before it finds a small one, so also cut finer and merge the pieces.
-    pieces = _dense(kmeans(rows, degrees, fine, seed=seed, restarts=1, spherical=True).labels)
-    among_pieces = _sum_rows(_sum_rows(graph, pieces).T, pieces)
-    merged = cut_tree(merge_nodes(among_pieces, small_first=True), count)[pieces]
+    direct = kmeans(embedding.rows, degrees, count, seed=seed, spherical=True).labels
     # Chance isolates small clusters, so their cuts must not look free.
     charge = SIZE_CHARGE * embedding.rate * degrees.sum() / count
-    candidates = [from_tree, refine_cut(graph, merged), refine_cut(graph, direct)]
+    candidates = [from_tree, refine_cut(graph, direct)]
 
     def cost(grouping: Grouping) -> float:
         leaving = degrees * (1 - grouping.purity)

@@ -34,9 +34,7 @@ class MergeTree:
 
 
 @kernel
-def _merge(
-    graph: np.ndarray, numbers: np.ndarray, nodes: np.ndarray, size_bias: float, merges: np.ndarray, levels: np.ndarray
-) -> None:
+def _merge(graph: np.ndarray, numbers: np.ndarray, nodes: np.ndarray, merges: np.ndarray, levels: np.ndarray) -> None:
     """Average linkage on (p, p) `graph`, which it overwrites, with nodes weighed by their volumes.
 
     It fills `merges` (p - 1, 2), and `levels` (4, depth, depth): by count and cluster, the inner cut, the outer
@@ -61,7 +59,7 @@ def _merge(
                 own = inverses[node]
                 for other_place in range(count):
                     other = living[other_place]
-                    strength = graph[node, other] * (own * inverses[other] + size_bias * (own - inverses[other]) ** 2)
+                    strength = graph[node, other] * own * inverses[other]
                     if strength > strengths[node] and other != node:
                         strengths[node], partners[node] = strength, other
             if strengths[node] > strengths[kept]:
@@ -102,19 +100,15 @@ def _merge(
                     partners[node] = -1
 
 
-def merge_nodes(graph: np.ndarray, *, small_first: bool = False) -> MergeTree:
-    """Join the two clusters whose link is strongest beside their volumes, until one is left.
-
-    With `small_first` the smaller volume counts for more, which gives clusters of more even sizes.
-    """
+def merge_nodes(graph: np.ndarray) -> MergeTree:
+    """Join the two clusters whose link is strongest beside their volumes, until one is left."""
     depth = min(len(graph), MAX_AUTO_COUNT)
     merges, levels = np.empty((len(graph) - 1, 2), np.int32), np.zeros((4, depth, depth))
     degrees = graph.sum(axis=1) + 1e-9
     ones = np.ones(len(graph))
     numbers = np.array([degrees, 1 / degrees, ones, 0 * ones, 0 * ones])
     nodes = np.array([np.full(len(graph), -1), np.arange(len(graph))])
-    size_bias = 0.5 if small_first else 0.0
-    _merge(np.array(graph, np.float64, order="C"), numbers, nodes, size_bias, merges, levels)
+    _merge(np.array(graph, np.float64, order="C"), numbers, nodes, merges, levels)
     inner, outer, volumes, members = levels
     # A cut's noise comes from counting rows, and from where the landmarks happen to lie.
     noise = CUT_NOISE * np.sqrt(outer * (1 + volumes / np.maximum(members, 1) / 4))

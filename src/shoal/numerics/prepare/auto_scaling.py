@@ -12,8 +12,8 @@ from shoal.numerics.jit import kernel, read_only
 from shoal.numerics.offsets import LEAST_UNIT
 
 TAIL = 0.01  # The share at each end of a column that has no say in its skew and spread.
-MOST_SKEW = 0.5  # What is usually called roughly symmetric.
-KNEE = 3.0  # Standard scores beyond this grow as a logarithm.
+MOST_SKEW = 0.1  # A skewed amount is straightened to about this.
+KNEE = 6.0  # Standard scores beyond this grow as a logarithm. Any lower, and a small far group would be drawn in.
 MOST_LEVELS = 20  # A column with no more values, each seen several times, holds flags or codes.
 WIDEST_STEP = 2.0  # Between neighbouring codes, in standard deviations: as in a flag that is set in half the rows.
 FULL_ASSOCIATION = 0.5  # A code that explains this much of another column's spread counts in full.
@@ -125,7 +125,8 @@ def learn_auto_scaling(sample: np.ndarray, sources: np.ndarray) -> tuple[AutoSca
         cells = values[:: 1 + values.size // 200_000, shared]
         softening[shared] = _find_softening(np.append(cells[cells != 0], cells.max())[:, None])
     soft = softening > 0
-    values[:, soft] = np.arcsinh(values[:, soft] / softening[soft])
+    with np.errstate(over="ignore"):
+        values[:, soft] = np.arcsinh(np.nan_to_num(values[:, soft] / softening[soft]))
 
     usual = _winsorised(values)
     centre, spreads, knee = usual.mean(axis=0), np.maximum(_spreads(usual), LEAST_UNIT), np.full(len(kept), KNEE)

@@ -40,8 +40,8 @@ def complete_tables(connection: Connection) -> None:
 
 
 def make_views(connection: Connection) -> None:
-    comments = view_comments()
     for name, (comment, query) in VIEWS.items():
+        comments = view_comments(name)
         connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}; COMMENT ON VIEW {name} IS {literal(comment)}")
         for column in connection.view(name).columns:
             connection.execute(f'COMMENT ON COLUMN {name}."{column}" IS {literal(comments[column])}')
