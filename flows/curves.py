@@ -1,5 +1,7 @@
 """The chain of `shoal curves`."""
 
+from dataclasses import replace
+
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
 from shoal.flows.groups import for_each_group
@@ -11,22 +13,29 @@ from shoal.summary.text import Summary, summarise
 from shoal.tasks.describe import GroupResult, describe_fit
 from shoal.tasks.ingest import Group, ingest_input
 from shoal.tasks.persist import persist
+from shoal.tasks.resume import RESUMED, read_live_models, resume
 from shoal.tasks.validate import validate
 
 
 def curves_chain(job: FitJob, run: JobRunner) -> Summary:
     name = job.method or DEFAULT_METHODS["curves"]
-    method = build_method("curves", name, job.params())
     ingested = ingest_input(job.read_options(), run)
+    method, reading = build_method("curves", name, job.params()), ingested.reading
+    if reading.axis and reading.axis.unit == "hour":
+        method = method.by_the_clock()
+    live, notes = read_live_models(job, [group.key for group in ingested.groups]) if method.resumes else ({}, [])
 
     def fit(group: Group, run: Runner) -> GroupResult:
         # Prepare: resample every curve to one length. The method normalises them.
-        natural_length = ingested.reading.axis and ingested.reading.axis.length
-        kind = CurveKind(method.length or natural_length or method.choose_length(group.data))
+        kind = CurveKind(method.length or (reading.axis and reading.axis.length) or method.choose_length(group.data))
         curves = kind.to_rows(group.data, run)
+        start, earlier = None, None
+        if method.resumes:
+            start, earlier = resume(live.get(group.key), job, name, curves, reading.columns, run)
         # Build the matrix, solve, assign: see stages.py for each method's steps.
-        found = method.fit_blocks(curves, run)
-        return describe_fit(job, name, kind, group, curves, found, ingested.reading, run)
+        found = method.fit_blocks(curves, run, earlier)
+        found = replace(found, notes=(notes if earlier is None else [RESUMED]) + found.notes)
+        return describe_fit(job, name, kind, group, curves, found, reading, run, start=start)
 
     command = for_each_group(fit, job, ingested, run)
     run(validate, **command.tables)

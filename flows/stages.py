@@ -21,7 +21,7 @@ Stages = dict[Stage, list[Step | ModuleType]]
 def _shared() -> Stages:
     return {
         "ingest": [ingest],
-        "prepare": [prepare, sampling, curves.flatten_curves],
+        "prepare": [prepare, sampling, curves.flatten_curves, curves.only_shaped],
         "matrix": [neighbours],
         "solve": [graph, density, choice],
         "assign": [curves.set_flat_apart, points.number_clusters],
@@ -34,11 +34,11 @@ def _shared() -> Stages:
 def _shape() -> Stages:
     """Describes each curve by features, and clusters those as `_landmark` does."""
     from shoal.methods.landmark.refined import assign_rows, build_affinity
-    from shoal.methods.shape import features, view
+    from shoal.methods.shape import features, sizes, view
     from shoal.numerics.graph.spectral import solve_eigen
 
     return {
-        "prepare": [features, view],
+        "prepare": [features, sizes, view],
         "matrix": [build_affinity],
         "solve": [solve_eigen],
         "assign": [assign_rows],
@@ -57,7 +57,7 @@ def _inner_product() -> Stages:
 
 
 def _landmark() -> Stages:
-    from shoal.methods.landmark import patent, proposals, refined, slices
+    from shoal.methods.landmark import patent, proposals, refined, resumed, slices
     from shoal.numerics.graph.spectral import solve_eigen
 
     return {
@@ -71,6 +71,8 @@ def _landmark() -> Stages:
             solve_eigen,
             proposals.cut_graph,
             slices.slice_sample,
+            slices.settle_slices,
+            resumed,
             patent.embedding_basis,
             patent.embed_rows,
             patent.cluster_embedding,

@@ -110,6 +110,10 @@ class FitJob(RunOptions, ReadOptions):
     def read_options(self) -> ReadOptions:
         return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True))
 
+    def stored_options(self) -> dict[str, Any]:
+        """How the input is read, as its model keeps it."""
+        return self.read_options().model_dump(exclude_defaults=True, exclude={"input"})
+
     def params(self) -> dict[str, Any]:
         """The estimator's parameters. Defaults are left out, since not every method takes them."""
         params: dict[str, Any] = {"random_state": self.seed}

@@ -159,7 +159,7 @@ TABLES = {
         RUN
         | {
             "method": ("VARCHAR", "The method that proposed it."),
-            "proposal": ("VARCHAR", "How that method made it: graph cut, k-means or hills."),
+            "proposal": ("VARCHAR", "graph cut, k-means or hills. One that is resumed starts from the live model."),
             "n_clusters": ("INTEGER", "Its number of clusters, flat curves aside."),
             "score": ("DOUBLE", "The weighted sum of the parts. It compares the candidates of one run."),
             "chosen": ("BOOLEAN", "Whether it became the fit."),

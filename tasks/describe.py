@@ -11,7 +11,7 @@ from shoal.engine.blocks import Blocks, Rows, block_starts
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.kinds.base import Kind
-from shoal.kinds.job_model import JobModel, Probe, build_method, novelty, usual_misfit
+from shoal.kinds.job_model import JobModel, Probe, Start, build_method, novelty, usual_misfit
 from shoal.kinds.sequences import as_sequences
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.sequences import PhaseFit
@@ -168,10 +168,10 @@ def describe_fit(
     reading: Reading,
     run: Runner,
     params: dict[str, Any] | None = None,
+    start: Start | None = None,
 ) -> GroupResult:
     """The run's tables, and the model to keep. `params` are the method's, if they are not the job's."""
     tables, described = describe_group(kind, group, rows, fit, reading, run)
-    options = job.read_options().model_dump(exclude_defaults=True, exclude={"input"})
     shares = described.sizes[:-1] / described.sizes.sum()
     # Defaults too, so that a later release's defaults cannot change what this model does.
     params = build_method(job.kind, method, job.params() if params is None else params).settings()
@@ -180,13 +180,14 @@ def describe_fit(
         method,
         job.method is not None,
         params,
-        options,
+        job.stored_options(),
         reading.recipe,
         reading.columns,
         kind.stored_scaling(),
         fit.model,
         shares,
         described.usual_misfit,
+        start,
     )
     scored = (candidate._asdict() | candidate.parts | {"run_id": group.index} for candidate in fit.candidates)
     tables["candidates"] = Blocks([from_rows("candidates", scored)], [len(fit.candidates)])

@@ -35,15 +35,15 @@ class Outcome(NamedTuple):
     rejected: int
 
 
-def command(kind: str, path: Path, *options: object) -> Outcome:
+def command(kind: str, path: Path, *options: object, db: Path | None = None) -> Outcome:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        db = Path(folder) / "shoal.duckdb"
+        db = db or Path(folder) / "shoal.duckdb"
         if invoke([kind, str(path), "--direct", "--db", str(db), *map(str, options)]):
             raise RuntimeError(f"shoal {kind} failed on {path}")
         with duckdb.connect(db, read_only=True) as connection:
-            items = connection.sql("""SELECT item, coalesce(cluster, -1) AS cluster, confidence FROM assignments
-                UNION ALL SELECT item, -1, 0 FROM rejects ORDER BY item""").df()
-            [(features, rejected)] = connection.sql("SELECT features, n_rejects FROM runs").fetchall()
+            items = connection.sql("""SELECT item, coalesce(cluster, -1) AS cluster, confidence FROM latest_assignments
+                UNION ALL SELECT item, -1, 0 FROM rejects SEMI JOIN latest_runs USING (run_id) ORDER BY item""").df()
+            [(features, rejected)] = connection.sql("SELECT features, n_rejects FROM latest_runs").fetchall()
     return Outcome(items["cluster"].to_numpy(), items["confidence"].to_numpy(), features, rejected)
 
 
@@ -83,7 +83,7 @@ def _labelled(data: Path, folder: str) -> Iterator[Figure]:
             yield Figure("Sets with over 90% in one cluster there", str(lumped))
 
 
-def _explained(points: np.ndarray, labels: np.ndarray) -> float:
+def explained(points: np.ndarray, labels: np.ndarray) -> float:
     means = pd.DataFrame(points).groupby(labels).transform("mean").to_numpy()
     return float(means.var(axis=0).sum() / points.var(axis=0).sum())
 
@@ -96,8 +96,8 @@ def _customers(path: Path) -> Iterator[Figure]:
     values = table[five.features].fillna(table[five.features].median())
     logs = StandardScaler().fit_transform(np.log1p(values.loc[:, values.nunique() > 3]))  # Amounts, not flags.
     ours, theirs = (
-        _explained(logs, five.labels),
-        _explained(logs, KMeans(5, n_init=10, random_state=0).fit_predict(logs)),
+        explained(logs, five.labels),
+        explained(logs, KMeans(5, n_init=10, random_state=0).fit_predict(logs)),
     )
     what = "Variance of the standardised logarithms explained by 5"
     yield Figure(what, f"{ours:.3f}", f"KMeans {theirs:.3f}", f"{ours / theirs:.2f}")

@@ -26,6 +26,14 @@ DRIFT = 2.0  # Between refits, a cluster's items may fit its old self this many 
 
 
 @record
+class Start:
+    """What a fit started from, so that a rerun can start from the same."""
+
+    digest: str  # Of the sample that the live model was asked about.
+    labels: np.ndarray | None  # Its answers. None for a fresh start.
+
+
+@record
 class JobModel:
     kind: KindName
     method: str
@@ -38,6 +46,7 @@ class JobModel:
     fitted: object  # The method's own model, whose type follows from `kind` and `method`.
     shares: np.ndarray  # Of the training items, by label.
     usual_misfit: np.ndarray  # By label, then for unassigned items: above it an item is novel.
+    start: Start | None = None
 
 
 @record
@@ -127,14 +136,20 @@ def _places(wanted: list[str], columns: list[str]) -> list[int]:
     return [exact[name] if name in exact else respelt[name.casefold()].pop(0) for name in wanted]
 
 
+def ask_model(model: JobModel, values: np.ndarray, columns: list[str], offsets: np.ndarray | None = None) -> Assignment:
+    """Its verdict on a sample of another fit's rows, whose `columns` may be in another order."""
+    kind = kind_of(model)
+    rows = kind.to_rows(kind.from_probe(np.ascontiguousarray(values[:, _places(model.columns, columns)])), Runner())
+    blocks = list(apply_model(model, rows, offsets, Runner()).assignments)
+    return Assignment(
+        *(np.concatenate(parts) for parts in zip(*(vars(block).values() for block in blocks), strict=True))
+    )
+
+
 def overlap_with(old: JobModel, new: JobModel, probe: Probe) -> np.ndarray:
     """(new labels, old labels): the share of the new data in both, not counting items novel to the old."""
-    values = np.ascontiguousarray(probe.values[:, _places(old.columns, new.columns)])
-    kind = kind_of(old)
-    rows = kind.to_rows(kind.from_probe(values), Runner())
-    blocks = list(apply_model(old, rows, probe.offsets, Runner()).assignments)
-    said = np.concatenate([block.labels for block in blocks])
-    misfit = np.concatenate([block.misfit for block in blocks])
+    verdict = ask_model(old, probe.values, new.columns, probe.offsets)
+    said, misfit = verdict.labels, verdict.misfit
     allowed = DRIFT * np.maximum(old.usual_misfit[said], new.usual_misfit[probe.labels])
     known = (said >= 0) & (probe.labels >= 0) & (misfit <= allowed)
     counts = np.zeros((len(new.shares), len(old.shares)))

@@ -45,9 +45,11 @@ def _is_decisive(panel: Panel, count: int, score: Score) -> bool:
 
 
 def _prefer_steady(scored: list[tuple[Proposal[Model], Score]], rows: int) -> list[tuple[Proposal[Model], Score]]:
-    slices = min((score for one, score in scored if one.source == "k-means"), key=lambda own: own.leak, default=None)
+    slices = min(
+        (score for one, score in scored if one.source.endswith("k-means")), key=lambda own: own.leak, default=None
+    )
     return [
-        (one, charge_unsteadiness(score, slices, rows) if slices and one.source == "graph cut" else score)
+        (one, charge_unsteadiness(score, slices, rows) if slices and one.source.endswith("graph cut") else score)
         for one, score in scored
     ]
 
@@ -80,7 +82,8 @@ def choose(panel: Panel, propose: Proposer[Model], asked: range, n_rows: int, ru
         """A proposal that fell short of the counts allowed is a last resort."""
         return min(entry[0].count - allowed.start, 0), round(entry[1].total, 6)
 
-    counts = first_counts(allowed, panel.hill_count)
+    resumed = [panel.earlier_count, panel.earlier_count + 1] if panel.earlier_count else []
+    counts = sorted({*first_counts(allowed, panel.hill_count), *(count for count in resumed if count in allowed)})
     while counts:
         proposals = propose(counts)
         partitions = [(proposal.labels, proposal.count) for proposal in proposals]

@@ -43,6 +43,18 @@ class CurveModel(Generic[Model_co]):
     precise: bool  # Whether normalised curves stay float64.
 
 
+@record
+class Earlier:
+    """A sample of a refit's curves, as the live model labels them."""
+
+    curves: np.ndarray  # Resampled, in the user's units.
+    labels: np.ndarray  # -1 for a curve unlike any of its clusters.
+
+
+def only_shaped(curves: Rows, normalised: Rows) -> Rows:
+    return Rows(curves.values, normalised.weights)
+
+
 def set_flat_apart(shaped: Assignment | None, curves: Rows, normalised: Rows, *, apart: bool) -> Assignment:
     """Label flat curves 0, unusable ones -1, and the rest from 1 if they are kept `apart`."""
     usable, has_shape = curves.weights_or_ones() > 0, normalised.weights_or_ones() > 0
@@ -62,12 +74,33 @@ class CurveMethod(Method[NumberedModel[CurveModel[Model]]]):
     """A subclass writes `run_steps`, `predict_steps`, `write_own` and `read_own`, as for points.
 
     Their blocks are normalised, (n, channels, length). Flat and unusable curves are zeros of weight 0, and
-    whatever label the subclass gives them is replaced.
+    whatever label the subclass gives them is replaced. One that also needs the curves as they were, or starts from an
+    earlier fit, writes `fit_shapes` and `label_shapes` in place of the first two.
     """
 
     length: Length
     normalize: Normalisation = "center-unit"
     variant: str = "refined"
+    resumes = False  # Whether a refit starts from the live model.
+
+    @property
+    def sees_size(self) -> bool:
+        """Whether curves that are equal once normalised can still be told apart."""
+        return False
+
+    def by_the_clock(self) -> Self:
+        """The method for curves whose steps are times of day."""
+        return self
+
+    def fit_shapes(
+        self, normalised: Blocks[Rows], curves: Blocks[Rows], earlier: Earlier | None, run: Runner
+    ) -> Fit[Model]:
+        return self.run_steps(normalised, run)
+
+    def label_shapes(
+        self, model: Model, normalised: Blocks[Rows], curves: Blocks[Rows], run: Runner
+    ) -> Blocks[Assignment]:
+        return self.predict_steps(model, normalised, run)
 
     def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[Model]:
         raise NotImplementedError
@@ -118,21 +151,25 @@ class CurveMethod(Method[NumberedModel[CurveModel[Model]]]):
         mean = sum(len(block.values) for block in curves) / curves.n_rows
         return max(2, longest if self.variant == "patent" else min(longest, int(MAX_STRETCH * mean)))
 
-    def fit_blocks(self, curves: Blocks[Rows], run: Runner) -> Fit[NumberedModel[CurveModel[Model]]]:
+    def fit_blocks(
+        self, curves: Blocks[Rows], run: Runner, earlier: Earlier | None = None
+    ) -> Fit[NumberedModel[CurveModel[Model]]]:
         """Fit resampled curves."""
         method = self.checked()
         precise = method.variant == "patent"
         normalised = run.map(normalise, curves, mode=method.normalize, precise=precise)
         usable, asked = _count_weighted(curves), method.counts
         flat = usable - _count_weighted(normalised)
-        distinct = count_distinct(normalised, asked.start)
+        distinct = count_distinct(
+            run.map(only_shaped, curves, normalised) if method.sees_size else normalised, asked.start
+        )
         require_items(usable, asked.start, distinct + (flat > 0))
         apart = method.count != 1
         notes = []
         if apart and flat:
             notes.append(Note("count", f"Flat curves have no shape, so the {flat:,} found form one of the clusters."))
             method = method.with_counts(range(max(asked.start - 1, 1), asked[-1]))
-        fit = method.run_steps(normalised, run) if distinct else None
+        fit = method.fit_shapes(normalised, curves, earlier, run) if distinct else None
         assignments = run.map(set_flat_apart, fit.assignments if fit else None, curves, normalised, apart=apart)
         _, channels, length = curves[0].values.shape
         model = CurveModel(fit.model if fit else None, length, channels, apart, method.normalize, precise)
@@ -144,7 +181,7 @@ class CurveMethod(Method[NumberedModel[CurveModel[Model]]]):
     ) -> Blocks[Assignment]:
         fitted = model.model
         normalised = run.map(normalise, curves, mode=fitted.normalisation, precise=fitted.precise)
-        shaped = None if fitted.model is None else self.predict_steps(fitted.model, normalised, run)
+        shaped = None if fitted.model is None else self.label_shapes(fitted.model, normalised, curves, run)
         labelled = run.map(set_flat_apart, shaped, curves, normalised, apart=fitted.flat_apart)
         return run.map(number_clusters, labelled, model.numbers)
 

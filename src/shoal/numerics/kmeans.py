@@ -101,7 +101,13 @@ def move_centres(
 
 
 def lloyd(
-    points: np.ndarray, weights: np.ndarray, centres: np.ndarray, *, iterations: int = 50, spherical: bool = False
+    points: np.ndarray,
+    weights: np.ndarray,
+    centres: np.ndarray,
+    *,
+    iterations: int = 50,
+    tolerance: float = TOLERANCE,
+    spherical: bool = False,
 ) -> Partition:
     """Lloyd's algorithm (1982): improve (k, d) `centres` for (n, d) `points` until the inertia settles.
 
@@ -120,7 +126,7 @@ def lloyd(
         labels, distances = nearest_centre(points, centres)
         previous = inertia
         inertia = float(weights @ distances)
-        if alive.all() and abs(previous - inertia) <= TOLERANCE * inertia:
+        if alive.all() and abs(previous - inertia) <= tolerance * inertia:
             break
     return Partition(centres, labels, distances, inertia)
 
@@ -216,10 +222,10 @@ def kmeans_plus_plus(points: np.ndarray, weights: np.ndarray, draws: np.ndarray)
     return _choose_seeds(read_only(points.T), weights, draws, gaps, totals)
 
 
-def kmeans(
-    points: np.ndarray, weights: np.ndarray, count: int, *, seed: int, restarts: int = 4, spherical: bool = False
-) -> Partition:
-    """The best of several runs. `points` is (n, d) and near the origin, since the work is in float32."""
+def kmeans_runs(
+    points: np.ndarray, weights: np.ndarray, count: int, *, seed: int, restarts: int, spherical: bool = False
+) -> list[Partition]:
+    """Several runs, the best first. `points` is (n, d) and near the origin, since the work is in float32."""
     points = np.require(points, np.float32, ["C", "W"])
     tries = 2 + int(np.log(count))  # As in scikit-learn.
 
@@ -227,4 +233,10 @@ def kmeans(
         draws = np.random.default_rng([seed, restart]).random((count, tries))
         return lloyd(points, weights, points[kmeans_plus_plus(points, weights, draws)], spherical=spherical)
 
-    return min(in_threads(attempt, range(restarts)), key=lambda partition: partition.inertia)
+    return sorted(in_threads(attempt, range(restarts)), key=lambda partition: partition.inertia)
+
+
+def kmeans(
+    points: np.ndarray, weights: np.ndarray, count: int, *, seed: int, restarts: int = 4, spherical: bool = False
+) -> Partition:
+    return kmeans_runs(points, weights, count, seed=seed, restarts=restarts, spherical=spherical)[0]

@@ -1,6 +1,6 @@
 """The stored form of a job's model, and of a waiting fit's probe. Every key is part of the database's format."""
 
-from shoal.kinds.job_model import JobModel, Probe, build_method
+from shoal.kinds.job_model import JobModel, Probe, Start, build_method
 from shoal.methods.registry import METHODS
 from shoal.methods.stored_parts import read_scaling, write_scaling
 from shoal.methods.tags import Stored, require_tag, unknown_model
@@ -21,6 +21,7 @@ def write_job_model(model: JobModel) -> Stored:
         "fitted": build_method(model.kind, model.method, {}).write_model(model.fitted),
         "shares": model.shares,
         "usual_misfit": model.usual_misfit,
+        "start": model.start and {"digest": model.start.digest, "labels": model.start.labels},
     }
 
 
@@ -40,6 +41,7 @@ def read_job_model(stored: Stored) -> JobModel:
         fitted=build_method(stored["kind"], stored["method"], {}).read_model(stored["fitted"]),
         shares=stored["shares"],
         usual_misfit=stored["usual_misfit"],
+        start=stored["start"] and Start(stored["start"]["digest"], stored["start"]["labels"]),
     )
 
 

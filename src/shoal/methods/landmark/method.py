@@ -9,10 +9,10 @@ from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.methods.base import RandomState, Variant
-from shoal.methods.chooser import chosen_candidate
+from shoal.methods.chooser import choose, chosen_candidate
 from shoal.methods.landmark.model import AnyLandmarkModel, LandmarkModel
 from shoal.methods.landmark.patent import PatentLandmarkModel, fit_patent, predict_patent
-from shoal.methods.landmark.proposals import fit_graph
+from shoal.methods.landmark.proposals import GraphProposer, panel_for
 from shoal.methods.landmark.refined import LANDMARKS, Linker, label_rows
 from shoal.methods.landmark.stored import read_landmark, write_landmark
 from shoal.methods.points import PointMethod
@@ -91,7 +91,8 @@ class LandmarkMethod(PointMethod[AnyLandmarkModel]):
     def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit[AnyLandmarkModel]:
         points, projection = narrow_rows(points, run, self.seed)
         linker = Linker(points, run, self.seed, self.n_landmarks, self.n_neighbors, self.landmarks)
-        fit = fit_graph("landmark", linker, self.counts)
+        panel, _ = panel_for(linker, self.counts)
+        fit = choose(panel, GraphProposer("landmark", linker, panel), self.counts, points.n_rows, run)
         return fit.with_model(LandmarkModel(projection, fit.model))
 
     def predict_steps(self, model: AnyLandmarkModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from shoal.engine.threads import in_threads
-from shoal.methods.chooser import Proposal, choose
+from shoal.methods.chooser import Proposal
 from shoal.methods.landmark.refined import GraphModel, Linked, Linker, assign_rows, graph_model
-from shoal.methods.landmark.slices import assign_to_slices, slice_sample
+from shoal.methods.landmark.resumed import resume_cuts, resume_slices
+from shoal.methods.landmark.slices import Slicing, assign_to_slices, settle_slices, slice_sample
 from shoal.methods.results import Fit, ranked
 from shoal.numerics.choice.drawing import draw_panel, find_closer_neighbours
 from shoal.numerics.choice.panel import Panel
@@ -53,37 +54,48 @@ class GraphProposer:
     method: str
     linker: Linker
     panel: Panel
+    with_slices: bool = True
 
     def __call__(self, counts: list[int]) -> list[Proposal[GraphModel]]:
         run, seed, linked = self.linker.run, self.linker.seed, self.linker.linked_for(counts[-1])
-        index, neighbors, size = linked.placement.landmarks, linked.neighbors, len(linked.graph)
-        counts = sorted({min(count, size) for count in counts})
-        spectrum = run(solve_eigen, linked.graph, rank=_rank_for(counts[-1]))
+        index, neighbors, sample = linked.placement.landmarks, linked.neighbors, linked.placement.sample
+        graph, panel = linked.graph, self.panel
+        counts = sorted({min(count, len(graph)) for count in counts})
+        spectrum = run(solve_eigen, graph, rank=_rank_for(counts[-1]))
+        resumes = panel.earlier_count > 0 and not {panel.earlier_count, panel.earlier_count + 1}.isdisjoint(counts)
+
+        def by_cut(source: str, grouping: Grouping, labels: np.ndarray) -> Proposal[GraphModel]:
+            finish = partial(self._finish, linked, spectrum, grouping, None)
+            return Proposal(self.method, source, int(grouping.labels.max()) + 1, labels, finish)
+
+        def by_slices(source: str, slicing: Slicing) -> Proposal[GraphModel]:
+            finish = partial(self._finish, linked, spectrum, Grouping.of_one(len(graph)), slicing)
+            return Proposal(self.method, source, slicing.count, slicing.labels, finish)
+
         cuts = run(
-            cut_graph,
-            linked.graph,
-            linked.tree,
-            spectrum,
-            index,
-            self.panel.rows,
-            counts=counts,
-            neighbors=neighbors,
-            seed=seed,
+            cut_graph, graph, linked.tree, spectrum, index, panel.rows, counts=counts, neighbors=neighbors, seed=seed
         )
-        proposals = []
-        for grouping, labels in cuts:
-            finish = partial(self._finish, linked, graph_model(index, neighbors, grouping), spectrum)
-            proposals.append(Proposal(self.method, "graph cut", int(grouping.labels.max()) + 1, labels, finish))
-        whole = graph_model(index, neighbors, Grouping.of_one(size))
-        for slices, labels in run(slice_sample, linked.placement.sample, self.panel, counts=counts, seed=seed):
-            finish = partial(self._finish, linked, replace(whole, slices=slices), spectrum)
-            proposals.append(Proposal(self.method, "k-means", len(slices.centres.landmarks), labels, finish))
+        proposals = [by_cut("graph cut", *cut) for cut in cuts]
+        if resumes:
+            cuts = run(resume_cuts, graph, index, panel, counts=counts, neighbors=neighbors)
+            proposals += [by_cut("resumed graph cut", *cut) for cut in cuts]
+        if self.with_slices:
+            proposals += [
+                by_slices("k-means", one) for one in run(slice_sample, sample, panel, counts=counts, seed=seed)
+            ]
+        if self.with_slices and resumes:
+            resumed = run(resume_slices, sample, panel, counts=counts, seed=seed)
+            proposals += [by_slices("resumed k-means", one) for one in resumed]
         return proposals
 
-    def _finish(self, linked: Linked, model: GraphModel, spectrum: Spectrum) -> Fit[GraphModel]:
-        run = self.linker.run
-        assignments = run.map(assign_rows, linked.placement.nearest, model)
-        if model.slices is not None:
+    def _finish(
+        self, linked: Linked, spectrum: Spectrum, grouping: Grouping, slicing: Slicing | None
+    ) -> Fit[GraphModel]:
+        run, placement = self.linker.run, linked.placement
+        model = graph_model(placement.landmarks, linked.neighbors, grouping)
+        assignments = run.map(assign_rows, placement.nearest, model)
+        if slicing is not None:
+            model = replace(model, slices=run(settle_slices, placement.sample, slicing))
             assignments = run.map(assign_to_slices, self.linker.points, assignments, model.slices)
         return Fit(model, assignments, ranked("eigenvalue", spectrum.values))
 
@@ -97,8 +109,3 @@ def panel_for(linker: Linker, counts: range, *, varied: bool = False) -> tuple[P
     if len(counts) > 1 and len(sample.values) > len(panel.rows) and panel.valley_trust < 0.5:
         panel = run(find_closer_neighbours, panel, sample)
     return panel, survey
-
-
-def fit_graph(method: str, linker: Linker, counts: range, *, varied: bool = False) -> Fit[GraphModel]:
-    panel, _ = panel_for(linker, counts, varied=varied)
-    return choose(panel, GraphProposer(method, linker, panel), counts, linker.points.n_rows, linker.run)

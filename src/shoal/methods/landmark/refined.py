@@ -81,16 +81,8 @@ def _landmarks_needed(sample: Sample) -> float:
     return float(min(per_root * np.sqrt(rows), rows))
 
 
-def usual_landmark_count(sample: Sample) -> int:
-    return int(min(_landmarks_needed(sample), LANDMARKS))
-
-
 def _landmarks_for(clusters: int) -> int:
     return max(min(LANDMARKS_PER_CLUSTER * clusters, LANDMARKS), 3 * clusters)
-
-
-def usual_neighbors(n_landmarks: int) -> int:
-    return int(np.clip(n_landmarks // 3, 3, NEIGHBORS))
 
 
 def build_affinity(sample: Sample, nearest: Nearest, *, count: int) -> np.ndarray:
@@ -168,9 +160,10 @@ class Linker:
 
     def linked_for(self, clusters: int) -> Linked:
         sample, run = self._sample, self.run
-        size = min(len(sample.values), self._n_landmarks or max(usual_landmark_count(sample), _landmarks_for(clusters)))
+        usual = max(int(min(_landmarks_needed(sample), LANDMARKS)), _landmarks_for(clusters))
+        size = min(len(sample.values), self._n_landmarks or usual)
         if self._linked is None or len(self._linked.graph) < size:
-            links = self._neighbors or usual_neighbors(size)
+            links = self._neighbors or int(np.clip(size // 3, 3, NEIGHBORS))
             placement = place_landmarks(
                 self.points, sample, run, count=size, neighbors=links, choice=self._choice, exact=False
             )

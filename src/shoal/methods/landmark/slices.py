@@ -1,5 +1,7 @@
 """Compact clusters by k-means, which suit data without gaps: there a graph's cuts would come and go."""
 
+from functools import partial
+
 import numpy as np
 
 from shoal.engine.blocks import Rows
@@ -9,7 +11,7 @@ from shoal.methods.results import Assignment
 from shoal.numerics.choice.panel import Panel
 from shoal.numerics.choice.scores import SMALL_SHARE
 from shoal.numerics.graph.affinity import evidence_weights
-from shoal.numerics.kmeans import kmeans
+from shoal.numerics.kmeans import TOLERANCE, Partition, kmeans_runs, lloyd
 from shoal.numerics.neighbours.nearest import LandmarkIndex, find_nearest, index_landmarks, margins
 from shoal.numerics.neighbours.small_groups import MIN_GROUP
 from shoal.numerics.offsets import offsets_from, typical_extent
@@ -17,6 +19,8 @@ from shoal.numerics.sampling import Sample
 
 ROWS = 5000
 RESTARTS, SEARCH_RESTARTS = 24, 2  # For a count alone, and for each of several.
+ROUNDS = ((12, TOLERANCE), (4, 1e-6))  # How many of those go on over the whole sample, and how far.
+CATCHING_UP = 1.01  # A run with more than this times the best one's inertia will not win.
 OUTLYING = 3.0  # Times the ninth decile of the distances from the middle. A row beyond would take a centre.
 
 
@@ -37,30 +41,81 @@ def _small_hill_centres(panel: Panel, count: int) -> np.ndarray:
     return np.reshape(centres, (len(small), panel.rows.shape[1]))
 
 
-def slice_sample(sample: Sample, panel: Panel, *, counts: list[int], seed: int) -> list[tuple[Slices, np.ndarray]]:
-    """For each count from 2, the slices of a graph that has one cluster, and their labels of the panel's rows.
+@record
+class Cloud:
+    """A sample's rows near the origin, without the outlying ones."""
 
-    Where the density has small hills, each count also comes with a centre set aside for each of them.
-    """
-    middle, unit = typical_extent(sample.values[:ROWS])
-    offsets, lengths = offsets_from(sample.values[:ROWS], middle, unit)
-    usual = lengths <= OUTLYING * np.quantile(lengths, 0.9)
-    offsets, weights = offsets[usual], evidence_weights(sample.weights[:ROWS][usual])
+    middle: np.ndarray
+    unit: float
+    offsets: np.ndarray
+    weights: np.ndarray
 
-    def centres_for(count: int) -> np.ndarray:
-        partition = kmeans(offsets, weights, count, seed=seed, restarts=SEARCH_RESTARTS if counts[1:] else RESTARTS)
-        return middle + unit * partition.centres[np.unique(partition.labels)].astype(np.float64)
+    @classmethod
+    def of(cls, sample: Sample, rows: int | None = None) -> "Cloud":
+        middle, unit = typical_extent(sample.values[:ROWS])
+        offsets, lengths = offsets_from(sample.values[:rows], middle, unit)
+        usual = lengths <= OUTLYING * np.quantile(lengths, 0.9)
+        return cls(middle, unit, offsets[usual], evidence_weights(sample.weights[:rows][usual]))
 
-    def slices(centres: np.ndarray) -> tuple[Slices, np.ndarray]:
-        index = index_landmarks(centres)
-        return Slices(index, 0, 0), find_nearest(panel.rows, index, 1).indices[:, 0]
+    def centres_of(self, partition: Partition) -> np.ndarray:
+        return self.middle + self.unit * partition.centres[np.unique(partition.labels)].astype(np.float64)
 
-    plain = [count for count in counts if 2 <= count <= len(offsets)]
-    aside = [(count - len(own), own) for count in plain if 0 < len(own := _small_hill_centres(panel, count)) < count]
-    needed = sorted({*plain, *(rest for rest, _ in aside)})
-    found = dict(zip(needed, in_threads(centres_for, needed), strict=True))
-    tried = [found[count] for count in plain] + [np.vstack([found[rest], own]) for rest, own in aside]
-    return [slices(centres) for centres in tried if len(centres) > 1]
+
+@record
+class Slicing:
+    """A proposal by k-means."""
+
+    rivals: list[np.ndarray]  # (k, d) centres, the best first. More rows may change their order.
+    aside: np.ndarray  # (h, d) further centres, which stay where they are.
+    labels: np.ndarray  # Of the panel's rows.
+
+    @classmethod
+    def of(cls, rivals: list[np.ndarray], aside: np.ndarray, panel: Panel) -> "Slicing":
+        index = index_landmarks(np.vstack([rivals[0], aside]))
+        return cls(rivals, aside, find_nearest(panel.rows, index, 1).indices[:, 0])
+
+    @property
+    def count(self) -> int:
+        return len(self.rivals[0]) + len(self.aside)
+
+
+def _contenders(runs: list[Partition], most: int) -> list[Partition]:
+    """One of each distinct run, the best first."""
+    best = min(run.inertia for run in runs)
+    distinct = {f"{run.inertia:.6g}": run for run in reversed(runs) if run.inertia <= CATCHING_UP * best}
+    return sorted(distinct.values(), key=lambda run: run.inertia)[:most]
+
+
+def slice_sample(sample: Sample, panel: Panel, *, counts: list[int], seed: int) -> list[Slicing]:
+    """For each count from 2. Where the density has small hills, each also comes with a centre set aside for them."""
+    cloud, restarts = Cloud.of(sample, ROWS), SEARCH_RESTARTS if counts[1:] else RESTARTS
+
+    def rivals_for(count: int) -> list[np.ndarray]:
+        runs = kmeans_runs(cloud.offsets, cloud.weights, count, seed=seed, restarts=restarts)
+        return [cloud.centres_of(run) for run in _contenders(runs, ROUNDS[0][0])]
+
+    plain = [(count, np.empty((0, panel.rows.shape[1]))) for count in counts if 2 <= count <= len(cloud.offsets)]
+    hills = [(count - len(own), own) for count, _ in plain if 0 < len(own := _small_hill_centres(panel, count)) < count]
+    needed = sorted({rest for rest, _ in plain + hills})
+    found = dict(zip(needed, in_threads(rivals_for, needed), strict=True))
+    tried = [Slicing.of(found[rest], aside, panel) for rest, aside in plain + hills]
+    return [slicing for slicing in tried if slicing.count > 1]
+
+
+def settle_centres(cloud: Cloud, rivals: list[np.ndarray]) -> np.ndarray:
+    """The best of `rivals` once they have converged. Without gaps, that takes long and decides which seeds agree."""
+    starts = [offsets_from(centres, cloud.middle, cloud.unit)[0] for centres in rivals]
+    for most, tolerance in ROUNDS:
+        improve = partial(lloyd, cloud.offsets, cloud.weights, iterations=200, tolerance=tolerance)
+        runs = _contenders(in_threads(improve, starts[:most]), most)
+        starts = [run.centres for run in runs]
+    return cloud.centres_of(runs[0])
+
+
+def settle_slices(sample: Sample, slicing: Slicing) -> Slices:
+    """Of a graph that has one cluster."""
+    centres = slicing.rivals[0] if len(slicing.aside) else settle_centres(Cloud.of(sample), slicing.rivals)
+    return Slices(index_landmarks(np.vstack([centres, slicing.aside])), 0, 0)
 
 
 def assign_to_slices(block: Rows, assignment: Assignment, slices: Slices) -> Assignment:

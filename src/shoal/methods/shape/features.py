@@ -12,7 +12,7 @@ from shoal.numerics.sampling import Sample
 
 LONGEST = 4096  # Points. Longer curves are averaged down.
 MOST_CELLS = 1 << 15  # Likewise for the values over all channels.
-TIMING_AXES = 23  # With the residual's column that makes 24.
+TIMING_AXES = 23  # Beside the form, or on trial. With the residual's column that makes 24.
 FORM_AXES = 32  # At most.
 LEAST_SHARE = 0.003  # Of the variance, for an axis of form.
 WHITENING = 0.15  # 0.5 would give every axis the same variance.
@@ -63,9 +63,9 @@ def _lengths(rows: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows))
 
 
-def learn_timing(sample: Sample, *, seed: int) -> TimingView:
+def learn_timing(sample: Sample, *, rank: int, seed: int) -> TimingView:
     flat = _flat(sample)
-    projection = find_axes(Sample(flat.values, sample.weights, sample.complete), rank=TIMING_AXES, seed=seed)
+    projection = find_axes(Sample(flat.values, sample.weights, sample.complete), rank=rank, seed=seed)
     spread = float(np.median(_lengths(project_rows(flat, projection).values)))
     return TimingView(projection, max(spread, LEAST_SPREAD / projection.unit))
 

@@ -1,18 +1,23 @@
 """The default method for curves: describe each one, then cluster the descriptions through landmarks."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
 
 from shoal.counts import ClusterCount
-from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.blocks import Blocks, Rows, split_rows
 from shoal.engine.runner import Runner
 from shoal.methods.base import RandomState
-from shoal.methods.curves import CurveMethod, Length
-from shoal.methods.landmark.proposals import fit_graph
+from shoal.methods.chooser import choose
+from shoal.methods.curves import CurveMethod, Earlier, Length, only_shaped
+from shoal.methods.landmark.proposals import GraphProposer, panel_for
 from shoal.methods.landmark.refined import Linker, label_rows
 from shoal.methods.results import Assignment, Fit
 from shoal.methods.shape.features import (
     GRID,
+    TIMING_AXES,
     FormView,
     TimingView,
     describe_curves,
@@ -21,11 +26,15 @@ from shoal.methods.shape.features import (
     shorten_curves,
     shortening,
 )
-from shoal.methods.shape.model import ShapeModel
+from shoal.methods.shape.model import ShapeModel, Views
+from shoal.methods.shape.sizes import add_sizes, learn_sizes
 from shoal.methods.shape.stored import read_shape, write_shape
-from shoal.methods.shape.view import choose_view, detect_variety, try_view
+from shoal.methods.shape.view import detect_variety, score_view
 from shoal.methods.tags import Stored
 from shoal.notes import Note
+from shoal.numerics.choice.panel import Panel
+from shoal.numerics.prepare.normalise import normalise
+from shoal.numerics.prepare.projection import AXES
 from shoal.numerics.sampling import Sample, draw_sample
 
 TRIAL_CURVES = 2000  # The sample on which the views are learnt and compared.
@@ -40,19 +49,24 @@ class ShapeMethod(CurveMethod[ShapeModel]):
     Args:
         n_clusters: a count, a range such as "4-8", or "auto".
         view: "form" ignores when things happen, "timing" compares curves point by point, "auto" tries both.
+        size: from 0 to 1, how much a curve's size counts beside its shape.
         length: the number of points that curves are resampled to. By default the longest curve's.
     """
+
+    resumes = True
 
     def __init__(
         self,
         n_clusters: ClusterCount = "auto",
         *,
         view: Literal["auto", "form", "timing"] = "auto",
+        size: Annotated[float, Field(ge=0, le=1)] = 0.0,
         length: Length = None,
         random_state: RandomState = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.view = view
+        self.size = size
         self.length = length
         self.random_state = random_state
 
@@ -62,31 +76,65 @@ class ShapeMethod(CurveMethod[ShapeModel]):
     def read_own(self, stored: Stored) -> ShapeModel:
         return read_shape(stored)
 
-    def run_steps(self, curves: Blocks[Rows], run: Runner) -> Fit[ShapeModel]:
+    @property
+    def sees_size(self) -> bool:
+        return self.size > 0
+
+    def by_the_clock(self) -> Self:
+        return self.checked(view="timing") if self.view == "auto" else self
+
+    def fit_shapes(
+        self, normalised: Blocks[Rows], curves: Blocks[Rows], earlier: Earlier | None, run: Runner
+    ) -> Fit[ShapeModel]:
         factor = shortening(*curves[0].values.shape[1:])
-        curves = _shortened(curves, factor, run)
-        sample = draw_sample(curves, run, size=TRIAL_CURVES, seed=self.seed)
-        varied = run(detect_variety, sample)
-        timing, form = self._learn_views(sample, varied, run)
-        described = run.map(describe_curves, curves, timing, form)
-        fit = fit_graph("shape", Linker(described, run, self.seed), self.counts, varied=varied)
-        notes = [] if self.view != "auto" else [Note("method", BY_TIMING if form is None else BY_FORM)]
-        return replace(fit, notes=notes + fit.notes).with_model(ShapeModel(timing, form, fit.model, factor, GRID))
+        shortened = _shortened(normalised, factor, run)
+        sample = draw_sample(shortened, run, size=TRIAL_CURVES, seed=self.seed)
+        size = None
+        if self.sees_size:
+            sized = draw_sample(run.map(only_shaped, curves, normalised), run, size=TRIAL_CURVES, seed=self.seed)
+            size = run(learn_sizes, sized, weight=self.size)
+        views = Views(*self._learn_views(sample, run), size, factor, GRID)
+        linker = Linker(_described(shortened, curves, views, run), run, self.seed)
+        panel, _ = panel_for(linker, self.counts, varied=run(detect_variety, sample))
+        if earlier is not None:
+            panel = _with_earlier(panel, earlier, views, run)
+        # Warping draws a form out along a curve, which k-means would cut across.
+        proposer = GraphProposer("shape", linker, panel, with_slices=views.form is None or self.sees_size)
+        fit = choose(panel, proposer, self.counts, curves.n_rows, run)
+        notes = [Note("method", BY_TIMING if views.form is None else BY_FORM)] if self.view != "form" else []
+        return replace(fit, notes=notes + fit.notes).with_model(ShapeModel(views, fit.model))
 
-    def _learn_views(self, sample: Sample, varied: bool, run: Runner) -> tuple[TimingView | None, FormView | None]:
-        timing = None if self.view == "form" else run(learn_timing, sample, seed=self.seed)
-        form = None if self.view == "timing" else run(learn_form, sample, seed=self.seed)
-        if timing is None or form is None:
-            return timing, form
-        by_timing, by_form = (run(try_view, sample, timing, view) for view in (None, form))
-        view = run(choose_view, sample, by_timing, by_form, count=self.count, varied=varied)
-        return timing, form if view == "form" else None
+    def _learn_views(self, sample: Sample, run: Runner) -> tuple[TimingView | None, FormView | None]:
+        if self.view == "form":
+            return None, run(learn_form, sample, seed=self.seed)
+        if self.view == "auto":
+            timing = run(learn_timing, sample, rank=TIMING_AXES, seed=self.seed)
+            form = run(learn_form, sample, seed=self.seed)
+            if run(score_view, sample, timing, form, seed=self.seed) > run(
+                score_view, sample, timing, None, seed=self.seed
+            ):
+                return timing, form
+        return run(learn_timing, sample, rank=AXES, seed=self.seed), None
 
-    def predict_steps(self, model: ShapeModel, curves: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
-        curves = _shortened(curves, model.shortening, run)
-        described = run.map(describe_curves, curves, model.timing, model.form, grid=model.grid)
-        return label_rows(model.graph, described, run)
+    def label_shapes(
+        self, model: ShapeModel, normalised: Blocks[Rows], curves: Blocks[Rows], run: Runner
+    ) -> Blocks[Assignment]:
+        shortened = _shortened(normalised, model.views.shortening, run)
+        return label_rows(model.graph, _described(shortened, curves, model.views, run), run)
 
 
 def _shortened(curves: Blocks[Rows], factor: int, run: Runner) -> Blocks[Rows]:
     return curves if factor == 1 else run.map(shorten_curves, curves, factor=factor)
+
+
+def _described(shortened: Blocks[Rows], curves: Blocks[Rows], views: Views, run: Runner) -> Blocks[Rows]:
+    described = run.map(describe_curves, shortened, views.timing, views.form, grid=views.grid)
+    return described if views.size is None else run.map(add_sizes, described, curves, views.size)
+
+
+def _with_earlier(panel: Panel, earlier: Earlier, views: Views, run: Runner) -> Panel:
+    curves = split_rows(earlier.curves)
+    normalised = run.map(normalise, curves, mode=ShapeMethod.normalize)
+    described = list(_described(_shortened(normalised, views.shortening, run), curves, views, run))
+    shaped = np.concatenate([block.weights_or_ones() for block in described]) > 0
+    return panel.with_earlier(np.concatenate([block.values for block in described])[shaped], earlier.labels[shaped])

@@ -3,31 +3,43 @@
 from shoal.methods.landmark.stored import read_graph, write_graph
 from shoal.methods.shape.convolutions import FilterBank
 from shoal.methods.shape.features import FormView, TimingView
-from shoal.methods.shape.model import ShapeModel
+from shoal.methods.shape.model import ShapeModel, Views
+from shoal.methods.shape.sizes import SizeView
 from shoal.methods.stored_parts import read_projection, write_projection
 from shoal.methods.tags import Stored, require_tag
 
 
 def write_shape(model: ShapeModel) -> Stored:
+    views = model.views
     return {
         "tag": "shape/1",
-        "timing": model.timing and _write_timing(model.timing),
-        "form": model.form and _write_form(model.form),
+        "timing": views.timing and _write_timing(views.timing),
+        "form": views.form and _write_form(views.form),
+        "size": views.size and _write_size(views.size),
         "graph": write_graph(model.graph),
-        "shortening": model.shortening,
-        "grid": model.grid,
+        "shortening": views.shortening,
+        "grid": views.grid,
     }
 
 
 def read_shape(stored: Stored) -> ShapeModel:
     require_tag(stored, "shape/1")
-    return ShapeModel(
+    views = Views(
         timing=stored["timing"] and _read_timing(stored["timing"]),
         form=stored["form"] and _read_form(stored["form"]),
-        graph=read_graph(stored["graph"]),
+        size=stored["size"] and _read_size(stored["size"]),
         shortening=stored["shortening"],
         grid=stored["grid"],
     )
+    return ShapeModel(views, read_graph(stored["graph"]))
+
+
+def _write_size(size: SizeView) -> Stored:
+    return {"floor": size.floor, "centre": size.centre, "factor": size.factor, "shape_factor": size.shape_factor}
+
+
+def _read_size(stored: Stored) -> SizeView:
+    return SizeView(stored["floor"], stored["centre"], stored["factor"], stored["shape_factor"])
 
 
 def _write_timing(timing: TimingView) -> Stored:

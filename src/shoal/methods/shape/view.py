@@ -1,18 +1,21 @@
-"""Decides on a sample whether curves differ by their form or by their timing."""
-
-from typing import Literal
+"""Lets the two views compete on a sample: which shows the clearer clusters?"""
 
 import numpy as np
 
-from shoal.methods.shape.contrast import Trial, try_counts
+from shoal.engine.blocks import split_rows
+from shoal.engine.runner import Runner
+from shoal.methods.landmark.proposals import GraphProposer
+from shoal.methods.landmark.refined import Linker
 from shoal.methods.shape.features import FormView, TimingView, describe_curves
-from shoal.numerics.graph.merging import CLEAR_CONTRAST
+from shoal.numerics.choice.panel import build_panel
+from shoal.numerics.choice.scores import score_partitions
 from shoal.numerics.sampling import Sample
 
-ALIGNED = 0.5  # The share of the curves' energy that their mean holds. Shifted curves have less.
-SHORT = 168  # Points: a week of hours.
-LEAD = 0.15  # In contrast.
-DOMINANT_SHARE = 0.75  # Of the curves, in one cluster.
+TRIAL_COUNTS = (2, 3, 4, 6, 9, 14)
+# Modularity depends less than the silhouette on how many dimensions a view has, so here it counts double.
+MODULARITY_WEIGHT = 1.5
+# Timing has the fewer dimensions, so it scores up to this much more even where form finds the true classes.
+TIMING_HANDICAP = 0.3
 LEAST_VARIETY = 0.05  # Of a curve's energy.
 
 
@@ -23,38 +26,12 @@ def detect_variety(curves: Sample) -> bool:
     return bool(smooth > LEAST_VARIETY + 3 * np.mean(strays**2) * np.sqrt(strays.size) / len(strays))
 
 
-def try_view(curves: Sample, timing: TimingView, form: FormView | None) -> Trial:
-    return try_counts(Sample(describe_curves(curves, timing, form).values, curves.weights, curves.complete))
-
-
-def _timing_shows_more(timing: Trial, form: Trial, count: int) -> bool:
-    if not timing.shows(count):
-        return False
-    if not form.shows(count) and form.best_count == 1:
-        return True
-    by_timing, by_form = timing.contrast(count), max(form.contrast(count), form.contrast(form.best_count))
-    if count >= form.best_count and by_timing > max(by_form - LEAD, 2 * CLEAR_CONTRAST):
-        return True  # Both views are beyond doubt, and timing is the cheaper.
-    unseen = by_timing > by_form + LEAD or (by_timing > CLEAR_CONTRAST and not form.shows(count))
-    return count > form.best_count and unseen
-
-
-def choose_view(
-    curves: Sample, timing: Trial, form: Trial, *, count: int | None, varied: bool
-) -> Literal["form", "timing"]:
-    """Form, which holds a little timing too, unless timing alone shows clusters that it does not."""
-    if _timing_shows_more(timing, form, count or timing.best_count):
-        return "timing"
-    by_timing, by_form = timing.contrast(timing.best_count), form.contrast(form.best_count)
-    faint = form.best_count <= 2 and by_form < CLEAR_CONTRAST
-    aligned = np.sum(curves.values.mean(axis=0) ** 2) > ALIGNED
-    if count is not None:
-        # Typical shapes are steady from one fit to the next. Long curves, or two kinds, gain more from form.
-        short = curves.values.shape[2] <= SHORT
-        return "timing" if aligned and faint and short and count > 2 and form.contrast(count) < 0 else "form"
-    finer = timing.best_count > form.best_count and by_timing > by_form - LEAD / 2
-    if faint and (finer or (form.best_count == 1 and not varied)):
-        return "timing"
-    # Aligned curves that form leaves mostly in one cluster are best summed up by what they look like.
-    lumped = form.largest_share > DOMINANT_SHARE and timing.best_count >= form.best_count
-    return "timing" if aligned and (faint or lumped) else "form"
+def score_view(curves: Sample, timing: TimingView, form: FormView | None, *, seed: int) -> float:
+    """The best score of the view's graph cuts. The valleys do not count, since only timing could show any."""
+    described = describe_curves(curves, timing, form).values
+    panel, linker = build_panel(described, varied=True), Linker(split_rows(described), Runner(), seed)
+    counts = [count for count in TRIAL_COUNTS if count <= max(2, len(described) // 3)]
+    cuts = GraphProposer("shape", linker, panel, with_slices=False)(counts)
+    scores = score_partitions(panel, [(cut.labels, cut.count) for cut in cuts])
+    best = max(score.silhouette + MODULARITY_WEIGHT * score.modularity for score in scores)
+    return best - TIMING_HANDICAP if form is None else best

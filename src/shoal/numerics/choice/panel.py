@@ -1,5 +1,7 @@
 """The sample on which every proposed partition is scored."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shoal.engine.records import record
@@ -26,10 +28,26 @@ class Panel:
     cloud_columns: int  # Of the even cloud that stands for no structure.
     resolution: float
     crowding: float = 1.0  # How many times more rows than n the neighbours were sought among.
+    earlier: np.ndarray | None = None  # In a refit, the live model's labels of the last rows: -1 if new to it.
 
     @property
     def hill_count(self) -> int:
         return len(np.unique(self.hills[self.hills >= 0]))
+
+    @property
+    def earlier_count(self) -> int:
+        return 0 if self.earlier is None else int(self.earlier.max()) + 1
+
+    @property
+    def labelled_earlier(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.earlier is not None
+        return self.rows[-len(self.earlier) :], self.earlier
+
+    def with_earlier(self, rows: np.ndarray, labels: np.ndarray) -> "Panel":
+        if not (labels >= 0).any():
+            return self
+        dense = np.unique(np.append(labels, -1), return_inverse=True)[1][:-1] - 1
+        return replace(self, rows=np.vstack([self.rows, rows]), earlier=dense)
 
 
 def nearest_rows(points: np.ndarray) -> Nearest:

@@ -24,6 +24,8 @@ SMALL_SHARE = 0.1  # Of an even share. A smaller cluster is scored apart, or it 
 CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's (1990) "reasonable structure".
 ODD_ROWS_COST = 0.2
 CHANCE_GAIN = 10.0  # Over the root of the number of rows: the share of k-means' leak that a cut can save by luck.
+# A refit pays this for relabelling every item, up to a ceiling that a clearly better partition overcomes.
+RELABELLING_COST, MOST_RELABELLING_COST = 0.2, 0.03
 CLOUD_COUNTS = (2, 3, 4, 6, 9)
 CLOUD_MARGIN = 0.5  # Over the root of the number of rows: how much a cloud's score varies by chance.
 
@@ -78,6 +80,17 @@ def _overlap(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.count_nonzero(first & second) / max(int(np.count_nonzero(first | second)), 1))
 
 
+def _relabelled(earlier: np.ndarray | None, proposed: np.ndarray) -> float:
+    """The share of the rows known to the live model that change cluster, however the clusters are numbered."""
+    if earlier is None:
+        return 0.0
+    from scipy.optimize import linear_sum_assignment
+
+    both = np.zeros((earlier.max() + 1, proposed.max() + 1))
+    np.add.at(both, (earlier[earlier >= 0], proposed[-len(earlier) :][earlier >= 0]), 1)
+    return float(1 - both[linear_sum_assignment(both, maximize=True)].sum() / both.sum())
+
+
 @lru_cache(maxsize=1024)
 def _slice_even_cloud(rows: int, columns: int) -> list[tuple[np.ndarray, float, float]]:
     """For a few counts, the labels, silhouette and leak."""
@@ -123,7 +136,9 @@ def _score(panel: Panel, distances: np.ndarray, proposed: np.ndarray, count: int
     valleys, noise = _agreement(panel.hills, labels), _overlap(marked, panel.hills < 0)
     by_shape = silhouette + MODULARITY_WEIGHT * modularity
     by_density = panel.valley_trust * (VALLEY_WEIGHT * valleys + NOISE_WEIGHT * noise)
-    return Score(silhouette, modularity, valleys, noise, small_groups, leak, by_shape + by_density + small_groups)
+    continuity = -min(RELABELLING_COST * _relabelled(panel.earlier, proposed), MOST_RELABELLING_COST)
+    total = by_shape + by_density + small_groups + continuity
+    return Score(silhouette, modularity, valleys, noise, small_groups, leak, total, continuity=continuity + 0)
 
 
 def charge_unsteadiness(cut: Score, slices: Score, rows: int) -> Score:

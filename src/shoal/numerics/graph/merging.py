@@ -16,7 +16,6 @@ CHANCE_ROWS = 5.0  # Cuts this light differ by chance.
 THIN_CUT = 3.0  # In rows. A cluster whose halves are joined by less is thin.
 INHERITED_SHARE = 0.7  # Of its halves' strength, kept by a thin cluster.
 CUT_NOISE = 0.3  # Of a cut's standard deviation, taken off the contrast.
-LEAST_CLUSTER_ROWS = 8  # Fewer are outliers.
 
 
 @record
@@ -29,8 +28,7 @@ class MergeTree:
     """
 
     merges: np.ndarray  # (p - 1, 2): the node that stays, and the one that joins it
-    mean_contrast: np.ndarray  # With 1, 2, ... clusters. It is -1 unless two are more than outliers.
-    least_contrast: np.ndarray
+    least_contrast: np.ndarray  # With 1, 2, ... clusters.
 
 
 @kernel
@@ -113,14 +111,7 @@ def merge_nodes(graph: np.ndarray) -> MergeTree:
     # A cut's noise comes from counting rows, and from where the landmarks happen to lie.
     noise = CUT_NOISE * np.sqrt(outer * (1 + volumes / np.maximum(members, 1) / 4))
     contrasts = (inner - outer - noise) / (inner + outer + CHANCE_ROWS)
-    weights = np.sqrt(volumes)
-    means = np.sum(contrasts * weights, axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
-    substantial = np.count_nonzero(volumes >= min(LEAST_CLUSTER_ROWS, graph.sum() / 10), axis=1)
-    return MergeTree(merges, np.where(substantial > 1, means, -1), contrasts.min(axis=1, where=members > 0, initial=1))
-
-
-def landmark_distances(index: LandmarkIndex) -> np.ndarray:
-    return pairwise_distances(offsets_from(index.landmarks, index.middle, index.unit)[0])
+    return MergeTree(merges, contrasts.min(axis=1, where=members > 0, initial=1))
 
 
 def merge_landmarks(graph: np.ndarray, index: LandmarkIndex) -> MergeTree:
@@ -128,7 +119,8 @@ def merge_landmarks(graph: np.ndarray, index: LandmarkIndex) -> MergeTree:
     count, parts = connected_components(csr_array(graph > 1e-9), directed=False)
     if count > 1:
         shares = 1 / np.bincount(parts)[parts]
-        bridges = 1e-9 * np.outer(shares, shares) / (1 + landmark_distances(index).astype(np.float64) ** 2)
+        distances = pairwise_distances(offsets_from(index.landmarks, index.middle, index.unit)[0])
+        bridges = 1e-9 * np.outer(shares, shares) / (1 + distances.astype(np.float64) ** 2)
         graph = np.where(parts == parts[:, None], graph, bridges)
     return merge_nodes(graph)
 

@@ -56,7 +56,7 @@ def _scaling(old: Fields) -> Fields:
 
 
 def _shape(old: Fields) -> Fields:
-    shape = {"tag": "shape/1", **old}
+    shape = {"tag": "shape/1", "size": None, **old}
     if found := shape.pop("continuum"):
         slices = {"centres": found["shapes"], "cluster": found["cluster"], "first_label": found["first_label"]}
         shape["graph"] = shape["graph"] | {"slices": slices}
@@ -126,7 +126,7 @@ def _job(old: Fields) -> Fields:
         curves, params = old["fitted"]["model"], old["params"]
         curves["normalisation"] = params.get("normalize", "center-unit")
         curves["precise"] = old["method"] == "inner-product" and params["variant"] == "patent"
-    return {"tag": "job/1", **old, "recipe": {**old["recipe"], "slots": None}}
+    return {"tag": "job/1", "start": None, **old, "recipe": {**old["recipe"], "slots": None}}
 
 
 def _without(fields: Fields, unwanted: str) -> Fields:
