@@ -168,7 +168,7 @@ TABLES = {
             "valleys": ("DOUBLE", "How well their borders agree with the density's valleys, from 0 to 1."),
             "noise": ("DOUBLE", "How well its noise agrees with the density's background, from 0 to 1."),
             "small_groups": ("DOUBLE", "A cost for each small cluster that is only odd rows."),
-            "steadiness": ("DOUBLE", "With a count given, a cost for a graph cut that is no cleaner than k-means."),
+            "steadiness": ("DOUBLE", "A cost for the neighbours that a graph cut parts, where k-means would do."),
             "continuity": ("DOUBLE", "In a refit of shape, a cost for the items that it would relabel."),
         },
     ),

@@ -66,7 +66,3 @@ def accuracy(data: Path) -> Iterator[Figure]:
         with tempfile.TemporaryDirectory() as folder:
             yield from _dictionary(readings, Path(folder))
             yield from (_sliding(readings, Path(folder), clusters) for clusters in ("auto", "12"))
-
-
-def speed(data: Path | None) -> Iterator[Figure]:
-    yield from ()

@@ -44,12 +44,14 @@ def _is_decisive(panel: Panel, count: int, score: Score) -> bool:
     return count == panel.hill_count and score.valleys >= PARTED and max(panel.valley_trust, score.silhouette) >= STRONG
 
 
-def _prefer_steady(scored: list[tuple[Proposal[Model], Score]], rows: int) -> list[tuple[Proposal[Model], Score]]:
-    slices = min(
-        (score for one, score in scored if one.source.endswith("k-means")), key=lambda own: own.leak, default=None
-    )
+def _prefer_steady(
+    scored: list[tuple[Proposal[Model], Score]], rows: int, *, always: bool
+) -> list[tuple[Proposal[Model], Score]]:
+    least = min((score.leak for one, score in scored if one.source.endswith("k-means")), default=None)
+    if least is None:
+        return scored
     return [
-        (one, charge_unsteadiness(score, slices, rows) if slices and one.source.endswith("graph cut") else score)
+        (one, charge_unsteadiness(score, 0 if always else least, rows) if one.source.endswith("graph cut") else score)
         for one, score in scored
     ]
 
@@ -72,8 +74,14 @@ def _count_scores(candidates: list[Candidate]) -> list[Metric]:
     return [Metric("count_score", best[count], count) for count in sorted(best)]
 
 
-def choose(panel: Panel, propose: Proposer[Model], asked: range, n_rows: int, run: Runner) -> Fit[Model]:
-    """The fit of the best proposal whose count is in `asked`, with every candidate's scores and the verdict."""
+def choose(
+    panel: Panel, propose: Proposer[Model], asked: range, n_rows: int, run: Runner, *, steady: bool = False
+) -> Fit[Model]:
+    """The fit of the best proposal whose count is in `asked`, with every candidate's scores and the verdict.
+
+    Other seeds repeat k-means more closely than a cut. So with one count asked for, a cut pays for the neighbours that
+    it parts unless it is clearly the cleaner. If `steady`, it always pays.
+    """
     allowed = _allowed_counts(asked, len(panel.points), n_rows)
     scored: list[tuple[Proposal[Model], Score]] = []
     tried: set[int] = set()
@@ -87,14 +95,13 @@ def choose(panel: Panel, propose: Proposer[Model], asked: range, n_rows: int, ru
     while counts:
         proposals = propose(counts)
         partitions = [(proposal.labels, proposal.count) for proposal in proposals]
-        scored += zip(proposals, run(score_partitions, panel, partitions), strict=True)
+        entries = list(zip(proposals, run(score_partitions, panel, partitions), strict=True))
+        scored += _prefer_steady(entries, len(panel.points), always=steady) if steady or len(asked) == 1 else entries
         tried.update(counts)
         # Many clusters may hardly beat one at first, so the search follows the best real split.
         splits = [entry for entry in scored if entry[0].count > 1] or scored
         best, score = max(splits, key=merit)
         counts = [] if _is_decisive(panel, best.count, score) else next_counts(allowed, tried, best.count)
-    if len(asked) == 1:
-        scored = _prefer_steady(scored, len(panel.points))
     winner, score = max(scored, key=merit)
     candidates = [
         Candidate(proposal.method, proposal.source, proposal.count, proposal is winner, own.total, own.parts())

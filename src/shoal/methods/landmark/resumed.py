@@ -24,7 +24,7 @@ def _new_centre(cloud: Cloud, centres: np.ndarray, seed: int) -> np.ndarray:
 
 
 def resume_slices(sample: Sample, panel: Panel, *, counts: list[int], seed: int) -> list[Slicing]:
-    """k-means from the earlier clusters' means, and from those and one more."""
+    """The earlier clusters' means; k-means from those; and k-means from those and one more."""
     rows, labels = panel.labelled_earlier
     means = np.array([rows[labels == label].mean(axis=0, dtype=np.float64) for label in range(panel.earlier_count)])
     cloud = Cloud.of(sample)
@@ -34,8 +34,9 @@ def resume_slices(sample: Sample, panel: Panel, *, counts: list[int], seed: int)
     starts = [means[inside]] if len(means) in counts else []
     if len(means) + 1 in counts:
         starts.append(np.vstack([means[inside], _new_centre(cloud, means, seed)]))
-    tried = [Slicing.of([settle_centres(cloud, [centres])], means[~inside], panel) for centres in starts]
-    return [slicing for slicing in tried if slicing.count > 1]
+    tried = [np.vstack([settle_centres(cloud, [centres]), means[~inside]]) for centres in starts]
+    tried = [centres for centres in [means, *tried] if len(centres) in counts and len(centres) > 1]
+    return [Slicing.of([centres], panel, is_final=True) for centres in tried]
 
 
 def resume_cuts(

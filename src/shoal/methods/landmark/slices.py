@@ -66,17 +66,16 @@ class Slicing:
     """A proposal by k-means."""
 
     rivals: list[np.ndarray]  # (k, d) centres, the best first. More rows may change their order.
-    aside: np.ndarray  # (h, d) further centres, which stay where they are.
+    is_final: bool  # Whether the first is to be taken as it is.
     labels: np.ndarray  # Of the panel's rows.
 
     @classmethod
-    def of(cls, rivals: list[np.ndarray], aside: np.ndarray, panel: Panel) -> "Slicing":
-        index = index_landmarks(np.vstack([rivals[0], aside]))
-        return cls(rivals, aside, find_nearest(panel.rows, index, 1).indices[:, 0])
+    def of(cls, rivals: list[np.ndarray], panel: Panel, *, is_final: bool) -> "Slicing":
+        return cls(rivals, is_final, find_nearest(panel.rows, index_landmarks(rivals[0]), 1).indices[:, 0])
 
     @property
     def count(self) -> int:
-        return len(self.rivals[0]) + len(self.aside)
+        return len(self.rivals[0])
 
 
 def _contenders(runs: list[Partition], most: int) -> list[Partition]:
@@ -94,11 +93,12 @@ def slice_sample(sample: Sample, panel: Panel, *, counts: list[int], seed: int) 
         runs = kmeans_runs(cloud.offsets, cloud.weights, count, seed=seed, restarts=restarts)
         return [cloud.centres_of(run) for run in _contenders(runs, ROUNDS[0][0])]
 
-    plain = [(count, np.empty((0, panel.rows.shape[1]))) for count in counts if 2 <= count <= len(cloud.offsets)]
-    hills = [(count - len(own), own) for count, _ in plain if 0 < len(own := _small_hill_centres(panel, count)) < count]
-    needed = sorted({rest for rest, _ in plain + hills})
+    plain = [count for count in counts if 2 <= count <= len(cloud.offsets)]
+    aside = [(count - len(own), own) for count in plain if 0 < len(own := _small_hill_centres(panel, count)) < count]
+    needed = sorted({*plain, *(rest for rest, _ in aside)})
     found = dict(zip(needed, in_threads(rivals_for, needed), strict=True))
-    tried = [Slicing.of(found[rest], aside, panel) for rest, aside in plain + hills]
+    tried = [Slicing.of(found[count], panel, is_final=False) for count in plain]
+    tried += [Slicing.of([np.vstack([found[rest][0], own])], panel, is_final=True) for rest, own in aside]
     return [slicing for slicing in tried if slicing.count > 1]
 
 
@@ -114,8 +114,8 @@ def settle_centres(cloud: Cloud, rivals: list[np.ndarray]) -> np.ndarray:
 
 def settle_slices(sample: Sample, slicing: Slicing) -> Slices:
     """Of a graph that has one cluster."""
-    centres = slicing.rivals[0] if len(slicing.aside) else settle_centres(Cloud.of(sample), slicing.rivals)
-    return Slices(index_landmarks(np.vstack([centres, slicing.aside])), 0, 0)
+    centres = slicing.rivals[0] if slicing.is_final else settle_centres(Cloud.of(sample), slicing.rivals)
+    return Slices(index_landmarks(centres), 0, 0)
 
 
 def assign_to_slices(block: Rows, assignment: Assignment, slices: Slices) -> Assignment:

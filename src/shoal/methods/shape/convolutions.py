@@ -14,7 +14,7 @@ from shoal.numerics.prepare.projection import CHUNK_ROWS
 
 TAPS = 9  # MiniRocket's filter length.
 THRESHOLDS = 3  # For each filter.
-DILATIONS = 8  # For each channel, spaced geometrically.
+DILATIONS = (8, 16)  # For each channel, spaced geometrically: the fewest, and the most for long curves.
 FILTERS = 10  # For each dilation; half as many above four channels.
 MAX_CHANNELS = 32  # Of more, a random few are looked at.
 EXAMPLES = 4  # Curves behind each filter's thresholds.
@@ -38,8 +38,9 @@ def draw_filters(curves: np.ndarray, seed: int) -> FilterBank:
     rng = np.random.default_rng(seed)
     count, channel_count, length = curves.shape
     chosen = np.sort(rng.permutation(channel_count)[:MAX_CHANNELS])
-    spacings = np.geomspace(1, max(1, (length - 1) / (TAPS - 1)), DILATIONS).round(6).astype(np.int64)
-    channels = np.repeat(chosen, DILATIONS)
+    widest = max(1, (length - 1) / (TAPS - 1))
+    spacings = np.geomspace(1, widest, int(np.clip(widest, *DILATIONS))).round(6).astype(np.int64)
+    channels = np.repeat(chosen, len(spacings))
     dilations = np.tile(spacings, len(chosen))
     shape = len(channels), FILTERS if len(chosen) <= 4 else FILTERS // 2
     taps = TRIPLES[np.resize(rng.permutation(len(TRIPLES)), shape)]

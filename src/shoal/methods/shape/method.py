@@ -100,7 +100,7 @@ class ShapeMethod(CurveMethod[ShapeModel]):
             panel = _with_earlier(panel, earlier, views, run)
         # Warping draws a form out along a curve, which k-means would cut across.
         proposer = GraphProposer("shape", linker, panel, with_slices=views.form is None or self.sees_size)
-        fit = choose(panel, proposer, self.counts, curves.n_rows, run)
+        fit = choose(panel, proposer, self.counts, curves.n_rows, run, steady=views.form is None)
         notes = [Note("method", BY_TIMING if views.form is None else BY_FORM)] if self.view != "form" else []
         return replace(fit, notes=notes + fit.notes).with_model(ShapeModel(views, fit.model))
 

@@ -25,7 +25,7 @@ CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's (1990) "reasonable structure".
 ODD_ROWS_COST = 0.2
 CHANCE_GAIN = 10.0  # Over the root of the number of rows: the share of k-means' leak that a cut can save by luck.
 # A refit pays this for relabelling every item, up to a ceiling that a clearly better partition overcomes.
-RELABELLING_COST, MOST_RELABELLING_COST = 0.2, 0.03
+RELABELLING_COST, MOST_RELABELLING_COST = 0.3, 0.05
 CLOUD_COUNTS = (2, 3, 4, 6, 9)
 CLOUD_MARGIN = 0.5  # Over the root of the number of rows: how much a cloud's score varies by chance.
 
@@ -136,16 +136,16 @@ def _score(panel: Panel, distances: np.ndarray, proposed: np.ndarray, count: int
     valleys, noise = _agreement(panel.hills, labels), _overlap(marked, panel.hills < 0)
     by_shape = silhouette + MODULARITY_WEIGHT * modularity
     by_density = panel.valley_trust * (VALLEY_WEIGHT * valleys + NOISE_WEIGHT * noise)
-    continuity = -min(RELABELLING_COST * _relabelled(panel.earlier, proposed), MOST_RELABELLING_COST)
+    continuity = 0 - min(RELABELLING_COST * _relabelled(panel.earlier, proposed), MOST_RELABELLING_COST)
     total = by_shape + by_density + small_groups + continuity
-    return Score(silhouette, modularity, valleys, noise, small_groups, leak, total, continuity=continuity + 0)
+    return Score(silhouette, modularity, valleys, noise, small_groups, leak, total, continuity=continuity)
 
 
-def charge_unsteadiness(cut: Score, slices: Score, rows: int) -> Score:
+def charge_unsteadiness(cut: Score, slices_leak: float, rows: int) -> Score:
     """A graph's cut that parts nearly as many neighbours as k-means does follows no gap, but the sample's accidents."""
-    beyond_chance = (slices.leak - cut.leak) / max(slices.leak * CHANCE_GAIN / rows**0.5, 1e-9)
+    beyond_chance = (slices_leak - cut.leak) / max(slices_leak * CHANCE_GAIN / rows**0.5, 1e-9)
     charge = cut.leak * float(np.clip(1 - beyond_chance, 0, 1))
-    return replace(cut, steadiness=-charge, total=cut.total - charge)
+    return replace(cut, steadiness=0 - charge, total=cut.total - charge)
 
 
 def score_partitions(panel: Panel, partitions: list[tuple[np.ndarray, int]]) -> list[Score]:
