@@ -21,9 +21,9 @@ def copy_examples():
 
 def test_every_job_file_finds_the_groups_that_its_data_was_made_with(shoal):
     copy_examples()
-    for path in sorted(Path("config").glob("*.toml"), key=lambda path: path.stem == "predict"):
+    for path in sorted(Path("config").glob("*.toml"), key=lambda path: path.stem in ("predict", "meter-segments")):
         shoal("run", path, "--direct")
-    assert dict(query("SELECT method, n_clusters FROM latest_runs")) == {
+    assert dict(query("SELECT method, n_clusters FROM latest_runs WHERE job <> 'meter-segments'")) == {
         "shape": 4,
         "inner-product": 4,
         "landmark": 4,
@@ -31,6 +31,8 @@ def test_every_job_file_finds_the_groups_that_its_data_was_made_with(shoal):
         "data-field": 3,
         "ordered-fcm": 4,
     }
+    sizes = "SELECT n_items FROM clusters c JOIN (SELECT run_id FROM runs WHERE job = 'meter-segments') USING (run_id)"
+    assert sorted(query(sizes)) == [(5,), (5,), (10,)]
 
 
 def test_the_manuals_commands_queries_and_code_work(shoal):

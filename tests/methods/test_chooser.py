@@ -101,3 +101,11 @@ def test_a_range_takes_its_best_count(estimator):
 def test_a_bad_range_is_refused(text):
     with pytest.raises(InputError, match="a rising range such as 4-8"):
         LandmarkSpectralClustering(text).fit(blobs(60)[0])
+
+
+def test_slices_of_a_continuum_are_repeated_by_subsamples():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(500, 1)) * [1, 1, 1, 0, 0] + rng.normal(size=(500, 5)) * 0.4
+    (fit, first, _), (_, second, _) = compete(points[:450], 3), compete(points[50:], 3)
+    assert chosen_candidate(fit).proposal == "k-means" and ari(first[50:], second[:400]) > 0.85
+    assert all(one.parts["steadiness"] < 0 for one in fit.candidates if one.proposal == "graph cut")

@@ -62,7 +62,7 @@ def test_long_curves_are_shortened_and_keep_the_model_small():
     curves, truth = peaks(40, (6, 18), 20_000)
     model = ShapeClustering().fit(curves)
     assert ari(truth, model.labels_) == 1
-    assert len(model.model_.model.model.timing.projection.axes) <= 4096
+    assert len(model.model_.model.model.views.timing.projection.axes) <= 4096
     np.testing.assert_array_equal(model.predict(curves), model.labels_)
 
 
@@ -95,3 +95,11 @@ def test_misfit_is_alike_for_seen_and_fresh_curves_and_high_for_strange_ones(vie
     seen = misfit(curves[:300])
     assert 0.7 < misfit(curves[300:]) / seen < 1.4
     assert misfit(np.sin(np.arange(96) / [[2], [3]])) > 3 * seen
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_noisy_peaks_two_hours_apart_are_found_at_any_hour_size_and_noise(seed):
+    rng = np.random.default_rng(seed)
+    hours = rng.uniform(2, 18) + np.array([0, 2, 4])
+    curves, truth = peaks(int(rng.integers(60, 900)), hours, noise=rng.uniform(0.1, 0.3), seed=seed)
+    assert ari(truth, ShapeClustering().fit_predict(curves)) > 0.95

@@ -3,6 +3,7 @@ import pytest
 
 from references.landmark import nearest_landmarks
 from shoal.datasets.points import blobs
+from shoal.numerics.neighbours.fellows import find_fellows
 from shoal.numerics.neighbours.nearest import find_nearest, index_landmarks, narrow_index
 
 
@@ -49,3 +50,14 @@ def test_a_narrowed_index_rules_out_most_landmarks_and_few_neighbours():
     narrow = narrow_index(index, seen, find_nearest(seen, index, 7))
     assert np.median(np.isfinite(narrow.spans).sum(axis=1)) < 150
     assert np.mean(find_nearest(new, narrow, 7).indices == find_nearest(new, index, 7).indices) > 0.99
+
+
+def test_fellows_are_the_nearest_rows_of_the_cells_probed():
+    points = np.random.default_rng(0).normal(size=(400, 6))
+    index = index_landmarks(points[:20])
+    cells = find_nearest(points, index, 3).indices
+    found = find_fellows(points, index, cells, 5)
+    for row, own in enumerate(points):
+        others = [other for other in range(400) if other != row and cells[other, 0] in cells[row]]
+        expected = sorted(others, key=lambda other: np.linalg.norm(points[other] - own))[:5]
+        assert found[row].tolist() == expected + [row] * (5 - len(expected))

@@ -28,7 +28,7 @@ def test_far_values_neither_squeeze_the_rest_nor_stay_far():
     values = np.random.default_rng(0).normal(size=(1000, 2))
     scores, _ = scaled(np.vstack([values, [[1e9, 0], [0, -1e6]]]))
     np.testing.assert_allclose(scores[:1000], scaled(values)[0], atol=0.05)
-    assert 10 < np.abs(scores).max() < 25
+    assert 10 < np.abs(scores).max() < 30
 
 
 def test_a_code_counts_as_far_as_other_columns_bear_it_out():

@@ -59,3 +59,12 @@ def test_equal_partitions_get_equal_scores_whatever_made_them(shoal):
         shoal("points", "rows.csv", "--clusters", 3, "--direct", *options)
     scores = column("SELECT value FROM metrics WHERE name = 'silhouette'")
     assert len(scores) == 3 and np.ptp(scores) < 1e-6
+
+
+@pytest.mark.parametrize("columns", [2, 8])
+def test_a_dozen_far_rows_beside_one_cloud_are_a_cluster(shoal, columns):
+    points = np.random.default_rng(0).normal(size=(3012, columns))
+    points[3000:] = 0.5 * points[3000:] + 25
+    write_points("rows.csv", points)
+    shoal("points", "rows.csv", "--method", "landmark", "--direct")
+    assert labels().tolist() == [0] * 3000 + [1] * 12

@@ -49,9 +49,9 @@ def test_least_confident_and_most_novel(report):
     ("silhouette", "agreement", "reading"),
     [(0.7, 1, "well separated"), (0.1, 0.99, "hardly mix"), (0.3, 0.9, "shade into"), (0.1, 0.6, "overlap")],
 )
-def test_quality_is_read_from_both_scores(report, silhouette, agreement, reading):
+def test_without_a_verdict_quality_is_read_from_both_scores(report, silhouette, agreement, reading):
     edit = set_metrics(("silhouette", None, silhouette), ("neighbour_agreement", None, agreement))
-    page = report("birds", edit=edit)
+    page = report("birds", edit=f"{edit}; UPDATE runs SET notes = [], note_topics = []")
     assert reading in page.text("quality")
     assert [float(row[1]) for row in page.rows("quality")] == [silhouette, agreement]
 

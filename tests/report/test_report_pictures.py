@@ -35,20 +35,25 @@ def test_calendar_gives_each_day_its_shape(report):
     assert len(days) == 400
     assert days[4:8] == [f"2024-01-0{day}: cluster {cluster}" for day, cluster in zip("5678", "0110", strict=True)]
     assert page.texts("calendar", "text[@class='heading']") == ["2024", "2025"]
-    assert page.texts("shapes", "figcaption") == ["100% on weekdays", "100% at weekends"]
+    assert page.texts("shapes", "figcaption") == [
+        "Usually 29.0 a day, 71.5% of the total. Peaks at 08:00. 100% on weekdays",
+        "Usually 29.0 a day, 28.5% of the total. Peaks at 19:00. 100% at weekends",
+    ]
     squares = page.find("calendar", "rect")
     assert squares[0].get("x") == squares[6].get("x") != squares[7].get("x")
 
 
 def test_a_season_may_span_the_new_year(report):
     edit = "UPDATE assignments SET cluster = (month(observed_at) IN (12, 1))::INT WHERE run_id = $run"
-    assert report("days", edit=edit).texts("shapes", "figcaption")[-1] == "100% from Dec to Jan"
+    assert report("days", edit=edit).texts("shapes", "figcaption")[-1].endswith(" 100% from Dec to Jan")
 
 
-def test_calendar_of_many_ids_shows_the_commonest_shape(report):
+def test_a_fleet_shows_the_clusters_shares_over_time(report):
     page = report("meters", edit="UPDATE assignments SET cluster = 1 WHERE run_id = $run AND item_id = 'm1'")
-    assert "The commonest shape each day" in page.text("calendar")
-    assert page.texts("calendar", DAYS)[4:6] == ["2024-01-05: cluster 0, 2 of 3", "2024-01-06: cluster 1, 3 of 3"]
+    assert "shares over time" in page.text("calendar") and not page.texts("calendar", DAYS)
+    [band] = page.points("calendar", f"path[@fill='{style_of(0).fill}']")
+    percents = {label.rstrip("%"): at for label, at in page.ticks("calendar", "y").items()}
+    assert set(read_axis(percents, band[:, 1]).round()) == {0, 67}
 
 
 def test_a_century_of_days_shows_its_last_years(report):
@@ -62,7 +67,7 @@ def test_a_century_of_days_shows_its_last_years(report):
 def test_weekly_curves_and_a_single_cluster(report):
     page = report("weeks")
     assert list(page.ticks("shapes", "x")) == ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
-    assert page.texts("calendar", DAYS) == [f"2024-01-{day:02}: cluster 0, 3 of 3" for day in (1, 8, 15, 22)]
+    assert "share of a week's curves" in page.text("calendar") and "a week, 100.0% of" in page.text("shapes")
     assert "no separation to score" in page.text("quality")
 
 

@@ -61,10 +61,10 @@ def _verdict(count: int, score: Score, asked: range) -> Note:
         found = "No structure was found: no split does better than slices of an even cloud would."
         return Note("verdict", "One cluster was asked for." if len(asked) == 1 else found)
     if score.valleys >= PARTED:
-        return Note("verdict", f"The {count} clusters are separate groups, with thinner ground between them.")
+        return Note("verdict", "The clusters are separate groups, with thinner ground between them.")
     if score.valleys >= PARTLY:
-        return Note("verdict", f"Some of the {count} clusters are separate groups; others shade into each other.")
-    return Note("verdict", f"The {count} clusters are slices of a continuum: they shade into each other.")
+        return Note("verdict", "Some of the clusters are separate groups; others shade into each other.")
+    return Note("verdict", "The clusters are slices of a continuum: they shade into each other.")
 
 
 def _count_scores(candidates: list[Candidate]) -> list[Metric]:
