@@ -103,3 +103,9 @@ def test_noisy_peaks_two_hours_apart_are_found_at_any_hour_size_and_noise(seed):
     hours = rng.uniform(2, 18) + np.array([0, 2, 4])
     curves, truth = peaks(int(rng.integers(60, 900)), hours, noise=rng.uniform(0.1, 0.3), seed=seed)
     assert ari(truth, ShapeClustering().fit_predict(curves)) > 0.95
+
+
+@pytest.mark.parametrize("length", [32, 48])
+def test_short_shifted_curves_go_by_form_too(length):
+    curves, truth = shifted_forms(200, length)
+    assert ari(truth, ShapeClustering(3).fit_predict(curves)) > 0.95

@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from helpers import column, labels, query, write_points, write_table
 from shoal.datasets.points import blobs
 from shoal.engine import blocks, job_runner
+from shoal.engine.blocks import Rows
 from shoal.tasks.scores import sample_scores
 
 POINT_METHODS = ["landmark", "propagation", "data-field"]
@@ -37,7 +38,7 @@ def test_the_default_method_is_named_and_data_field_refuses_a_count(shoal):
 
 def test_clean_clusters_score_well_however_few_of_each_are_sampled():
     points, truth = blobs(300, 8, 100, gap=200)
-    scores = {score.name: score.value for score in sample_scores(points, truth, np.full(100, 1000))}
+    scores = {score.name: score.value for score in sample_scores(Rows(points), truth, np.full(100, 1000))}
     assert scores["neighbour_agreement"] == pytest.approx(1) and scores["silhouette"] > 0.95
 
 

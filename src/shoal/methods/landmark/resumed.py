@@ -6,9 +6,8 @@ from shoal.methods.landmark.refined import assign_rows, graph_model
 from shoal.methods.landmark.slices import Cloud, Slicing, settle_centres
 from shoal.numerics.choice.panel import Panel
 from shoal.numerics.graph.cuts import Grouping, refine_cut
-from shoal.numerics.kmeans import nearest_centre
+from shoal.numerics.kmeans import lloyd, nearest_centre
 from shoal.numerics.neighbours.nearest import LandmarkIndex, find_nearest, index_landmarks
-from shoal.numerics.offsets import offsets_from
 from shoal.numerics.sampling import Sample
 
 TRIES = 32  # Rows that are tried as the centre of a new cluster.
@@ -16,7 +15,7 @@ TRIES = 32  # Rows that are tried as the centre of a new cluster.
 
 def _new_centre(cloud: Cloud, centres: np.ndarray, seed: int) -> np.ndarray:
     """(1, d): one more step of greedy k-means++."""
-    gaps = nearest_centre(cloud.offsets, offsets_from(centres, cloud.middle, cloud.unit)[0])[1]
+    gaps = nearest_centre(cloud.offsets, cloud.offsets_of(centres))[1]
     chances = gaps * cloud.weights + 1e-300
     tried = cloud.offsets[np.random.default_rng(seed).choice(len(gaps), TRIES, p=chances / chances.sum())]
     left = [np.minimum(gaps, nearest_centre(cloud.offsets, row[None])[1]) @ cloud.weights for row in tried]
@@ -24,18 +23,22 @@ def _new_centre(cloud: Cloud, centres: np.ndarray, seed: int) -> np.ndarray:
 
 
 def resume_slices(sample: Sample, panel: Panel, *, counts: list[int], seed: int) -> list[Slicing]:
-    """The earlier clusters' means; k-means from those; and k-means from those and one more."""
+    """The earlier clusters' means; and from those, or those and one more, one round of k-means and all its rounds."""
     rows, labels = panel.labelled_earlier
     means = np.array([rows[labels == label].mean(axis=0, dtype=np.float64) for label in range(panel.earlier_count)])
     cloud = Cloud.of(sample)
     # A cluster of outlying rows has none in the cloud, which would take its centre away.
-    owners = nearest_centre(cloud.offsets, offsets_from(means, cloud.middle, cloud.unit)[0])[0]
+    owners = nearest_centre(cloud.offsets, cloud.offsets_of(means))[0]
     inside = np.bincount(owners, minlength=len(means)) > 0
-    starts = [means[inside]] if len(means) in counts else []
-    if len(means) + 1 in counts:
-        starts.append(np.vstack([means[inside], _new_centre(cloud, means, seed)]))
-    tried = [np.vstack([settle_centres(cloud, [centres]), means[~inside]]) for centres in starts]
-    tried = [centres for centres in [means, *tried] if len(centres) in counts and len(centres) > 1]
+    starts = [means[inside], np.vstack([means[inside], _new_centre(cloud, means, seed)])]
+    tried = [means]
+    for centres in starts:
+        if len(centres) + np.count_nonzero(~inside) in counts:
+            moved = lloyd(cloud.offsets, cloud.weights, cloud.offsets_of(centres), iterations=1)
+            tried += [
+                np.vstack([own, means[~inside]]) for own in (cloud.centres_of(moved), settle_centres(cloud, [centres]))
+            ]
+    tried = [centres for centres in tried if len(centres) in counts and len(centres) > 1]
     return [Slicing.of([centres], panel, is_final=True) for centres in tried]
 
 

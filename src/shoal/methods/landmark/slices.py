@@ -57,6 +57,9 @@ class Cloud:
         usual = lengths <= OUTLYING * np.quantile(lengths, 0.9)
         return cls(middle, unit, offsets[usual], evidence_weights(sample.weights[:rows][usual]))
 
+    def offsets_of(self, centres: np.ndarray) -> np.ndarray:
+        return offsets_from(centres, self.middle, self.unit)[0]
+
     def centres_of(self, partition: Partition) -> np.ndarray:
         return self.middle + self.unit * partition.centres[np.unique(partition.labels)].astype(np.float64)
 
@@ -104,7 +107,7 @@ def slice_sample(sample: Sample, panel: Panel, *, counts: list[int], seed: int) 
 
 def settle_centres(cloud: Cloud, rivals: list[np.ndarray]) -> np.ndarray:
     """The best of `rivals` once they have converged. Without gaps, that takes long and decides which seeds agree."""
-    starts = [offsets_from(centres, cloud.middle, cloud.unit)[0] for centres in rivals]
+    starts = [cloud.offsets_of(centres) for centres in rivals]
     for most, tolerance in ROUNDS:
         improve = partial(lloyd, cloud.offsets, cloud.weights, iterations=200, tolerance=tolerance)
         runs = _contenders(in_threads(improve, starts[:most]), most)

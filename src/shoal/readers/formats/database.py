@@ -48,7 +48,10 @@ def _select(connection: duckdb.DuckDBPyConnection, file: str, options: ReadOptio
     """The SELECT to run, and what to call its rows."""
     if options.query is not None:
         statements = connection.extract_statements(options.query)
-        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        kinds = [statement.type for statement in statements]
+        if kinds == [duckdb.StatementType.MULTI]:  # It holds a PIVOT. As a subquery it can be nothing but a query.
+            return f"FROM ({statements[0].query.rstrip().rstrip(';')}\n)", f"the query on {file}"
+        if kinds != [duckdb.StatementType.SELECT]:
             raise InputError("--query must be one SELECT")
         return options.query, f"the query on {file}"
     found = connection.execute(
