@@ -89,13 +89,13 @@ class ShapeMethod(CurveMethod[ShapeModel]):
         factor = shortening(*curves[0].values.shape[1:])
         shortened = _shortened(normalised, factor, run)
         sample = draw_sample(shortened, run, size=TRIAL_CURVES, seed=self.seed)
-        varied, size = run(detect_variety, sample), None
+        size = None
         if self.sees_size:
             sized = draw_sample(run.map(only_shaped, curves, normalised), run, size=TRIAL_CURVES, seed=self.seed)
             size = run(learn_sizes, sized, weight=self.size)
-        views = Views(*self._learn_views(sample, varied, run), size, factor, GRID)
+        views = Views(*self._learn_views(sample, run), size, factor, GRID)
         linker = Linker(_described(shortened, curves, views, run), run, self.seed)
-        panel, _ = panel_for(linker, self.counts, varied=varied)
+        panel, _ = panel_for(linker, self.counts, varied=run(detect_variety, sample))
         if earlier is not None:
             panel = _with_earlier(panel, earlier, views, run)
         # Warping draws a form out along a curve, which k-means would cut across.
@@ -104,15 +104,13 @@ class ShapeMethod(CurveMethod[ShapeModel]):
         notes = [Note("method", BY_TIMING if views.form is None else BY_FORM)] if self.view != "form" else []
         return replace(fit, notes=notes + fit.notes).with_model(ShapeModel(views, fit.model))
 
-    def _learn_views(self, sample: Sample, varied: bool, run: Runner) -> tuple[TimingView | None, FormView | None]:
+    def _learn_views(self, sample: Sample, run: Runner) -> tuple[TimingView | None, FormView | None]:
         if self.view == "form":
             return None, run(learn_form, sample, seed=self.seed)
         if self.view == "auto":
             timing = run(learn_timing, sample, rank=TIMING_AXES, seed=self.seed)
             form = run(learn_form, sample, seed=self.seed)
-            by_form, by_timing = (
-                run(score_view, sample, timing, view, varied=varied, seed=self.seed) for view in (form, None)
-            )
+            by_form, by_timing = (run(score_view, sample, timing, view, seed=self.seed) for view in (form, None))
             if by_form > by_timing:
                 return timing, form
         return run(learn_timing, sample, rank=AXES, seed=self.seed), None

@@ -9,7 +9,7 @@ from shoal.numerics.sampling import Sample
 SMALLEST = 1e-3  # Of the usual size. Sizes count by their ratios down to this, and as nothing below.
 LEAST_SPREAD = 0.05  # Sizes that differ by less are not magnified further.
 # One column that varied as much as all those of the shape together would decide nearly alone.
-EVEN_SPREAD = 0.8
+EVEN_SPREAD = 0.7
 
 
 @record

@@ -1,7 +1,5 @@
 """Lets the two views compete on a sample: which shows the clearer clusters?"""
 
-from dataclasses import replace
-
 import numpy as np
 
 from shoal.engine.blocks import split_rows
@@ -9,7 +7,7 @@ from shoal.engine.runner import Runner
 from shoal.methods.landmark.proposals import GraphProposer
 from shoal.methods.landmark.refined import Linker
 from shoal.methods.shape.features import FormView, TimingView, describe_curves
-from shoal.numerics.choice.panel import VARIED_RESOLUTION, build_panel
+from shoal.numerics.choice.panel import build_panel
 from shoal.numerics.choice.scores import score_partitions
 from shoal.numerics.sampling import Sample
 
@@ -35,16 +33,12 @@ def _timing_handicap(curves: np.ndarray) -> float:
     return TIMING_HANDICAP * (1 - aligned * float(np.interp(curves.shape[2], ROOM_TO_SHIFT, (1, 0))))
 
 
-def score_view(curves: Sample, timing: TimingView, form: FormView | None, *, varied: bool, seed: int) -> float:
+def score_view(curves: Sample, timing: TimingView, form: FormView | None, *, seed: int) -> float:
     """The best score of the view's graph cuts. The valleys do not count, since only timing could show any."""
     described = describe_curves(curves, timing, form).values
-    panel = replace(build_panel(described, varied=varied), resolution=VARIED_RESOLUTION)
-    linker = Linker(split_rows(described), Runner(), seed)
-    counts = [1, *(count for count in TRIAL_COUNTS if count <= max(2, len(described) // 3))]
+    panel, linker = build_panel(described, varied=True), Linker(split_rows(described), Runner(), seed)
+    counts = [count for count in TRIAL_COUNTS if count <= max(2, len(described) // 3)]
     cuts = GraphProposer("shape", linker, panel, with_slices=False)(counts)
     scores = score_partitions(panel, [(cut.labels, cut.count) for cut in cuts])
-    best = max(score.silhouette + MODULARITY_WEIGHT * score.modularity for score in scores[1:] or scores)
-    if form is None:
-        return best - _timing_handicap(curves.values)
-    # If the sample shows one form, a group too rare to be in it is likelier to show by timing.
-    return best if max(score.total for score in scores) > scores[0].total else -np.inf
+    best = max(score.silhouette + MODULARITY_WEIGHT * score.modularity for score in scores)
+    return best - _timing_handicap(curves.values) if form is None else best

@@ -23,6 +23,7 @@ NOISE_WEIGHT = 0.1  # Enough to settle a near tie for the partition that marks t
 SMALL_SHARE = 0.1  # Of an even share. A smaller cluster is scored apart, or it would lend the rest its distance.
 CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's (1990) "reasonable structure".
 ODD_ROWS_COST = 0.2
+SMALL_GROUP_GAIN = 0.01  # One that stands apart changes no other part of the score, so this settles the tie.
 CHANCE_GAIN = 10.0  # Over the root of the number of rows: the share of k-means' leak that a cut can save by luck.
 # A refit pays this for relabelling every item, up to a ceiling that a clearly better partition overcomes.
 RELABELLING_COST, MOST_RELABELLING_COST = 0.3, 0.05
@@ -128,7 +129,7 @@ def _score(panel: Panel, distances: np.ndarray, proposed: np.ndarray, count: int
     small = sizes < SMALL_SHARE * sizes.mean()
     stands_apart = (sizes >= MIN_GROUP) & (np.bincount(labels, widths) >= CLEAR_SILHOUETTE * sizes)
     unseen = max(count - len(sizes), 0)  # Too small to be on the panel at all.
-    small_groups = -ODD_ROWS_COST * (int(np.count_nonzero(small & ~stands_apart)) + unseen)
+    small_groups = float(np.where(stands_apart, SMALL_GROUP_GAIN, -ODD_ROWS_COST)[small].sum()) - ODD_ROWS_COST * unseen
     if np.count_nonzero(~small) == 1:
         silhouette, modularity = _score_even_cloud(panel)
     else:
