@@ -27,10 +27,10 @@ def detect_variety(curves: Sample) -> bool:
     return bool(smooth > LEAST_VARIETY + 3 * np.mean(strays**2) * np.sqrt(strays.size) / len(strays))
 
 
-def _timing_handicap(curves: np.ndarray) -> float:
-    """It fades for short curves that lie close to their mean, as typical days do: those are hardly shifted."""
-    aligned = float(np.sum(curves.mean(axis=0) ** 2))
-    return TIMING_HANDICAP * (1 - aligned * float(np.interp(curves.shape[2], ROOM_TO_SHIFT, (1, 0))))
+def _timing_handicap(curves: Sample) -> float:
+    """It fades for short curves that vary smoothly around one mean, as days do with the seasons: none is shifted."""
+    aligned = float(np.sum(curves.values.mean(axis=0) ** 2)) if detect_variety(curves) else 0.0
+    return TIMING_HANDICAP * (1 - aligned * float(np.interp(curves.values.shape[2], ROOM_TO_SHIFT, (1, 0))))
 
 
 def score_view(curves: Sample, timing: TimingView, form: FormView | None, *, seed: int) -> float:
@@ -41,4 +41,4 @@ def score_view(curves: Sample, timing: TimingView, form: FormView | None, *, see
     cuts = GraphProposer("shape", linker, panel, with_slices=False)(counts)
     scores = score_partitions(panel, [(cut.labels, cut.count) for cut in cuts])
     best = max(score.silhouette + MODULARITY_WEIGHT * score.modularity for score in scores)
-    return best - _timing_handicap(curves.values) if form is None else best
+    return best - _timing_handicap(curves) if form is None else best
