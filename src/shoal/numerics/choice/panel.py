@@ -13,8 +13,8 @@ PANEL_ROWS = 2000
 NEIGHBOURS = 10
 RESOLUTION, VARIED_RESOLUTION = 0.3, 0.7  # Of the modularity. A higher one gives finer slices of a continuum.
 OUTLYING = 3.0  # Times the distance from the middle that holds all but one row in a hundred.
-# Valleys count half in this many dimensions, and next to nothing in two more: the rows that it takes to see a
-# valley grow as a power of the dimension.
+# On a full panel, valleys count half in this many dimensions, and next to nothing in two more. The rows that it
+# takes to see a valley grow as a power of the dimension, so for fewer rows it is lower.
 HALF_TRUST_DIMENSION, TRUST_DECAY = 3.2, 8
 
 
@@ -76,7 +76,8 @@ def build_panel(rows: np.ndarray, *, varied: bool = False) -> Panel:
     """
     nearest = nearest_rows(rows)
     dimension = intrinsic_dimension(nearest.distances.astype(np.float64) * STEPS_PER_UNIT, rows.shape[1])
-    trust = 1 / (1 + (dimension / HALF_TRUST_DIMENSION) ** TRUST_DECAY)
+    half_trust = HALF_TRUST_DIMENSION * np.log(len(rows) + 1) / np.log(PANEL_ROWS)
+    trust = float(1 / (1 + (dimension / half_trust) ** TRUST_DECAY))
     points, hills = drawn_in(rows), np.zeros(len(rows), np.int64)
     cloud_columns, resolution = (rows.shape[1], VARIED_RESOLUTION) if varied else (_varying_columns(points), RESOLUTION)
     return Panel(rows, points, nearest.indices[:, 1:].copy(), hills, trust, cloud_columns, resolution)
