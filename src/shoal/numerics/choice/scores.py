@@ -62,8 +62,11 @@ def _entropy(shares: np.ndarray) -> float:
     return float(-shares[shares > 0] @ np.log(shares[shares > 0]))
 
 
-def _agreement(hills: np.ndarray, labels: np.ndarray) -> float:
-    """Normalised mutual information, over the rows that lie on a hill."""
+def _agreement(hills: np.ndarray, labels: np.ndarray, trust: float) -> float:
+    """Normalised mutual information, over the rows that lie on a hill.
+
+    A valley that shows is there, but one that does not may be hidden. So with less `trust`, to split a hill costs less.
+    """
     # A cluster may be too small to have shown as a hill of its own.
     unseen = (np.bincount(labels)[labels] < MIN_GROUP) & (np.bincount(hills + 1)[hills + 1] >= MIN_GROUP)
     on_hill = (hills >= 0) & ~unseen
@@ -73,7 +76,7 @@ def _agreement(hills: np.ndarray, labels: np.ndarray) -> float:
     np.add.at(joint, (hills[on_hill], labels[on_hill]), 1 / np.count_nonzero(on_hill))
     of_hills, of_labels = _entropy(joint.sum(axis=1)), _entropy(joint.sum(axis=0))
     shared = of_hills + of_labels - _entropy(joint.ravel())
-    return float(np.clip(2 * shared / max(of_hills + of_labels, 1e-6), 0, 1))
+    return float(np.clip(shared / max(of_hills + trust * (of_labels - of_hills) / 2, 1e-6), 0, 1))
 
 
 def _overlap(first: np.ndarray, second: np.ndarray) -> float:
@@ -134,9 +137,11 @@ def _score(panel: Panel, distances: np.ndarray, proposed: np.ndarray, count: int
         silhouette, modularity = _score_even_cloud(panel)
     else:
         silhouette, modularity = float(widths[~small[labels]].mean()), _modularity(leak, labels, panel.resolution)
-    valleys, noise = _agreement(panel.hills, labels), _overlap(marked, panel.hills < 0)
+    valleys, noise = _agreement(panel.hills, labels, 1), _overlap(marked, panel.hills < 0)
     by_shape = silhouette + MODULARITY_WEIGHT * modularity
-    by_density = panel.valley_trust * (VALLEY_WEIGHT * valleys + NOISE_WEIGHT * noise)
+    by_density = panel.valley_trust * (
+        VALLEY_WEIGHT * _agreement(panel.hills, labels, panel.valley_trust) + NOISE_WEIGHT * noise
+    )
     continuity = 0 - min(RELABELLING_COST * _relabelled(panel.earlier, proposed), MOST_RELABELLING_COST)
     total = by_shape + by_density + small_groups + continuity
     return Score(silhouette, modularity, valleys, noise, small_groups, leak, total, continuity=continuity)
