@@ -162,12 +162,12 @@ def _prefers_pattern(residual: Autocorrelation, links: Links) -> bool:
     # A sensor log has steps in plain noise, or columns that step or drift beside those with a pattern.
     others = ~residual.patterned & (residual.stepped | (residual.correlation > 0))
     if others.any() or residual.stepped.any():
-        least = LEAST_SEPARATION if cycles and not others.any() else STRONG_SEPARATION
+        least = 0.1 if cycles and not others.any() else STRONG_SEPARATION
         keeps_steps = 2 * shared.any(axis=0).sum() >= shared.shape[1]
         return bool(new_separation > least and keeps_steps)
     # The spread of a cycle swells and ebbs by chance, so levels that differ in nothing else are not trusted.
     nothing_lost = len(edges) >= len(residual.level_edges) or residual.explained.max() < FLAT_SHARE
-    return bool(new_separation > LEAST_SEPARATION or (cycles and nothing_lost))
+    return bool(new_separation > 0.1 or (cycles and nothing_lost))
 
 
 def prefer_pattern(residuals: list[Autocorrelation], linked: list[Links]) -> bool:

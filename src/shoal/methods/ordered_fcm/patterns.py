@@ -28,7 +28,8 @@ BINS = 256  # Links are counted between this many stretches, and splits searched
 JITTER = 0.015  # Of the features' deviation: enough to break ties.
 SHORTEST_BINS = 3  # A pattern lasts at least this many.
 MOST_FOUND = 40  # Patterns, on auto.
-LEAST_SEPARATION = 0.1  # The share of links that must be missing across a boundary, beyond chance.
+LEAST_SEPARATION = 0.05  # The share of links that must be missing across a boundary, beyond chance.
+LEAST_ABRUPTNESS = 0.15  # The same share, counted between windows no farther apart than those it is compared with.
 CHANCE_SEPARATION = 4.0  # Over the square root of the samples at hand.
 
 
@@ -96,19 +97,51 @@ def _inside_share(running: np.ndarray) -> np.ndarray:
     return inside / np.maximum(np.subtract.outer(running[-1], running[-1]), 1e-6)
 
 
+def link_density(links: Links, rows: tuple[np.ndarray, np.ndarray], columns: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """Links found over links expected, between the bins from `rows[0]` up to `rows[1]` and likewise `columns`."""
+    (top, bottom), (left, right) = rows, columns
+    found, expected = (
+        sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+        for sums in (links.found, links.expected)
+    )
+    return np.where(expected > 1e-3, found.clip(0) / np.maximum(expected, 1e-3), 0) + 1e-9
+
+
+def _chance(links: Links, edges: np.ndarray) -> np.ndarray:
+    scarcity = links.spacing / np.diff(edges)
+    return CHANCE_SEPARATION * np.sqrt(scarcity[:-1] + scarcity[1:])
+
+
 def separations(links: Links, edges: np.ndarray) -> np.ndarray:
     """For each inner edge, the share of links missing across it, less what chance could explain.
 
     The reference is the looser of its two segments, so a tight stretch within a pattern is no change.
     """
     marks = links.edges.searchsorted(edges)
-    corners = np.ix_(marks, marks)
-    found, expected = np.diff(np.diff([links.found[corners], links.expected[corners]], axis=1), axis=2)
-    density = np.where(expected > 1e-3, found.clip(0) / np.maximum(expected, 1e-3), 0)
-    within = np.minimum(density.diagonal()[:-1], density.diagonal()[1:])
-    missing = 1 - (density.diagonal(1) + 1e-9) / (within + 1e-9)
-    scarcity = links.spacing / np.diff(edges)
-    return missing - CHANCE_SEPARATION * np.sqrt(scarcity[:-1] + scarcity[1:])
+    before, after = (marks[:-2], marks[1:-1]), (marks[1:-1], marks[2:])
+    within = np.minimum(link_density(links, before, before), link_density(links, after, after))
+    return 1 - link_density(links, before, after) / within - _chance(links, edges)
+
+
+def _abruptness(links: Links, edges: np.ndarray) -> np.ndarray:
+    """As `separations`, but between the halves that meet at an edge, beside the two halves of each segment.
+
+    A pattern that drifts loses its links with the lag, wherever it is cut. One that changes loses them at the change.
+    """
+    marks = links.edges.searchsorted(edges)
+    middles = (marks[:-1] + marks[1:]) // 2
+    halves = link_density(links, (marks[:-1], middles), (middles, marks[1:]))
+    across = link_density(links, (middles[:-1], marks[1:-1]), (marks[1:-1], middles[1:]))
+    return 1 - across / np.minimum(halves[:-1], halves[1:]) - _chance(links, edges)
+
+
+def drop_gradual(links: Links, scores: np.ndarray, splits: list[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The result of `split_patterns`, with the best split's gradual boundaries gone, unless it is the last."""
+    edges = splits[np.argmax(scores)]
+    while len(edges) > 3 and (margins := _abruptness(links, edges)).min() < LEAST_ABRUPTNESS:
+        edges = np.delete(edges, 1 + margins.argmin())
+    kept = len(edges) - 2
+    return np.r_[scores[:kept], kept, np.minimum(scores[kept + 1 :], 0)], [*splits[:kept], edges, *splits[kept + 1 :]]
 
 
 def split_patterns(links: Links, most: int, shortest: int) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -24,7 +24,7 @@ from shoal.methods.ordered_fcm.cells import (
     each_sequence,
     summarise_sequences,
 )
-from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, split_patterns
+from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, drop_gradual, split_patterns
 from shoal.methods.ordered_fcm.ranking import rank_sequences
 from shoal.methods.ordered_fcm.readings import Calibration, Readings, measure_scales, read_sequences
 from shoal.methods.ordered_fcm.windows import Windowing
@@ -141,7 +141,8 @@ def split_by_level(
 
 
 def split_by_pattern(linked: list[Links], *, count: int | None, min_length: int | None) -> InitialSplit:
-    return _agree([split_patterns(links, max(count or 0, MOST_FOUND), min_length or 1) for links in linked], count)
+    found = [split_patterns(links, max(count or 0, MOST_FOUND), min_length or 1) for links in linked]
+    return _agree(found if count else [drop_gradual(links, *own) for links, own in zip(linked, found, strict=True)], count)
 
 
 def find_initial_split(found: Analysis, run: Runner, *, count: int | None, min_length: int | None) -> InitialSplit:
