@@ -115,22 +115,35 @@ def _data_field() -> Stages:
 def _ordered_fcm() -> Stages:
     """Its matrix is the cost of each stretch in each phase. Dynamic programming and fuzzy sweeps solve it."""
     from shoal.methods.ordered_fcm import (
+        analysis,
+        assigning,
         cells,
         choice,
         context,
+        episodes,
         exemplars,
         patent,
         phases,
         ranking,
         readings,
-        refined,
+        states,
         sweeps,
     )  # fmt: skip
 
     return {
-        "prepare": [ranking, readings, context, cells, refined.collect_examples, patent.fill_gaps],
-        "matrix": [refined.fit_level_costs, phases.cost_cells, choice],
-        "solve": [refined.split_by_level, refined.split_by_pattern, phases, exemplars, sweeps, patent],
+        "prepare": [ranking, readings, context, cells, analysis.collect_examples, patent.fill_gaps],
+        "matrix": [analysis, phases.cost_cells, choice, states.level_distances, states.pattern_distances],
+        "solve": [
+            analysis.split_by_level,
+            analysis.split_by_pattern,
+            phases,
+            exemplars,
+            episodes,
+            states,
+            assigning,
+            sweeps,
+            patent,
+        ],
         "assign": [sweeps.share_samples, sweeps.assign_samples, patent.assign_swept],
     }
 

@@ -25,13 +25,14 @@ class Sequences:
 
 @record
 class Segments:
-    """One entry per segment, by sequence and then by phase. Indices count among all samples.
+    """One entry per segment, by sequence and then in order. Indices count among all samples.
 
     A sequence may lack some phases, as a batch that was stopped early does.
     """
 
     sequence: np.ndarray
-    phase: np.ndarray
+    phase: np.ndarray  # Its place in the order: that of the phases, or where they have none, of its sequence.
+    label: np.ndarray  # Its samples' label: the phase, unless there are states.
     first: np.ndarray
     last: np.ndarray  # inclusive
     # The samples around `first` shared with the previous phase, inclusive; both -1 where there are none.
@@ -43,7 +44,7 @@ class Segments:
 class Memberships:
     """One block's samples: each has `share` in its labelled phase and the rest in `other`."""
 
-    other: np.ndarray  # (n,) int32: an adjacent phase, or -1 where `share` is 1
+    other: np.ndarray  # (n,) int32: the label of an adjacent segment, or -1 where `share` is 1
     share: np.ndarray  # (n,) float32, above 0 and at most 1
 
 
@@ -73,21 +74,13 @@ def require_samples(sequences: Sequences, count: int | None, shortest: int) -> N
     raise InputError(f"{count} segments were asked for, but the input has only {stretches} distinct stretch(es)")
 
 
-def list_segments(bounds: np.ndarray, zones: np.ndarray) -> Segments:
-    """`bounds` is (sequences, phases + 1): where each phase starts, then the end. An absent phase is empty.
-
-    `zones` is (sequences, phases, 2): the start and stop of the shared samples around each phase's start.
-    """
-    sequence, phase = np.nonzero(np.diff(bounds))
-    start, stop = zones[sequence, phase].T
-    return Segments(
-        sequence,
-        phase,
-        bounds[sequence, phase],
-        bounds[sequence, phase + 1] - 1,
-        np.where(stop > start, start, -1),
-        np.where(stop > start, stop - 1, -1),
-    )
+def list_segments(
+    sequence: np.ndarray, phase: np.ndarray, label: np.ndarray, edges: np.ndarray, zones: np.ndarray
+) -> Segments:
+    """`zones` is (segments, 2): the start and stop of the shared samples around each segment's start."""
+    start, stop = zones.T
+    shared = np.where(stop > start, start, -1), np.where(stop > start, stop - 1, -1)
+    return Segments(sequence, phase, label, edges[:-1], edges[1:] - 1, *shared)
 
 
 class SequenceMethod(Method[Model]):

@@ -18,6 +18,7 @@ class CellRule:
     """Where a sequence is cut into cells."""
 
     count: int  # Of even cells.
+    widest: int = 1 << 62  # In samples. A longer sequence gets more cells.
     jump: float = 7.0  # In units of the noise: five deviations of the difference between two samples.
     jumps_per_cell: int = 4  # Bounds the cells that jumps add.
 
@@ -35,8 +36,8 @@ def cells_per_sequence(sequences: int) -> int:
     return int(np.clip((1 << 17) // sequences, 256, 2048))
 
 
-def cell_widths(offsets: np.ndarray, cells: int) -> np.ndarray:
-    return np.maximum(-(-np.diff(offsets) // cells), 1)
+def cell_widths(offsets: np.ndarray, rule: CellRule) -> np.ndarray:
+    return np.clip(-(-np.diff(offsets) // rule.count), 1, rule.widest)
 
 
 @kernel
@@ -120,7 +121,7 @@ def summarise_cells(readings: Readings, offsets: np.ndarray, noise: np.ndarray, 
     first = np.searchsorted(offsets, readings.start, side="right") - 1
     offsets = offsets[first : np.searchsorted(offsets, readings.stop) + 1] - readings.start
     size = readings.values.shape[1]
-    widths = cell_widths(offsets, rule.count)
+    widths = cell_widths(offsets, rule)
     counts = -(-np.diff(offsets) // widths)
     ranks = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     grid = np.repeat(offsets[:-1], counts) + ranks * np.repeat(widths, counts)
@@ -155,7 +156,7 @@ def summarise_sequences(
     """A cell that runs into the next block stays whole, since the sequences' order decides where blocks end."""
     starts = np.array(list(block_starts(readings)))
     owners = offsets.searchsorted(starts, side="right") - 1
-    to_next_cell = (offsets[owners] - starts) % cell_widths(offsets, rule.count)[owners]
+    to_next_cell = (offsets[owners] - starts) % cell_widths(offsets, rule)[owners]
     head_sizes = Blocks(np.minimum(to_next_cell, offsets[owners + 1] - starts).tolist(), readings.sizes)
     heads = run.map(pick_head, readings, head_sizes)
     tails = [np.empty((len(noise), 0), np.float32)]

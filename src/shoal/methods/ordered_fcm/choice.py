@@ -8,7 +8,6 @@ from shoal.engine.records import record
 from shoal.methods.ordered_fcm.cells import Cells, pool
 from shoal.methods.ordered_fcm.levels import SHORTEST
 from shoal.methods.ordered_fcm.patterns import (
-    LEAST_SEPARATION,
     MOST_FOUND,
     Links,
     bin_edges,

@@ -41,10 +41,12 @@ def best_splits(costs: np.ndarray, most: int) -> tuple[np.ndarray, list[np.ndarr
 
 
 @kernel
-def _align(costs: np.ndarray, edges: np.ndarray, shortest: int, skip_cost: float, bounds: np.ndarray) -> None:
+def _align(
+    costs: np.ndarray, edges: np.ndarray, shortest: np.ndarray, skip_costs: np.ndarray, bounds: np.ndarray
+) -> None:
     """Viterbi's (1967) recursion through the phases in order, with a least duration and a cost of skipping.
 
-    `costs` is (cells, phases) and `edges` (cells + 1,). Fills (phases + 1,) `bounds`.
+    `costs` is (cells, phases), `edges` (cells + 1,), and those two (phases,). Fills (phases + 1,) `bounds`.
     """
     cells, phases = costs.shape
     totals = np.full(cells + 1, np.inf)
@@ -55,10 +57,11 @@ def _align(costs: np.ndarray, edges: np.ndarray, shortest: int, skip_cost: float
         best = 0
         lowest = np.inf
         start = 0
+        skip_cost = skip_costs[phase]
         following[0] = totals[0] + skip_cost
         for stop in range(1, cells + 1):
             running[stop] = running[stop - 1] + costs[stop - 1, phase]
-            while start < stop and edges[stop] - edges[start] >= shortest:
+            while start < stop and edges[stop] - edges[start] >= shortest[phase]:
                 if totals[start] - running[start] < lowest:
                     best = start
                     lowest = totals[start] - running[start]
@@ -76,16 +79,49 @@ def _align(costs: np.ndarray, edges: np.ndarray, shortest: int, skip_cost: float
     bounds[0] = edges[0]
 
 
-def align(costs: np.ndarray, edges: np.ndarray, *, shortest: int, skip_cost: float) -> np.ndarray:
-    """The cheapest way to give the cells to the phases in order: where each phase starts, then the end.
+def align(costs: np.ndarray, edges: np.ndarray, owners: np.ndarray, *, shortest: int, skip_cost: float) -> np.ndarray:
+    """The cheapest way to give the cells to the pieces in order: where each piece starts, then the end.
 
-    `costs` is (cells, phases) and `edges` the cells' bounds in samples. A phase lasts `shortest` samples or
-    more, or is left out at `skip_cost`.
+    `costs` is (cells, pieces), `edges` the cells' bounds in samples, and `owners` each piece's phase. A phase lasts
+    `shortest` samples or more, or is left out at `skip_cost`. Of a phase of several pieces, the middle one pays that.
     """
+    sizes = np.bincount(owners)
+    skip_costs = np.zeros(len(owners))
+    skip_costs[sizes.cumsum() - 1 - sizes // 2] = skip_cost
+    least = np.where(sizes[owners] == 1, int(min(shortest, edges[-1] - edges[0])), 1)
     bounds = np.empty(costs.shape[1] + 1, np.int64)
-    shortest = int(min(shortest, edges[-1] - edges[0]))
-    _align(np.array(costs, np.float64, order="C"), np.array(edges, np.int64), shortest, float(skip_cost), bounds)
+    _align(np.array(costs, np.float64, order="C"), np.array(edges, np.int64), least, skip_costs, bounds)
     return bounds
+
+
+@kernel
+def _follow(costs: np.ndarray, owners: np.ndarray, change_cost: float, origins: np.ndarray, path: np.ndarray) -> None:
+    """Viterbi's recursion over (cells, pieces) `costs`, which fills (cells,) `path`. `origins` is work space."""
+    totals, following = np.zeros(len(owners)), np.empty(len(owners))
+    for cell in range(len(costs)):
+        best = totals.argmin()
+        earlier = 0
+        for piece in range(len(owners)):
+            if owners[piece] != owners[earlier] or totals[piece] <= totals[earlier]:
+                earlier = piece
+            if totals[best] + change_cost < totals[earlier]:
+                origins[cell, piece], following[piece] = best, totals[best] + change_cost + costs[cell, piece]
+            else:
+                origins[cell, piece], following[piece] = earlier, totals[earlier] + costs[cell, piece]
+        totals, following = following, totals
+    path[-1] = totals.argmin()
+    for cell in range(len(costs) - 1, 0, -1):
+        path[cell - 1] = origins[cell, path[cell]]
+
+
+def follow(costs: np.ndarray, owners: np.ndarray, *, change_cost: float) -> np.ndarray:
+    """Each cell's piece, when states may follow each other in any order at `change_cost`.
+
+    `owners` is each piece's state. Within a state, the pieces keep their order.
+    """
+    path, origins = np.empty(len(costs), np.int64), np.empty(costs.shape, np.int32)
+    _follow(np.array(costs, np.float64, order="C"), np.array(owners, np.int64), float(change_cost), origins, path)
+    return path
 
 
 def space_out(edges: np.ndarray, shortest: int) -> np.ndarray:

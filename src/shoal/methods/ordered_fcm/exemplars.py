@@ -1,13 +1,15 @@
-"""Learns patterns from split examples, and finds them in any sequence."""
+"""Learns patterns from split examples, and says how well any window matches each."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from shoal.engine.blocks import Blocks
 from shoal.engine.records import record
+from shoal.engine.threads import slices
+from shoal.methods.ordered_fcm.cells import Cells
 from shoal.methods.ordered_fcm.context import MARGIN
-from shoal.methods.ordered_fcm.dynamic_programs import align
 from shoal.methods.ordered_fcm.patterns import BINS
 from shoal.methods.ordered_fcm.phases import PhaseParameters
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
@@ -25,6 +27,7 @@ PROBES = 1024  # Windows a sequence. An example's own windows are its exemplars,
 FIT_WINDOWS = 512  # Of each phase of each example, for its autoregression.
 MOVE_COST = 100.0  # Windows know more of a pattern than its autoregression does, so boundaries are slow to move.
 LEAST_VOTES = 3 * len(VIEWS)  # A pattern is present if it leads by three windows.
+CHANGE_VOTES = 8 * len(VIEWS)  # Where states come in any order, a boundary must gain eight.
 
 
 @record
@@ -35,6 +38,7 @@ class Exemplars:
     seed: int
     views: tuple[tuple[int, str], ...] = VIEWS
     probes: int = PROBES
+    widest: int = 1 << 62  # In samples to a probe. A longer sequence gets more of them.
     bins: int = BINS
     tie: float = 1e-5  # Of a window's usual squared size: above rounding, and below any noise.
 
@@ -69,24 +73,28 @@ def _inner_windows(read: WindowReader, start: int, stop: int, tolerance: int, se
 
 
 def learn_patterns(
-    readings: Blocks[Readings], splits: list[np.ndarray], windowing: Windowing, *, seed: int
+    readings: Blocks[Readings], splits: list[np.ndarray], owners: list[np.ndarray], windowing: Windowing, *, seed: int
 ) -> tuple[PhaseParameters, Exemplars]:
-    """Windows of each phase, to find it by, and its autoregression, to place its ends by."""
+    """Windows of each phase, to find it by, and its autoregression, to place its ends by.
+
+    `owners` gives the phase of each segment of each split.
+    """
     read = window_reader(readings)
     kept = []
     labels = []
-    inner = []
-    for edges in splits:
+    inner: dict[int, list[np.ndarray]] = {}
+    for edges, own in zip(splits, owners, strict=True):
         rows = stratified_rows(edges, PROBES, seed)
         windows, known = read_windows(read, rows, edges, windowing)
         known |= not known.any()
         kept.append(windows[known].astype(np.float16))
-        labels.append(edges[1:-1].searchsorted(rows[known], side="right"))
+        labels.append(own[edges[1:-1].searchsorted(rows[known], side="right")])
         tolerance = int(boundary_tolerance(edges[-1] - edges[0], windowing, BINS))
-        inner.append([_inner_windows(read, start, stop, tolerance, seed) for start, stop in pairwise(edges)])
+        for phase, (start, stop) in zip(own.tolist(), pairwise(edges), strict=True):
+            inner.setdefault(phase, []).append(_inner_windows(read, start, stop, tolerance, seed))
     fits = [
-        [_fit_autoregression(column) for column in np.concatenate(phase).swapaxes(0, 1)]
-        for phase in zip(*inner, strict=True)
+        [_fit_autoregression(column) for column in np.concatenate(inner[phase]).swapaxes(0, 1)]
+        for phase in sorted(inner)
     ]
     means, coefficients, variances = (np.array([[fit[part] for fit in phase] for phase in fits]) for part in range(3))
     floors = variances.min(axis=0) / 4 + LEAST_VARIANCE
@@ -102,27 +110,23 @@ def _votes(queries: np.ndarray, features: np.ndarray, exemplars: Exemplars, coun
     return (nearest <= nearest.min(axis=0) + exemplars.tie * norms.mean()).T
 
 
-def align_patterns(
-    readings: Blocks[Readings],
-    offsets: np.ndarray,
-    exemplars: Exemplars,
-    *,
-    count: int,
-    shortest: int,
-    skip_cost: float,
-) -> np.ndarray:
-    """(sequences, phases + 1) bounds. In each view, a window votes for the phase most like it."""
-    read = window_reader(readings)
-    bounds = np.repeat(offsets[1:, None], count + 1, axis=1)
-    known_features = [window_features(exemplars.windows, view, exemplars.windowing) for view in exemplars.views]
+def vote_on_windows(
+    readings: Blocks[Readings], offsets: np.ndarray, exemplars: Exemplars, count: int
+) -> Iterator[Cells]:
+    """For each sequence that is not empty, the cost of its windows in each phase.
+
+    In each view, a window votes for the phase most like it.
+    """
+    read, windowing = window_reader(readings), exemplars.windowing
+    known_features = [window_features(exemplars.windows, view, windowing) for view in exemplars.views]
     for index in np.flatnonzero(np.diff(offsets)):
-        span = offsets[index : index + 2]
-        rows = stratified_rows(span, exemplars.probes, exemplars.seed)
-        windows, known = read_windows(read, rows, span, exemplars.windowing)
-        votes = [
-            _votes(window_features(windows, view, exemplars.windowing), features, exemplars, count)
-            for view, features in zip(exemplars.views, known_features, strict=True)
-        ]
-        costs = -np.sum(votes, axis=0) * known[:, None]
-        bounds[index] = align(costs, np.r_[span[0], rows[1:], span[1]], shortest=shortest, skip_cost=skip_cost)
-    return bounds
+        span, costs = offsets[index : index + 2], []
+        rows = stratified_rows(span, max(exemplars.probes, (span[1] - span[0]) // exemplars.widest), exemplars.seed)
+        for part in slices(len(rows), exemplars.probes):
+            windows, known = read_windows(read, rows[part], span, windowing)
+            votes = [
+                _votes(window_features(windows, view, windowing), features, exemplars, count)
+                for view, features in zip(exemplars.views, known_features, strict=True)
+            ]
+            costs.append(-np.sum(votes, axis=0) * known[:, None])
+        yield Cells(np.r_[span[0], rows[1:], span[1]], np.concatenate(costs))

@@ -1,8 +1,9 @@
-"""Finds changes of level and spread in one sequence's cells.
+"""Finds changes of level, slope and spread in one sequence's cells.
 
 A segment costs the sum over its columns of weight * count * log(variance + floor): a Gaussian likelihood in
 which a column counts for as many independent samples as it holds. Without the weights and floors, which are Shoal's
-own, it is the normal cost in the review of Truong, Oudre and Vayatis (2020).
+own, it is the normal cost in the review of Truong, Oudre and Vayatis (2020). In a sloped column the variance is
+that about the segment's own line.
 """
 
 import numpy as np
@@ -12,12 +13,24 @@ from shoal.methods.ordered_fcm.cells import Cells, pool
 from shoal.methods.ordered_fcm.dynamic_programs import best_splits
 from shoal.methods.ordered_fcm.noise import LEAST_SPREAD_INFLATION, abrupt_steps, is_crowded, measure_leftover
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE
+from shoal.methods.ordered_fcm.trends import (
+    CO_SCATTER,
+    TIME,
+    TIME_SCATTER,
+    detrend,
+    pool_with_times,
+    slopes_of,
+    with_times,
+)
 from shoal.numerics.jit import kernel
 from shoal.numerics.moments import COUNT, MEAN, SCATTER
 
 SHORTEST = 3  # Anything briefer is a spike, unless the caller says otherwise.
 SPARE_PIECES = 128  # The best split is sought among the greedy search's best edges: the count and this many.
 MOST_ROUNDS = 30  # Of splitting and measuring the noise in turn.
+DRIFT = 4.0  # A column whose leftover noise is inflated by more may be one that ramps.
+RAMP_GAIN = 4.0  # It does if slopes cut that noise to this many times less,
+PLAIN_RISE = 3.0  # and a segment rises by this many deviations of what is then left.
 
 
 @record
@@ -30,11 +43,14 @@ class LevelCost:
     edges: np.ndarray  # a greedy split under these weights
     # The last weights that found a boundary. Where none is left, steps have been counted as slow noise.
     detecting_weights: np.ndarray
+    sloped: np.ndarray  # (columns,) bool
+    variances: np.ndarray  # (columns,) of the noise within the segments
+    inflations: np.ndarray  # (columns,) how many samples of that noise count as one
 
 
 @kernel
 def _join(into: np.ndarray, other: np.ndarray, weights: np.ndarray, floors: np.ndarray, keep: bool) -> float:
-    """The cost of two stretches' (3, columns) moments as one. With `keep`, `into` becomes that one.
+    """The cost of two stretches' (3 or 6, columns) moments as one. With `keep`, `into` becomes that one.
 
     `weights` and `floors` are (columns,). The update is that of `pool_moments`, which a kernel here cannot call.
     """
@@ -43,8 +59,18 @@ def _join(into: np.ndarray, other: np.ndarray, weights: np.ndarray, floors: np.n
         count = into[COUNT, column] + other[COUNT, column]
         if count:
             gap, share = other[MEAN, column] - into[MEAN, column], other[COUNT, column] / count
-            scatter = into[SCATTER, column] + other[SCATTER, column] + gap * gap * share * into[COUNT, column]
-            cost += weights[column] * count * np.log(1 + scatter / (count * floors[column]))
+            pairs = share * into[COUNT, column]
+            left = scatter = into[SCATTER, column] + other[SCATTER, column] + gap * gap * pairs
+            if len(into) > TIME:
+                lag = other[TIME, column] - into[TIME, column]
+                times = into[TIME_SCATTER, column] + other[TIME_SCATTER, column] + lag * lag * pairs
+                both = into[CO_SCATTER, column] + other[CO_SCATTER, column] + lag * gap * pairs
+                if times > 0:
+                    left = max(scatter - both * both / times, 0.0)
+                if keep:
+                    into[TIME_SCATTER, column], into[CO_SCATTER, column] = times, both
+                    into[TIME, column] += lag * share
+            cost += weights[column] * count * np.log(1 + left / (count * floors[column]))
             if keep:
                 into[COUNT, column], into[SCATTER, column] = count, scatter
                 into[MEAN, column] += gap * share
@@ -113,19 +139,33 @@ def _span_costs(moments: np.ndarray, weights: np.ndarray, floors: np.ndarray, co
             costs[stop, start] = _join(span, moments[start], weights, floors, True)
 
 
-def rank_edges(cells: Cells, weights: np.ndarray, floors: np.ndarray, shortest: int) -> tuple[np.ndarray, np.ndarray]:
+def rank_edges(
+    cells: Cells, weights: np.ndarray, floors: np.ndarray, sloped: np.ndarray, shortest: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The inner edges, the most telling first, and what each saves; -1 if it parts off too little."""
-    removed, costs = _merge_greedily(cells.values.copy(), cells.edges.copy(), weights.copy(), floors.copy(), shortest)
+    moments = with_times(cells, sloped)
+    removed, costs = _merge_greedily(moments, cells.edges.copy(), weights.copy(), floors.copy(), shortest)
     return cells.edges[removed[::-1]], costs[::-1]
 
 
-def fit_level_cost(cells: Cells, noise: np.ndarray, shortest: int) -> LevelCost:
+def split_greedily(
+    cells: Cells, weights: np.ndarray, floors: np.ndarray, sloped: np.ndarray, *, penalty: float, shortest: int
+) -> np.ndarray:
+    """The edges that save the most beyond their penalties, and the two ends."""
+    inner, savings = rank_edges(cells, weights, floors, sloped, shortest)
+    return np.union1d(cells.edges[[0, -1]], inner[: np.argmax(np.r_[0, (savings - penalty).cumsum()])])
+
+
+def boundary_penalty(cells: Cells, sloped: np.ndarray, length: int) -> float:
+    """A chi-squared tail bound (Laurent and Massart, 2000), for the best of `length` places."""
+    varying = np.count_nonzero(pool(cells, cells.edges[[0, -1]])[0, SCATTER])
+    freedom, places = 2 * max(int(varying), 1) + int(sloped.sum()), np.log(length) + 1
+    return float(freedom + 2 * np.sqrt(freedom * places) + 2 * places)
+
+
+def fit_level_cost(cells: Cells, noise: np.ndarray, sloped: np.ndarray, shortest: int) -> LevelCost:
     """Split as if the noise were white, measure what is left over, and repeat until that settles."""
-    whole = pool(cells, cells.edges[[0, -1]])[0]
-    freedom = 2 * max(int(np.count_nonzero(whole[SCATTER])), 1)
-    # A chi-squared tail bound (Laurent and Massart, 2000), for the best of all places.
-    places = np.log(cells.edges[-1] - cells.edges[0]) + 1
-    penalty = float(freedom + 2 * np.sqrt(freedom * places) + 2 * places)
+    penalty = boundary_penalty(cells, sloped, cells.edges[-1] - cells.edges[0])
     leftover = np.ones((3, len(noise)))
     leftover[0] = np.maximum(noise**2, LEAST_VARIANCE)
     leftover[2] = LEAST_SPREAD_INFLATION
@@ -134,28 +174,48 @@ def fit_level_cost(cells: Cells, noise: np.ndarray, shortest: int) -> LevelCost:
     for _ in range(MOST_ROUNDS):
         variance, level_inflation, spread_inflation = leftover
         weights, floors = spread_inflation / level_inflation, (spread_inflation - 1) * variance
-        inner, savings = rank_edges(cells, weights, floors, shortest)
-        edges = np.union1d(cells.edges[[0, -1]], inner[: np.argmax(np.r_[0, (savings - penalty).cumsum()])])
+        edges = split_greedily(cells, weights, floors, sloped, penalty=penalty, shortest=shortest)
         if len(edges) > 2:
             detecting_weights = weights
         # An abrupt step is not noise, even once it is dropped. Else each loss would bring on the next.
         steps = np.union1d(steps, abrupt_steps(cells, edges, noise))
-        measured = measure_leftover(cells, np.union1d(edges, steps), variance)
+        kept = np.union1d(edges, steps)
+        measured = measure_leftover(detrend(cells, sloped, kept), kept, variance)
+        measured[1] += (measured[1] - 1) * sloped  # A line takes up about half of any slow noise.
         if is_crowded(edges, measured[1]):
             measured[1] = np.maximum(measured[1], 2 * level_inflation)
         if (measured < 1.1 * leftover).all():
             break
         leftover = np.maximum(leftover, measured)
-    return LevelCost(weights, floors, penalty, edges, detecting_weights)
+    return LevelCost(weights, floors, penalty, edges, detecting_weights, sloped, variance, level_inflation)
+
+
+def rises(cells: Cells, level_cost: LevelCost, edges: np.ndarray) -> np.ndarray:
+    """(segments, columns): how far each segment's line climbs, in deviations of the noise."""
+    slopes = slopes_of(pool_with_times(cells, level_cost.sloped, edges))
+    return slopes * np.diff(edges)[:, None] / np.sqrt(level_cost.variances)
+
+
+def find_ramps(cells: Cells, flat: LevelCost, noise: np.ndarray, shortest: int) -> np.ndarray:
+    """Marks the columns in which what levels leave over as slow noise is really straight lines."""
+    drifting = flat.inflations > DRIFT
+    if not drifting.any():
+        return drifting
+    tried = fit_level_cost(cells, noise, drifting, shortest)
+    lengths = np.diff(tried.edges)
+    # A brief ramp between two levels is a transition, not a phase.
+    lasting = 2 * lengths > np.minimum(np.r_[0, lengths[:-1]], np.r_[lengths[1:], 0])
+    plain = (np.abs(rises(cells, tried, tried.edges)[lasting]) > PLAIN_RISE).any(axis=0)
+    return plain & (flat.variances * flat.inflations > RAMP_GAIN * tried.variances * tried.inflations)
 
 
 def split_levels(cells: Cells, level_cost: LevelCost, most: int, shortest: int) -> tuple[np.ndarray, list[np.ndarray]]:
     """For each count up to `most`: the saving net of the penalty, and the best split's edges."""
-    weights, floors = level_cost.weights.copy(), level_cost.floors.copy()
-    inner, _ = rank_edges(cells, weights, floors, 1)
+    weights, floors, sloped = level_cost.weights.copy(), level_cost.floors.copy(), level_cost.sloped
+    inner, _ = rank_edges(cells, weights, floors, sloped, 1)
     edges = np.union1d(level_cost.edges, inner[: most + SPARE_PIECES])
     costs = np.zeros((len(edges), len(edges)))
-    _span_costs(pool(cells, edges), weights, floors, costs)
+    _span_costs(pool_with_times(cells, sloped, edges) if sloped.any() else pool(cells, edges), weights, floors, costs)
     # Short parts are made dear rather than impossible, so that every count has an answer.
     costs[edges[:, None] - edges < shortest] += costs[-1, 0] + 1
     totals, splits = best_splits(costs, most)
@@ -189,7 +249,7 @@ def _count_ramps(cells: Cells, edges: np.ndarray, level_cost: LevelCost) -> int:
 def discount_ramps(cells: Cells, level_cost: LevelCost, scores: np.ndarray, splits: list[np.ndarray]) -> np.ndarray:
     """A ramp between two levels is a transition, not a phase: the counts that only cut ramps save nothing."""
     best = int(np.argmax(scores))
-    kept = best - _count_ramps(cells, splits[best], level_cost)
+    kept = best if level_cost.sloped.any() else best - _count_ramps(cells, splits[best], level_cost)
     if kept == best:
         return scores
     return np.r_[scores[:kept], scores[kept] - level_cost.penalty * np.arange(len(scores) - kept)]

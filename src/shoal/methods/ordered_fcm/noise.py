@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from shoal.counts import MAX_CLUSTERS
 from shoal.methods.ordered_fcm.cells import Cells, pool
 from shoal.numerics.moments import COUNT, MEAN
 
@@ -12,6 +11,7 @@ MOST_SPREAD_INFLATION = 2.0  # More would hide real changes of spread.
 ABRUPT = 5.0  # In deviations of the usual move over the same width.
 ABRUPT_WIDTHS = (4, 12, 36)  # In cells.
 MANY_EDGES = 100  # With more, a split may only be tracing slow noise.
+WHITE = 1.5  # Noise with a lower inflation of level passes for white.
 MIDDLE_MOVE = 0.74  # In white Gaussian noise, the mean of the median of three squared moves.
 QUARTILE_MOVE = 1.15  # In the same, the upper quartile of a move.
 
@@ -95,4 +95,4 @@ def abrupt_steps(cells: Cells, edges: np.ndarray, noise: np.ndarray) -> np.ndarr
 def is_crowded(edges: np.ndarray, level_inflation: np.ndarray) -> bool:
     """Whether the split traces slow noise, in segments too brief to measure that noise on."""
     brief = len(edges) > MANY_EDGES and np.quantile(np.diff(edges), 0.2) <= 2 * PARTS
-    return bool(len(edges) > MAX_CLUSTERS + 1 or (brief and level_inflation.max() > 1.5))
+    return bool(brief and level_inflation.max() > WHITE)

@@ -12,7 +12,7 @@ from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.methods.ordered_fcm.dynamic_programs import space_out
 from shoal.methods.results import Assignment, ranked
-from shoal.methods.sequences import LEAST_SHARE, Memberships, PhaseFit, Sequences, list_segments
+from shoal.methods.sequences import LEAST_SHARE, Memberships, PhaseFit, Segments, Sequences, list_segments
 from shoal.numerics.jit import kernel, read_only
 
 MAX_SWEEPS = 100  # Shoal's cap, in case the sweeps settle slowly.
@@ -203,7 +203,7 @@ def average_phases(values: np.ndarray, swept: Swept, *, fuzzifier: float) -> np.
 
 
 def assign_swept(values: np.ndarray, swept: Swept, centres: np.ndarray) -> tuple[Assignment, Memberships, np.ndarray]:
-    """The verdict on all samples, and the zones for `list_segments`."""
+    """The verdict on all samples, and the zones for `_list_phases`."""
     labels = _labels(swept.bounds)
     in_lower = labels == swept.lower
     share = np.maximum(np.where(in_lower, swept.share, 1 - swept.share), LEAST_SHARE).astype(np.float32)
@@ -251,7 +251,7 @@ def split(
         PatentModel(centres, fuzzifier, shortest, max_sweeps, tolerance),
         Blocks([Assignment(whole.labels[part], whole.confidence[part], whole.misfit[part]) for part in parts], sizes),
         ranked("objective", swept.objective, first=0),
-        segments=list_segments(swept.bounds, zones),
+        segments=_list_phases(swept.bounds, zones),
         memberships=Blocks([Memberships(shared.other[part], shared.share[part]) for part in parts], sizes),
     )
 
@@ -268,3 +268,9 @@ def split_like(model: PatentModel, sequences: Sequences, run: Runner) -> PhaseFi
         tolerance=model.tolerance,
         centres=model.centres,
     )
+
+
+def _list_phases(bounds: np.ndarray, zones: np.ndarray) -> Segments:
+    """`bounds` is (sequences, phases + 1), and `zones` (sequences, phases, 2). An absent phase is empty."""
+    sequence, phase = np.nonzero(np.diff(bounds))
+    return list_segments(sequence, phase, phase, np.r_[bounds[sequence, phase], bounds[-1, -1]], zones[sequence, phase])

@@ -29,7 +29,7 @@ JITTER = 0.015  # Of the features' deviation: enough to break ties.
 SHORTEST_BINS = 3  # A pattern lasts at least this many.
 MOST_FOUND = 40  # Patterns, on auto.
 LEAST_SEPARATION = 0.05  # The share of links that must be missing across a boundary, beyond chance.
-LEAST_ABRUPTNESS = 0.15  # The same share, counted between windows no farther apart than those it is compared with.
+LEAST_ABRUPTNESS = 0.15  # The same share, among windows equally far apart.
 CHANCE_SEPARATION = 4.0  # Over the square root of the samples at hand.
 
 
@@ -49,6 +49,35 @@ def _running(counts: np.ndarray) -> np.ndarray:
     return np.pad((counts + counts.T).cumsum(axis=0).cumsum(axis=1), (1, 0))
 
 
+def blur_grid(windows: np.ndarray, seed: int) -> None:
+    """A smooth cycle slips slowly against the sampling grid, which looks like a change.
+
+    Moving each window, in place, by a random part of a sample hides the grid.
+    """
+    slopes = np.diff(windows, axis=2)
+    if slopes.var() < windows.var():
+        windows[:, :, :-1] += np.random.default_rng(seed).random((len(windows), 1, 1), np.float32) * slopes
+
+
+def count_links(
+    windows: np.ndarray, rows: np.ndarray, edges: np.ndarray, view: tuple[int, str], windowing: Windowing, seed: int
+) -> np.ndarray:
+    """(bins, bins) links from some of the windows at sorted `rows` to those most like them."""
+    bins, owners = len(edges) - 1, edges.searchsorted(rows, side="right") - 1
+    asking = stratified_rows(np.array([0, len(rows)]), QUERIES, seed + 1)
+    features, exclusion = window_features(windows, view, windowing), view[0] * windowing.stride
+    # Clean data ties, and ties would all go to the first window.
+    features += JITTER * features.std() * np.random.default_rng(seed).random(features.shape, np.float32)
+    own, near = _ranges(rows, rows[asking], exclusion), _ranges(rows, rows, exclusion // 2)
+    alike = find_alike(features[asking], features, own, near, NEIGHBOURS)
+    pairs = (owners[asking, None] * bins + owners[alike])[alike >= 0]
+    return np.bincount(pairs, minlength=bins * bins).reshape(bins, bins)
+
+
+def views_for(length: int, windowing: Windowing) -> list[tuple[int, str]]:
+    return [view for view in VIEWS if 10 * view[0] * windowing.stride <= length] or [VIEWS[0]]
+
+
 def link_windows(
     read: WindowReader, edges: np.ndarray, windowing: Windowing, link_weights: np.ndarray, seed: int
 ) -> Links:
@@ -59,30 +88,16 @@ def link_windows(
     rows, windows = rows[known], windows[known]
     if len(rows) < 2:
         return Links(edges, np.zeros((bins + 1, bins + 1)), np.zeros((bins + 1, bins + 1)), 1.0)
-    slopes = np.diff(windows, axis=2)
-    if slopes.var() < windows.var():
-        # A smooth cycle slips slowly against the sampling grid, which looks like a change. Moving each
-        # window by a random part of a sample hides the grid.
-        windows[:, :, :-1] += np.random.default_rng(seed).random((len(rows), 1, 1), np.float32) * slopes
-    asking = stratified_rows(np.array([0, len(rows)]), QUERIES, seed + 1)
-    owners = edges.searchsorted(rows, side="right") - 1
+    blur_grid(windows, seed)
     lags = np.abs(np.subtract.outer(np.arange(bins), np.arange(bins)))
 
     def link(view: tuple[int, str]) -> np.ndarray:
-        features = window_features(windows, view, windowing)
-        exclusion = view[0] * windowing.stride
-        # Clean data ties, and ties would all go to the first window.
-        features += JITTER * features.std() * np.random.default_rng(seed).random(features.shape, np.float32)
-        own, near = _ranges(rows, rows[asking], exclusion), _ranges(rows, rows, exclusion // 2)
-        alike = find_alike(features[asking], features, own, near, NEIGHBOURS)
-        pairs = (owners[asking, None] * bins + owners[alike])[alike >= 0]
-        found = np.bincount(pairs, minlength=bins * bins).reshape(bins, bins) * link_weights
-        allowed = np.clip(lags - exclusion * bins / length + 0.5, 0, 1)
+        found = count_links(windows, rows, edges, view, windowing, seed) * link_weights
+        allowed = np.clip(lags - view[0] * windowing.stride * bins / length + 0.5, 0, 1)
         expected = np.outer(found.sum(axis=1), found.sum(axis=0)) * allowed
         return np.array([found, expected * found.sum() / max(expected.sum(), 1e-30)])
 
-    views = [view for view in VIEWS if 10 * view[0] * windowing.stride <= length] or VIEWS[:1]
-    found, expected = np.sum(in_threads(link, views), axis=0)
+    found, expected = np.sum(in_threads(link, views_for(length, windowing)), axis=0)
     return Links(edges, _running(found), _running(expected), max(windowing.stride, length / (4 * QUERIES)))
 
 
@@ -97,7 +112,9 @@ def _inside_share(running: np.ndarray) -> np.ndarray:
     return inside / np.maximum(np.subtract.outer(running[-1], running[-1]), 1e-6)
 
 
-def link_density(links: Links, rows: tuple[np.ndarray, np.ndarray], columns: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+def link_density(
+    links: Links, rows: tuple[np.ndarray, np.ndarray], columns: tuple[np.ndarray, np.ndarray]
+) -> np.ndarray:
     """Links found over links expected, between the bins from `rows[0]` up to `rows[1]` and likewise `columns`."""
     (top, bottom), (left, right) = rows, columns
     found, expected = (
@@ -124,7 +141,7 @@ def separations(links: Links, edges: np.ndarray) -> np.ndarray:
 
 
 def _abruptness(links: Links, edges: np.ndarray) -> np.ndarray:
-    """As `separations`, but between the halves that meet at an edge, beside the two halves of each segment.
+    """The share of links missing between the halves that meet at an edge, beside those between a segment's halves.
 
     A pattern that drifts loses its links with the lag, wherever it is cut. One that changes loses them at the change.
     """
@@ -132,14 +149,18 @@ def _abruptness(links: Links, edges: np.ndarray) -> np.ndarray:
     middles = (marks[:-1] + marks[1:]) // 2
     halves = link_density(links, (marks[:-1], middles), (middles, marks[1:]))
     across = link_density(links, (middles[:-1], marks[1:-1]), (marks[1:-1], middles[1:]))
-    return 1 - across / np.minimum(halves[:-1], halves[1:]) - _chance(links, edges)
+    return 1 - across / np.minimum(halves[:-1], halves[1:])
 
 
 def drop_gradual(links: Links, scores: np.ndarray, splits: list[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The result of `split_patterns`, with the best split's gradual boundaries gone, unless it is the last."""
+    """The result of `split_patterns`, with the best split's gradual boundaries gone."""
     edges = splits[np.argmax(scores)]
-    while len(edges) > 3 and (margins := _abruptness(links, edges)).min() < LEAST_ABRUPTNESS:
-        edges = np.delete(edges, 1 + margins.argmin())
+    while len(edges) > 2:
+        margins = _abruptness(links, edges)
+        # A lone boundary was sought in one place only, so it is given the benefit of the doubt.
+        if (margins - (_chance(links, edges) if len(edges) > 3 else 0)).min() >= LEAST_ABRUPTNESS:
+            break
+        edges = np.delete(edges, 1 + (margins - _chance(links, edges)).argmin())
     kept = len(edges) - 2
     return np.r_[scores[:kept], kept, np.minimum(scores[kept + 1 :], 0)], [*splits[:kept], edges, *splits[kept + 1 :]]
 

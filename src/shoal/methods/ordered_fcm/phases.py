@@ -1,19 +1,21 @@
-"""What each phase looks like. Learns levels from split examples, and finds them in any sequence."""
+"""What each phase looks like. Learns levels from split examples, and says what any cell would cost in each."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from shoal.engine.blocks import Blocks
 from shoal.engine.records import record
-from shoal.methods.ordered_fcm.cells import Cells, each_sequence, pool
+from shoal.methods.ordered_fcm.cells import Cells, pool
 from shoal.methods.ordered_fcm.dynamic_programs import align
-from shoal.methods.ordered_fcm.levels import LevelCost
+from shoal.methods.ordered_fcm.levels import PLAIN_RISE, LevelCost, rises
 
 ROUNDS = 4  # Of aligning the examples and learning the phases again.
 SKIP_COST = 4.0  # Of leaving a phase out of a sequence: about one sample two deviations astray.
 PLAIN_STEP = 3.0  # In deviations within the phases.
+STAIR = 1.5  # A ramp is modelled by stairs of about this many deviations,
+MOST_STAIRS = 48  # or by this many,
+LEAST_TREAD = 3  # of at least this many samples.
 PROHIBITIVE_COST = 1e9  # A cost of skipping that only a sequence too short for all phases will pay.
 
 
@@ -84,35 +86,49 @@ def _agreeing(splits: list[np.ndarray]) -> np.ndarray:
     return distances[np.sort(distances)[:, :count].sum(axis=1).argmin()].argsort(kind="stable")[:count]
 
 
+def count_stairs(climbs: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """For phases that rise by (phases, columns) `climbs` deviations in (phases,) `lengths` samples."""
+    steepest = np.abs(climbs).max(axis=1)
+    stairs = np.where(steepest > PLAIN_RISE, np.minimum(steepest // STAIR, lengths // LEAST_TREAD), 1)
+    return stairs.clip(1, MOST_STAIRS).astype(np.int64)
+
+
+def cut_stairs(edges: np.ndarray, stairs: np.ndarray) -> np.ndarray:
+    """The edges with each segment cut evenly into its number of `stairs`."""
+    return np.rint(np.interp(np.arange(stairs.sum() + 1), np.r_[0, stairs.cumsum()], edges)).astype(np.int64)
+
+
+def level_parameters(
+    means: np.ndarray, variances: np.ndarray, owners: np.ndarray, weights: np.ndarray, floors: np.ndarray
+) -> PhaseParameters:
+    """A phase's stairs share one variance, since each has few samples."""
+    shared = np.add.reduceat(variances, np.flatnonzero(np.diff(owners, prepend=-1))) / np.bincount(owners)[:, None]
+    return PhaseParameters(means, np.empty((*means.shape, 0)), shared[owners] + floors, floors, weights)
+
+
 def learn_levels(
     examples: list[Cells], level_costs: list[LevelCost], splits: list[np.ndarray], *, shortest: int
-) -> PhaseParameters:
-    """Each phase's level and spread. Several examples are aligned to them in turn, so that they agree."""
+) -> tuple[PhaseParameters, np.ndarray]:
+    """Each piece's level and spread, and its phase. Several examples are aligned to them in turn, to agree."""
     weights, floors = np.median([(cost.detecting_weights, cost.floors) for cost in level_costs], axis=0)
     wholes = np.array([pool(cells, cells.edges[[0, -1]]) for cells in examples])
-    overall = _shared_moments(wholes, np.zeros(1), np.zeros(1))
+    overall, agreeing = _shared_moments(wholes, np.zeros(1), np.zeros(1)), _agreeing(splits)
+    climbs = np.median([rises(examples[one], level_costs[one], splits[one]) for one in agreeing], axis=0)
+    stairs = count_stairs(climbs, np.median([np.diff(splits[one]) for one in agreeing], axis=0))
+    owners, splits = np.arange(len(stairs)).repeat(stairs), [cut_stairs(edges, stairs) for edges in splits]
 
     def describe_phases(splits: list[np.ndarray], chosen: np.ndarray | slice) -> PhaseParameters:
         means, variances = _shared_moments(np.array(list(map(pool, examples, splits)))[chosen], *overall)
-        return PhaseParameters(means, np.empty((*means.shape, 0)), variances + floors, floors, weights)
+        return level_parameters(means, variances, owners, weights, floors)
 
-    phases = describe_phases(splits, _agreeing(splits))
+    phases = describe_phases(splits, agreeing)
     for _ in range(ROUNDS if len(examples) > 1 else 0):
         costed = [cost_cells(cells, phases) for cells in examples]
-        splits = [align(cells.values, cells.edges, shortest=shortest, skip_cost=PROHIBITIVE_COST) for cells in costed]
+        splits = [align(own.values, own.edges, owners, shortest=shortest, skip_cost=PROHIBITIVE_COST) for own in costed]
         phases = describe_phases(splits, slice(None))
     steps = np.diff(phases.means, axis=0) ** 2 / ((phases.variances[1:] + phases.variances[:-1]) / 2)
     if len(examples) == 1 and (steps.max(axis=1) > PLAIN_STEP**2).all():
         # Levels alone tell the phases apart. With a spread of its own, a phase would swallow a whole ramp.
         # Batches keep theirs, which also say how much each phase differs from batch to batch.
-        return replace(phases, variances=np.tile(phases.variances.mean(axis=0), (len(phases.means), 1)))
-    return phases
-
-
-def align_levels(costed: Blocks[Cells], offsets: np.ndarray, *, shortest: int, skip_cost: float) -> np.ndarray:
-    """(sequences, phases + 1) bounds, to the nearest cell."""
-    bounds = np.repeat(offsets[1:, None], costed[0].values.shape[1] + 1, axis=1)
-    filled = np.flatnonzero(np.diff(offsets))
-    for index, cells in zip(filled, each_sequence(costed, offsets, filled), strict=True):
-        bounds[index] = align(cells.values, cells.edges, shortest=shortest, skip_cost=skip_cost)
-    return bounds
+        return replace(phases, variances=np.tile(phases.variances.mean(axis=0), (len(phases.means), 1))), owners
+    return phases, owners

@@ -1,233 +1,128 @@
-"""The order of the refined variant's steps.
+"""Learns the refined variant's model from split examples, and assigns every sequence by it."""
 
-A few example sequences are split, phases are learnt from them, and then every sequence is aligned to those
-phases. That last part is all of `predict`, so a fit and a prediction cannot disagree.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from shoal.counts import MAX_CLUSTERS
-from shoal.engine.blocks import Blocks, block_starts
-from shoal.engine.records import record
 from shoal.engine.runner import Runner
-from shoal.errors import InputError
-from shoal.methods.ordered_fcm import choice, levels, sweeps
 from shoal.methods.ordered_fcm import exemplars as matching
 from shoal.methods.ordered_fcm import phases as learning
-from shoal.methods.ordered_fcm.cells import (
-    CellRule,
-    Cells,
-    cell_widths,
-    cells_per_sequence,
-    each_sequence,
-    summarise_sequences,
-)
-from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, drop_gradual, split_patterns
-from shoal.methods.ordered_fcm.ranking import rank_sequences
-from shoal.methods.ordered_fcm.readings import Calibration, Readings, measure_scales, read_sequences
-from shoal.methods.ordered_fcm.windows import Windowing
-from shoal.methods.results import Metric, ranked
-from shoal.methods.sequences import PhaseFit, Sequences, list_segments
-from shoal.notes import Note
-
-EXAMPLES = 21  # Sequences that phases are learnt from: enough for a steady median.
-SPARE_COUNTS = 8  # Counts scored beyond the greedy split's.
+from shoal.methods.ordered_fcm import states as recurring
+from shoal.methods.ordered_fcm.analysis import Analysis, InitialSplit
+from shoal.methods.ordered_fcm.assigning import assign_phases
+from shoal.methods.ordered_fcm.cells import cell_widths
+from shoal.methods.ordered_fcm.episodes import CELLS_PER_EPISODE
+from shoal.methods.ordered_fcm.model import PhaseModel
+from shoal.methods.sequences import PhaseFit
 
 
-@record
-class PhaseModel:
-    calibration: Calibration
-    phases: learning.PhaseParameters
-    exemplars: matching.Exemplars | None  # None when phases are told by level and spread
-    cells: CellRule
-    fuzzifier: float
-    shortest: int
-    skip_cost: float  # Of leaving a phase out of a sequence.
-
-    @property
-    def count(self) -> int:
-        return len(self.phases.means)
-
-    @property
-    def columns(self) -> int:
-        return len(self.calibration.scale)
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """All that does not depend on the number of phases."""
-
-    calibration: Calibration
-    readings: Blocks[Readings]
-    cells: Blocks[Cells]
-    examples: list[Cells]
-    level_costs: list[levels.LevelCost]
-    windowing: Windowing | None = None
-    linked: list[Links] | None = None  # None when phases are told by level and spread
-
-
-@record
-class InitialSplit:
-    scores: np.ndarray  # for each count from 1
-    splits: list[np.ndarray]  # the edges in each example that can hold the count
-    examples: list[int]
-
-
-def shortest_segment(count: int | None, min_length: int | None) -> int:
-    return min_length or (1 if count else levels.SHORTEST)
-
-
-def choose_examples(offsets: np.ndarray, ranking: np.ndarray) -> np.ndarray:
-    """The first sequences as ranked, passing over short ones, which may have been stopped early."""
-    lengths = np.diff(offsets)[ranking]
-    return ranking[lengths >= 0.6 * np.quantile(lengths[lengths > 0], 0.75, method="higher")][:EXAMPLES]
-
-
-def collect_examples(cells: Blocks[Cells], offsets: np.ndarray, ranking: np.ndarray) -> list[Cells]:
-    return list(each_sequence(cells, offsets, choose_examples(offsets, ranking)))
-
-
-def fit_level_costs(examples: list[Cells], noise: np.ndarray, *, shortest: int) -> list[levels.LevelCost]:
-    return [levels.fit_level_cost(cells, noise, shortest) for cells in examples]
-
-
-def analyse(sequences: Sequences, run: Runner, *, features: str, min_length: int | None, seed: int) -> Analysis:
-    offsets = sequences.offsets
-    ranking = rank_sequences(sequences, run)
-    calibration = measure_scales(sequences, ranking, run)
-    readings = read_sequences(sequences, calibration, run)
-    rule = CellRule(cells_per_sequence(len(offsets) - 1))
-    cells = summarise_sequences(readings, offsets, calibration.noise, run, rule=rule)
-    examples = run(collect_examples, cells, offsets, ranking)
-    level_costs = run(fit_level_costs, examples, calibration.noise, shortest=min_length or levels.SHORTEST)
-    by_level = Analysis(calibration, readings, cells, examples, level_costs)
-    if features == "level":
-        return by_level
-    level_edges = [level_cost.edges for level_cost in level_costs]
-    residuals = run(choice.measure_autocorrelations, readings, examples, level_edges, seed=seed)
-    windowing = choice.choose_windowing(residuals, forced=features == "pattern")
-    if windowing is None:
-        return by_level
-    linked = run(choice.link_patterns, readings, residuals, windowing, seed=seed)
-    if features == "pattern" or run(choice.prefer_pattern, residuals, linked):
-        return replace(by_level, windowing=windowing, linked=linked)
-    return by_level
-
-
-def _agree(found: list[tuple[np.ndarray, list[np.ndarray]]], count: int | None) -> InitialSplit:
-    """Score each count by the median over the examples, and take the splits for the best or the given one."""
-    most = min(len(scores) for scores, _ in found)
-    scores = np.median([scores[:most] for scores, _ in found], axis=0)
-    count = count or int(np.argmax(scores)) + 1
-    able = [index for index, (_, splits) in enumerate(found) if len(splits) >= count]
-    return InitialSplit(scores, [found[index][1][count - 1] for index in able], able)
-
-
-def split_by_level(
-    examples: list[Cells], level_costs: list[levels.LevelCost], *, count: int | None, min_length: int | None
-) -> InitialSplit:
-    greedy = int(np.median([len(level_cost.edges) for level_cost in level_costs]))
-    most = min(count or greedy, MAX_CLUSTERS - SPARE_COUNTS) + SPARE_COUNTS
-    shortest = shortest_segment(count, min_length)
-    found = []
-    for cells, level_cost in zip(examples, level_costs, strict=True):
-        if count:
-            level_cost = replace(level_cost, weights=level_cost.detecting_weights)
-        scores, splits = levels.split_levels(cells, level_cost, most, shortest)
-        found.append((levels.discount_ramps(cells, level_cost, scores, splits), splits))
-    return _agree(found, count)
-
-
-def split_by_pattern(linked: list[Links], *, count: int | None, min_length: int | None) -> InitialSplit:
-    found = [split_patterns(links, max(count or 0, MOST_FOUND), min_length or 1) for links in linked]
-    return _agree(found if count else [drop_gradual(links, *own) for links, own in zip(linked, found, strict=True)], count)
-
-
-def find_initial_split(found: Analysis, run: Runner, *, count: int | None, min_length: int | None) -> InitialSplit:
-    if found.linked is None:
-        start = run(split_by_level, found.examples, found.level_costs, count=count, min_length=min_length)
-    else:
-        start = run(split_by_pattern, found.linked, count=count, min_length=min_length)
-    if not start.splits:
-        advice = "" if found.linked is None else " by pattern: set features=level"
-        raise InputError(f"{count} segments were asked for, but only {len(start.scores)} can be told apart{advice}")
-    return start
-
-
-def evidence(found: Analysis, start: InitialSplit, count: int | None) -> tuple[list[Metric], list[Note]]:
-    means = "level and spread"
+def _group(
+    found: Analysis, chosen: list[int], splits: list[np.ndarray], states: range, run: Runner, seed: int
+) -> list[np.ndarray]:
+    """The state of each segment of the `chosen` examples."""
     if found.windowing is not None:
-        means = f"pattern, in {len(found.windowing.columns)} of {len(found.calibration.scale)} column(s)"
-    metrics = [] if count else ranked("count_score", start.scores)
-    return metrics, [Note("method", f"Phases were told apart by {means}.")]
+        distances = run(recurring.pattern_distances, found.readings, splits, found.windowing, seed=seed)
+        return run(recurring.group_segments, distances, splits, states, by_pattern=True)
+    examples, costs = [found.examples[one] for one in chosen], [found.level_costs[one] for one in chosen]
+    distances = run(recurring.level_distances, examples, costs, splits)
+    return run(recurring.group_segments, distances, splits, states, by_pattern=False)
 
 
 def fit_phases(
-    sequences: Sequences,
     found: Analysis,
+    offsets: np.ndarray,
     start: InitialSplit,
+    states: range | None,
     run: Runner,
     *,
     fuzzifier: float,
     shortest: int,
     seed: int,
 ) -> PhaseFit[PhaseModel]:
-    exemplars = None
+    """Phases in a fixed order. With `states`, those that are alike in the first example share a label."""
+    owners = labels = np.arange(len(start.splits[0]) - 1)
     if found.windowing is None:
-        examples = [found.examples[index] for index in start.examples]
-        level_costs = [found.level_costs[index] for index in start.examples]
-        phases = run(learning.learn_levels, examples, level_costs, start.splits, shortest=shortest)
+        examples = [found.examples[one] for one in start.examples]
+        costs = [found.level_costs[one] for one in start.examples]
+        phases, owners = run(learning.learn_levels, examples, costs, start.splits, shortest=shortest)
+        exemplars, skip_cost = None, learning.SKIP_COST
     else:
-        phases, exemplars = run(matching.learn_patterns, found.readings, start.splits, found.windowing, seed=seed)
-    cells = CellRule(cells_per_sequence(len(sequences.offsets) - 1))
-    skip_cost = learning.SKIP_COST if exemplars is None else -matching.LEAST_VOTES
-    model = PhaseModel(found.calibration, phases, exemplars, cells, fuzzifier, shortest, skip_cost)
-    fit = _assign(model, sequences.offsets, found.readings, found.cells, run)
-    if len(np.unique(fit.segments.phase)) < len(phases.means):  # Each phase asked for must occur.
-        fit = _assign(
-            replace(model, skip_cost=learning.PROHIBITIVE_COST), sequences.offsets, found.readings, found.cells, run
-        )
+        each = [owners] * len(start.splits)
+        phases, exemplars = run(matching.learn_patterns, found.readings, start.splits, each, found.windowing, seed=seed)
+        skip_cost = -matching.LEAST_VOTES
+    if states is not None:
+        [labels] = _group(found, start.examples[:1], start.splits[:1], states, run, seed)
+    model = PhaseModel(
+        found.calibration, "fixed", phases, owners, labels, exemplars, found.rule, fuzzifier, shortest, skip_cost
+    )
+    fit = assign_phases(model, offsets, found.readings, found.cells, run)
+    if len(np.unique(fit.segments.phase)) < model.count:  # Each phase asked for must occur.
+        model = replace(model, change_cost=learning.PROHIBITIVE_COST)
+        fit = assign_phases(model, offsets, found.readings, found.cells, run)
     return fit
 
 
-def predict_phases(model: PhaseModel, sequences: Sequences, run: Runner) -> PhaseFit[PhaseModel]:
-    return _assign(model, sequences.offsets, read_sequences(sequences, model.calibration, run), None, run)
-
-
-def _assign(
-    model: PhaseModel, offsets: np.ndarray, readings: Blocks[Readings], cells: Blocks[Cells] | None, run: Runner
+def fit_states(
+    found: Analysis,
+    offsets: np.ndarray,
+    splits: list[np.ndarray],
+    counts: range,
+    run: Runner,
+    *,
+    fuzzifier: float,
+    shortest: int,
+    seed: int,
 ) -> PhaseFit[PhaseModel]:
-    phases, shortest = model.phases, model.shortest
-    if model.exemplars is None:
-        if cells is None:
-            cells = summarise_sequences(readings, offsets, model.calibration.noise, run, rule=model.cells)
-        costed = run.map(learning.cost_cells, cells, phases)
-        bounds = run(learning.align_levels, costed, offsets, shortest=shortest, skip_cost=model.skip_cost)
-        tolerance = 2 * (cell_widths(offsets, model.cells.count) - 1)
+    """States in any order, from a split of each of the first examples."""
+    chosen = list(range(len(splits)))
+    states = _group(found, chosen, splits, counts, run, seed)
+    labels = owners = np.arange(max(own.max() for own in states) + 1)
+    # A longer input is to be searched as finely as these were.
+    needed = int(np.median(np.concatenate(list(map(np.diff, splits))))) // (2 * CELLS_PER_EPISODE)
+    rule = replace(found.rule, widest=min(max(int(cell_widths(offsets, found.rule).max()), needed), found.rule.widest))
+    if found.windowing is None:
+        costs = found.level_costs[: len(splits)]
+        phases, owners = run(recurring.learn_level_states, found.examples[: len(splits)], costs, splits, states)
+        exemplars, change_cost = None, float(np.median([cost.penalty for cost in costs]))
     else:
-        bounds = run(
-            matching.align_patterns,
-            readings,
-            offsets,
-            model.exemplars,
-            count=model.count,
-            shortest=shortest,
-            skip_cost=model.skip_cost,
-        )
-        tolerance = matching.boundary_tolerance(np.diff(offsets), model.exemplars.windowing, model.exemplars.bins)
-    frames, now = sweeps.frame_boundaries(bounds, tolerance)
-    weighed = run.map(sweeps.weigh_boundaries, readings, offsets, frames, now, phases)
-    bounds = run(sweeps.place_boundaries, weighed, bounds, frames, now, shortest=shortest)
-    halves = sweeps.halve_segments(bounds)
-    starts = block_starts(readings)
-    swept = run.map(sweeps.sweep_halves, readings, offsets, halves, phases, fuzzifier=model.fuzzifier)
-    transitions = run(sweeps.find_transitions, swept, halves)
-    memberships = run.map(sweeps.share_samples, swept, starts, transitions)
-    return PhaseFit(
-        model,
-        run.map(sweeps.assign_samples, swept, memberships, starts, halves),
-        segments=list_segments(bounds, sweeps.transition_zones(bounds, transitions)),
-        memberships=memberships,
+        phases, exemplars = run(matching.learn_patterns, found.readings, splits, states, found.windowing, seed=seed)
+        exemplars = replace(exemplars, widest=max(int(np.diff(offsets).max()) // exemplars.probes + 1, needed))
+        change_cost = matching.CHANGE_VOTES
+    model = PhaseModel(
+        found.calibration, "any", phases, owners, labels, exemplars, rule, fuzzifier, shortest, change_cost
     )
+    fit = assign_phases(model, offsets, found.readings, None if found.episodes else found.cells, run)
+    used = np.isin(labels, fit.segments.label)
+    if used.all():
+        return fit
+    # Labels must have no gaps. In new data, a state that the fit never met goes with the one before it.
+    model = replace(model, labels=(used.cumsum() - 1).clip(0))
+    return assign_phases(model, offsets, found.readings, None if found.episodes else found.cells, run)
+
+
+def fit_episodes(
+    found: Analysis,
+    offsets: np.ndarray,
+    states: range | None,
+    run: Runner,
+    *,
+    fuzzifier: float,
+    shortest: int,
+    seed: int,
+) -> PhaseFit[PhaseModel]:
+    assert found.episodes is not None
+    cells, cost = found.episodes.cells, found.episodes.cost
+    rule = replace(found.rule, widest=found.episodes.widest)
+    if states is not None:
+        sampled = replace(found, rule=rule, examples=[cells], level_costs=[cost])
+        return fit_states(
+            sampled, offsets, [cost.edges], states, run, fuzzifier=fuzzifier, shortest=shortest, seed=seed
+        )
+    none, nothing = np.empty(0, np.int64), np.empty((0, len(cost.weights)))
+    terms = learning.PhaseParameters(nothing, nothing[..., None][..., :0], nothing, cost.floors, cost.weights)
+    unbounded = np.arange(int(np.diff(offsets).max()))
+    model = PhaseModel(
+        found.calibration, "episodes", terms, none, unbounded, None, rule, fuzzifier, shortest, cost.penalty
+    )
+    fit = assign_phases(model, offsets, found.readings, None, run)
+    return replace(fit, model=replace(model, labels=np.arange(fit.segments.label.max() + 1)))

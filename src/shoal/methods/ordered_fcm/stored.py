@@ -2,11 +2,10 @@
 
 from shoal.methods.ordered_fcm.cells import CellRule
 from shoal.methods.ordered_fcm.exemplars import Exemplars
-from shoal.methods.ordered_fcm.model import AnyPhaseModel
+from shoal.methods.ordered_fcm.model import AnyPhaseModel, PhaseModel
 from shoal.methods.ordered_fcm.patent import PatentModel
 from shoal.methods.ordered_fcm.phases import PhaseParameters
 from shoal.methods.ordered_fcm.readings import Calibration
-from shoal.methods.ordered_fcm.refined import PhaseModel
 from shoal.methods.ordered_fcm.windows import Windowing
 from shoal.methods.tags import Readers, Stored, read_by_tag
 
@@ -24,24 +23,30 @@ def _write_refined(model: PhaseModel) -> Stored:
     return {
         "tag": "ordered-fcm/1",
         "columns": _write_columns(model.calibration),
+        "order": model.order,
         "phases": _write_phases(model.phases),
+        "owners": model.owners,
+        "labels": model.labels,
         "exemplars": model.exemplars and _write_exemplars(model.exemplars),
         "cells": _write_cells(model.cells),
         "fuzzifier": model.fuzzifier,
         "shortest": model.shortest,
-        "skip_cost": model.skip_cost,
+        "change_cost": model.change_cost,
     }
 
 
 def _read_refined(stored: Stored) -> PhaseModel:
     return PhaseModel(
         calibration=_read_columns(stored["columns"]),
+        order=stored["order"],
         phases=_read_phases(stored["phases"]),
+        owners=stored["owners"],
+        labels=stored["labels"],
         exemplars=stored["exemplars"] and _read_exemplars(stored["exemplars"]),
         cells=_read_cells(stored["cells"]),
         fuzzifier=stored["fuzzifier"],
         shortest=stored["shortest"],
-        skip_cost=stored["skip_cost"],
+        change_cost=stored["change_cost"],
     )
 
 
@@ -102,6 +107,7 @@ def _read_phases(stored: Stored) -> PhaseParameters:
 def _write_cells(rule: CellRule) -> Stored:
     return {
         "count": rule.count,
+        "widest": rule.widest,
         "jump": rule.jump,
         "jumps_per_cell": rule.jumps_per_cell,
     }
@@ -110,6 +116,7 @@ def _write_cells(rule: CellRule) -> Stored:
 def _read_cells(stored: Stored) -> CellRule:
     return CellRule(
         count=stored["count"],
+        widest=stored["widest"],
         jump=stored["jump"],
         jumps_per_cell=stored["jumps_per_cell"],
     )
@@ -123,6 +130,7 @@ def _write_exemplars(exemplars: Exemplars) -> Stored:
         "seed": exemplars.seed,
         "views": [[length, compared] for length, compared in exemplars.views],
         "probes": exemplars.probes,
+        "widest": exemplars.widest,
         "bins": exemplars.bins,
         "tie": exemplars.tie,
     }
@@ -136,6 +144,7 @@ def _read_exemplars(stored: Stored) -> Exemplars:
         seed=stored["seed"],
         views=tuple((length, compared) for length, compared in stored["views"]),
         probes=stored["probes"],
+        widest=stored["widest"],
         bins=stored["bins"],
         tie=stored["tie"],
     )

@@ -4,12 +4,14 @@ As in the patent, a segment's first half faces the phase before it and its secon
 half is predicted from its own segment's side, so that no sample is judged by neighbours across a boundary.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from shoal.engine.blocks import Blocks
 from shoal.engine.records import record
 from shoal.methods.ordered_fcm.context import MARGIN
-from shoal.methods.ordered_fcm.dynamic_programs import space_out
+from shoal.methods.ordered_fcm.cuts import Cuts, space_segments
 from shoal.methods.ordered_fcm.phases import PhaseParameters, deviance, weighted_sum
 from shoal.methods.ordered_fcm.readings import Readings
 from shoal.methods.results import Assignment
@@ -100,18 +102,12 @@ def _errors(
     return squares
 
 
-def _segments(bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    sequence, phase = np.nonzero(np.diff(bounds))
-    return sequence, phase, bounds[sequence, phase], bounds[sequence, phase + 1]
-
-
-def frame_boundaries(bounds: np.ndarray, tolerance: np.ndarray) -> tuple[Runs, np.ndarray]:
+def frame_boundaries(cuts: Cuts, tolerance: np.ndarray) -> tuple[Runs, np.ndarray]:
     """The samples that each boundary may pass, given each sequence's `tolerance`, and where it stands now."""
-    sequence, phase, start, stop = _segments(bounds)
-    room = np.minimum(tolerance[sequence], (stop - start - 1) // 2)
-    left = np.flatnonzero((np.diff(sequence) == 0) & (room[:-1] + room[1:] > 0))
-    now = stop[left]
-    return Runs(now - room[left], now + room[left + 1], phase[left], phase[left + 1], np.full(len(left), -1)), now
+    room = np.minimum(tolerance[cuts.sequence], (np.diff(cuts.edges) - 1) // 2)
+    left = np.flatnonzero(cuts.continues & (room[:-1] + room[1:] > 0))
+    now, pieces = cuts.edges[left + 1], (cuts.piece[left], cuts.piece[left + 1])
+    return Runs(now - room[left], now + room[left + 1], *pieces, np.full(len(left), -1)), now
 
 
 def weigh_boundaries(
@@ -142,8 +138,8 @@ def weigh_boundaries(
 
 
 def place_boundaries(
-    weighed: Blocks[tuple[int, np.ndarray]], bounds: np.ndarray, frames: Runs, now: np.ndarray, *, shortest: int
-) -> np.ndarray:
+    weighed: Blocks[tuple[int, np.ndarray]], cuts: Cuts, frames: Runs, now: np.ndarray, *, shortest: int
+) -> Cuts:
     """Move each boundary to its cheapest row, and then as `shortest` demands."""
     passed = np.zeros(len(now))
     least = np.zeros(len(now))
@@ -153,23 +149,18 @@ def place_boundaries(
         best[part] = np.where(passed[part] + lowest < least[part], places, best[part])
         least[part] = np.minimum(least[part], passed[part] + lowest)
         passed[part] += totals
-    nearest = now.searchsorted(bounds)
-    placed = np.where(np.r_[now, -1][nearest] == bounds, np.r_[best, -1][nearest], bounds)
-    lengths = np.diff(placed)
-    for index in np.flatnonzero(((lengths > 0) & (lengths < shortest)).any(axis=1)):
-        edges, ranks = np.unique(placed[index], return_inverse=True)
-        placed[index] = space_out(edges, min(shortest, (edges[-1] - edges[0]) // (len(edges) - 1)))[ranks]
-    return placed
+    edges = cuts.edges.copy()
+    edges[edges.searchsorted(now)] = best
+    return space_segments(replace(cuts, edges=edges), shortest)
 
 
-def halve_segments(bounds: np.ndarray) -> Runs:
-    """Each segment's first half, then its second. Only phases that follow each other are faced."""
-    sequence, phase, start, stop = _segments(bounds)
-    joined = (np.diff(sequence) == 0) & (np.diff(phase) == 1)
-    faced = np.c_[np.where(np.r_[False, joined], phase - 1, -1), np.where(np.r_[joined, False], phase + 1, -1)]
+def halve_segments(cuts: Cuts, meeting: np.ndarray) -> Runs:
+    """Each stretch's first half, then its second. They face the stretch beside them where `meeting` marks the pair."""
+    start, stop, piece = cuts.edges[:-1], cuts.edges[1:], cuts.piece
+    faced = np.c_[np.r_[-1, np.where(meeting, piece[:-1], -1)], np.r_[np.where(meeting, piece[1:], -1), -1]]
     middle = (start + stop) // 2
     edges = np.c_[start, middle].ravel(), np.c_[middle, stop].ravel()
-    return Runs(*edges, phase.repeat(2), faced.ravel(), np.tile([1, -1], len(phase)))
+    return Runs(*edges, piece.repeat(2), faced.ravel(), np.tile([1, -1], len(piece)))
 
 
 def sweep_halves(
@@ -211,24 +202,22 @@ def find_transitions(sweeps: Blocks[Sweep], halves: Runs) -> Runs:
     return Runs(start, stop, halves.phase, halves.other, halves.inward)
 
 
-def transition_zones(bounds: np.ndarray, transitions: Runs) -> np.ndarray:
-    """The zones for `list_segments`: each segment's shared head, with the shared tail before it."""
-    sequence, phase, start, _ = _segments(bounds)
-    zones = np.zeros((len(bounds), bounds.shape[1] - 1, 2), np.int64)
-    zones[sequence, phase] = np.c_[np.r_[start[0], transitions.start[1:-1:2]], transitions.stop[::2]]
-    return zones
+def transition_zones(transitions: Runs) -> np.ndarray:
+    """(stretches, 2): the start and stop of each stretch's shared head, with the shared tail before it."""
+    return np.c_[np.r_[transitions.start[0], transitions.start[1:-1:2]], transitions.stop[::2]]
 
 
-def assign_samples(sweep: Sweep, memberships: Memberships, start: int, halves: Runs) -> Assignment:
+def assign_samples(sweep: Sweep, memberships: Memberships, start: int, halves: Runs, labels: np.ndarray) -> Assignment:
+    """`labels` is each piece's."""
     _, runs = halves.within(start, start + len(sweep.share))
-    return Assignment(runs.phase.astype(np.int32).repeat(runs.sizes), memberships.share, sweep.misfit)
+    return Assignment(labels[runs.phase].astype(np.int32).repeat(runs.sizes), memberships.share, sweep.misfit)
 
 
-def share_samples(sweep: Sweep, start: int, transitions: Runs) -> Memberships:
+def share_samples(sweep: Sweep, start: int, transitions: Runs, labels: np.ndarray) -> Memberships:
     _, runs = transitions.within(start, start + len(sweep.share))
     rows = runs.rows() - start
     other = np.full(len(sweep.share), -1, np.int32)
     share = np.ones(len(sweep.share), np.float32)
-    other[rows] = runs.other.repeat(runs.sizes)
+    other[rows] = labels[runs.other].repeat(runs.sizes)
     share[rows] = sweep.share[rows]
     return Memberships(other, share)

@@ -104,7 +104,8 @@ def _phases(old: Fields) -> Fields:
 
 def _exemplars(old: Fields) -> Fields:
     views = [[8, "shape"], [16, "slopes"], [16, "shape"], [32, "values"], [64, "slopes"]]
-    return {"window": old["lens"], **_without(old, "lens"), "views": views, "probes": 1024, "bins": 256, "tie": 1e-5}
+    search = {"views": views, "probes": 1024, "widest": 1 << 62, "bins": 256, "tie": 1e-5}
+    return {"window": old["lens"], **_without(old, "lens"), **search}
 
 
 def _ordered_fcm(old: Fields) -> Fields:
@@ -112,12 +113,15 @@ def _ordered_fcm(old: Fields) -> Fields:
     return {
         "tag": "ordered-fcm/1",
         "columns": old["gauges"],
+        "order": "fixed",
         "phases": old["phases"],
+        "owners": np.arange(len(old["phases"]["means"])),
+        "labels": np.arange(len(old["phases"]["means"])),
         "exemplars": old["exemplars"],
-        "cells": {"count": old["cells"], "jump": 7.0, "jumps_per_cell": 4},
+        "cells": {"count": old["cells"], "widest": 1 << 62, "jump": 7.0, "jumps_per_cell": 4},
         "fuzzifier": old["fuzzifier"],
         "shortest": old["shortest"],
-        "skip_cost": skip_cost if old["may_skip"] else 1e9,
+        "change_cost": skip_cost if old["may_skip"] else 1e9,
     }
 
 
