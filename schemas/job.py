@@ -68,6 +68,9 @@ class FitJob(RunOptions, ReadOptions):
         "refined", "`patent` is the method as written; `refined` mends it.", "refined|patent"
     )
     clusters: ClusterCount = option("auto", "How many clusters; a range takes the best count within it.", "N|A-B|auto")
+    states: ClusterCount | None = option(
+        None, "Give segments that are alike one cluster number, wherever they recur.", "N|A-B|auto", "segment"
+    )
     scale: Literal["auto", "standard", "none", "cosine"] = option(
         "auto",
         "Suit each column, give all the same spread, keep the units, or compare directions.",
@@ -92,6 +95,8 @@ class FitJob(RunOptions, ReadOptions):
             raise ValueError(f"--method for {self.kind} is one of {', '.join(known)}, not {self.method!r}")
         if self.scale not in ("auto", "standard") and self.kind != "points":
             raise ValueError("--scale is an option of points only")
+        if self.states is not None and self.kind != "segment":
+            raise ValueError("--states is an option of segment only")
         if self.scale == "cosine" and self.lat:
             raise ValueError("--scale cosine cannot go with --lat and --lon, whose distances are in metres")
         return self
@@ -119,6 +124,8 @@ class FitJob(RunOptions, ReadOptions):
         params: dict[str, Any] = {"random_state": self.seed}
         if self.clusters != "auto":
             params["n_clusters"] = self.clusters
+        if self.states is not None:
+            params["states"] = self.states
         if self.variant != "refined":
             params["variant"] = self.variant
         return params | self.set

@@ -19,6 +19,7 @@ from shoal.methods.ordered_fcm.cells import (
 )
 from shoal.methods.ordered_fcm.episodes import MANY, Episodes, as_episodes, find_episodes
 from shoal.methods.ordered_fcm.patterns import MOST_FOUND, Links, drop_gradual, split_patterns
+from shoal.methods.ordered_fcm.ramps import find_corners, find_ramps
 from shoal.methods.ordered_fcm.ranking import rank_sequences
 from shoal.methods.ordered_fcm.readings import Calibration, Readings, measure_scales, read_sequences
 from shoal.methods.ordered_fcm.windows import Windowing
@@ -72,12 +73,18 @@ def fit_level_costs(
     return [levels.fit_level_cost(cells, noise, sloped, shortest) for cells in examples]
 
 
-def choose_sloped(
+def add_slopes(
     examples: list[Cells], flat: list[levels.LevelCost], noise: np.ndarray, *, shortest: int
-) -> np.ndarray:
-    """The columns that ramp in most examples."""
-    ramps = [levels.find_ramps(cells, cost, noise, shortest) for cells, cost in zip(examples, flat, strict=True)]
-    return 2 * np.sum(ramps, axis=0) > len(ramps)
+) -> list[levels.LevelCost]:
+    """The costs with a slope in each column that ramps in most examples."""
+    corners, bent = zip(*(find_corners(*one, noise) for one in zip(examples, flat, strict=True)), strict=True)
+    straight = [find_ramps(*one, noise, shortest) for one in zip(examples, flat, strict=True)]
+    sloped = 2 * np.sum(np.array(straight) | bent, axis=0) > len(examples)
+    if not sloped.any():
+        return flat
+    return [
+        levels.fit_level_cost(cells, noise, sloped, shortest, own) for cells, own in zip(examples, corners, strict=True)
+    ]
 
 
 def _by_pattern(found: Analysis, run: Runner, *, forced: bool, seed: int) -> Analysis | None:
@@ -112,10 +119,7 @@ def analyse(
         return by_pattern
     if not counted and len(flat[0].edges) > MANY:
         return replace(found, episodes=as_episodes(examples[0], flat[0], int(np.ptp(examples[0].edges))))
-    sloped = run(choose_sloped, examples, flat, noise, shortest=shortest)
-    if not sloped.any():
-        return found
-    return replace(found, level_costs=run(fit_level_costs, examples, noise, sloped, shortest=shortest))
+    return replace(found, level_costs=run(add_slopes, examples, flat, noise, shortest=shortest))
 
 
 def _agree(found: list[tuple[np.ndarray, list[np.ndarray]]], count: int | None) -> InitialSplit:
@@ -131,7 +135,7 @@ def _agree(found: list[tuple[np.ndarray, list[np.ndarray]]], count: int | None) 
 def split_by_level(
     examples: list[Cells], level_costs: list[levels.LevelCost], *, count: int | None, min_length: int | None
 ) -> InitialSplit:
-    greedy = int(np.median([len(level_cost.edges) for level_cost in level_costs]))
+    greedy = int(np.median([len(level_cost.edges) + len(level_cost.corners) for level_cost in level_costs]))
     most = min(count or greedy, MAX_CLUSTERS - SPARE_COUNTS) + SPARE_COUNTS
     shortest = shortest_segment(count, min_length)
     found = []
@@ -139,7 +143,7 @@ def split_by_level(
         if count:
             level_cost = replace(level_cost, weights=level_cost.detecting_weights)
         scores, splits = levels.split_levels(cells, level_cost, most, shortest)
-        found.append((levels.discount_ramps(cells, level_cost, scores, splits), splits))
+        found.append(levels.keep_corners(level_cost, levels.discount_ramps(cells, level_cost, scores, splits), splits))
     return _agree(found, count)
 
 

@@ -1,6 +1,7 @@
 """Finds a model's phases in any sequences. It ends a fit and is all of `predict`, so the two cannot disagree."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from shoal.methods.ordered_fcm.episodes import split_episodes
 from shoal.methods.ordered_fcm.exemplars import boundary_tolerance, vote_on_windows
 from shoal.methods.ordered_fcm.model import PhaseModel
 from shoal.methods.ordered_fcm.phases import PhaseParameters, cost_cells
+from shoal.methods.ordered_fcm.ramps import meet_lines
 from shoal.methods.ordered_fcm.readings import Readings
 from shoal.methods.sequences import PhaseFit, Segments, list_segments
 
@@ -32,6 +34,20 @@ def _cheapest_cuts(costed: Iterable[Cells], offsets: np.ndarray, model: PhaseMod
 def align_levels(costed: Blocks[Cells], offsets: np.ndarray, model: PhaseModel) -> Cuts:
     """To the nearest cell."""
     return _cheapest_cuts(each_sequence(costed, offsets, np.flatnonzero(np.diff(offsets))), offsets, model)
+
+
+def sharpen_corners(cells: Blocks[Cells], offsets: np.ndarray, cuts: Cuts, model: PhaseModel) -> Cuts:
+    """Stairs say only roughly where a ramp ends, since the last is much like the level after it."""
+    edges, heads, filled = cuts.edges.copy(), np.r_[cuts.heads, len(cuts.piece)], np.flatnonzero(np.diff(offsets))
+    ramps, weights = np.bincount(model.owners) > 1, model.phases.weights / model.phases.variances
+    firsts = cuts.sequence[heads[:-1]].searchsorted(np.r_[filled, len(offsets)])
+    for own, (first, last) in zip(each_sequence(cells, offsets, filled), pairwise(firsts), strict=True):
+        bounds = heads[first : last + 1]
+        marks, times = own.edges.searchsorted(edges[bounds]), (own.edges[:-1] + own.edges[1:]) / 2
+        meet_lines(own.values, times, marks, ramps[cuts.phase[bounds[:-1]]], weights[cuts.piece[bounds[:-1]]])
+        for (head, stop), ends in zip(pairwise(bounds), pairwise(own.edges[marks]), strict=True):
+            edges[head:stop] = np.r_[ends[0], edges[head + 1 : stop].clip(*ends)]
+    return cuts.moved_to(edges)
 
 
 def align_patterns(readings: Blocks[Readings], offsets: np.ndarray, model: PhaseModel) -> Cuts:
@@ -54,7 +70,10 @@ def _cut_roughly(
             split_episodes, cells, offsets, model.phases, penalty=model.change_cost, shortest=model.shortest
         )
         return cuts, pieces, tolerance
-    return run(align_levels, run.map(cost_cells, cells, model.phases), offsets, model), model.phases, tolerance
+    cuts = run(align_levels, run.map(cost_cells, cells, model.phases), offsets, model)
+    if len(model.owners) > model.count:
+        cuts = run(sharpen_corners, cells, offsets, cuts, model)
+    return cuts, model.phases, tolerance
 
 
 def _segments(cuts: Cuts, labels: np.ndarray, zones: np.ndarray, model: PhaseModel) -> Segments:

@@ -4,7 +4,6 @@ A phase is one piece, unless it ramps. Then it is a flight of stairs, each a pie
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -30,6 +29,11 @@ class Cuts:
     def heads(self) -> np.ndarray:
         """The stretches that start a segment."""
         return np.flatnonzero(np.r_[True, ~self.continues | (np.diff(self.phase) != 0)])
+
+    def moved_to(self, edges: np.ndarray) -> "Cuts":
+        """Without the stretches that this leaves empty."""
+        filled = np.diff(edges) > 0
+        return Cuts(edges[np.r_[filled, True]], self.sequence[filled], self.piece[filled], self.phase[filled])
 
 
 def join_cuts(parts: Iterable[tuple[np.ndarray, np.ndarray]], offsets: np.ndarray, owners: np.ndarray) -> Cuts:
@@ -59,6 +63,4 @@ def space_segments(cuts: Cuts, shortest: int) -> Cuts:
         bounds, span = edges[own], slice(own[0], own[-1] + 1)
         spaced = space_out(bounds, min(shortest, (bounds[-1] - bounds[0]) // (len(bounds) - 1)))
         edges[span] = np.rint(np.interp(edges[span], bounds, spaced))
-    filled = np.diff(edges) > 0
-    kept = {name: getattr(cuts, name)[filled] for name in ("sequence", "piece", "phase")}
-    return replace(cuts, edges=edges[np.r_[filled, True]], **kept)
+    return cuts.moved_to(edges)

@@ -19,7 +19,6 @@ from shoal.methods.ordered_fcm.trends import (
     TIME_SCATTER,
     detrend,
     pool_with_times,
-    slopes_of,
     with_times,
 )
 from shoal.numerics.jit import kernel
@@ -28,9 +27,6 @@ from shoal.numerics.moments import COUNT, MEAN, SCATTER
 SHORTEST = 3  # Anything briefer is a spike, unless the caller says otherwise.
 SPARE_PIECES = 128  # The best split is sought among the greedy search's best edges: the count and this many.
 MOST_ROUNDS = 30  # Of splitting and measuring the noise in turn.
-DRIFT = 4.0  # A column whose leftover noise is inflated by more may be one that ramps.
-RAMP_GAIN = 4.0  # It does if slopes cut that noise to this many times less,
-PLAIN_RISE = 3.0  # and a segment rises by this many deviations of what is then left.
 
 
 @record
@@ -46,6 +42,7 @@ class LevelCost:
     sloped: np.ndarray  # (columns,) bool
     variances: np.ndarray  # (columns,) of the noise within the segments
     inflations: np.ndarray  # (columns,) how many samples of that noise count as one
+    corners: np.ndarray  # Sharp turns of a slope, which are boundaries whatever they save.
 
 
 @kernel
@@ -163,14 +160,16 @@ def boundary_penalty(cells: Cells, sloped: np.ndarray, length: int) -> float:
     return float(freedom + 2 * np.sqrt(freedom * places) + 2 * places)
 
 
-def fit_level_cost(cells: Cells, noise: np.ndarray, sloped: np.ndarray, shortest: int) -> LevelCost:
+def fit_level_cost(
+    cells: Cells, noise: np.ndarray, sloped: np.ndarray, shortest: int, corners: np.ndarray | None = None
+) -> LevelCost:
     """Split as if the noise were white, measure what is left over, and repeat until that settles."""
     penalty = boundary_penalty(cells, sloped, cells.edges[-1] - cells.edges[0])
     leftover = np.ones((3, len(noise)))
-    leftover[0] = np.maximum(noise**2, LEAST_VARIANCE)
+    leftover[0] = np.maximum(np.where(sloped, noise / 10, noise) ** 2, LEAST_VARIANCE)  # A slope passes for noise.
     leftover[2] = LEAST_SPREAD_INFLATION
     detecting_weights = np.ones(len(noise))
-    steps = np.empty(0, np.int64)
+    steps = corners = np.empty(0, np.int64) if corners is None else corners
     for _ in range(MOST_ROUNDS):
         variance, level_inflation, spread_inflation = leftover
         weights, floors = spread_inflation / level_inflation, (spread_inflation - 1) * variance
@@ -181,32 +180,13 @@ def fit_level_cost(cells: Cells, noise: np.ndarray, sloped: np.ndarray, shortest
         steps = np.union1d(steps, abrupt_steps(cells, edges, noise))
         kept = np.union1d(edges, steps)
         measured = measure_leftover(detrend(cells, sloped, kept), kept, variance)
-        measured[1] += (measured[1] - 1) * sloped  # A line takes up about half of any slow noise.
-        if is_crowded(edges, measured[1]):
+        measured[1] += 2 * (measured[1] - 1) * sloped  # Lines take up most of any slow noise.
+        if is_crowded(detrend(cells, sloped, edges), edges, measured[1]):
             measured[1] = np.maximum(measured[1], 2 * level_inflation)
         if (measured < 1.1 * leftover).all():
             break
         leftover = np.maximum(leftover, measured)
-    return LevelCost(weights, floors, penalty, edges, detecting_weights, sloped, variance, level_inflation)
-
-
-def rises(cells: Cells, level_cost: LevelCost, edges: np.ndarray) -> np.ndarray:
-    """(segments, columns): how far each segment's line climbs, in deviations of the noise."""
-    slopes = slopes_of(pool_with_times(cells, level_cost.sloped, edges))
-    return slopes * np.diff(edges)[:, None] / np.sqrt(level_cost.variances)
-
-
-def find_ramps(cells: Cells, flat: LevelCost, noise: np.ndarray, shortest: int) -> np.ndarray:
-    """Marks the columns in which what levels leave over as slow noise is really straight lines."""
-    drifting = flat.inflations > DRIFT
-    if not drifting.any():
-        return drifting
-    tried = fit_level_cost(cells, noise, drifting, shortest)
-    lengths = np.diff(tried.edges)
-    # A brief ramp between two levels is a transition, not a phase.
-    lasting = 2 * lengths > np.minimum(np.r_[0, lengths[:-1]], np.r_[lengths[1:], 0])
-    plain = (np.abs(rises(cells, tried, tried.edges)[lasting]) > PLAIN_RISE).any(axis=0)
-    return plain & (flat.variances * flat.inflations > RAMP_GAIN * tried.variances * tried.inflations)
+    return LevelCost(weights, floors, penalty, edges, detecting_weights, sloped, variance, level_inflation, corners)
 
 
 def split_levels(cells: Cells, level_cost: LevelCost, most: int, shortest: int) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -253,3 +233,17 @@ def discount_ramps(cells: Cells, level_cost: LevelCost, scores: np.ndarray, spli
     if kept == best:
         return scores
     return np.r_[scores[:kept], scores[kept] - level_cost.penalty * np.arange(len(scores) - kept)]
+
+
+def keep_corners(
+    level_cost: LevelCost, scores: np.ndarray, splits: list[np.ndarray]
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Add to the best split each corner that none of its edges is near, and make that split the best."""
+    edges = splits[np.argmax(scores)]
+    gaps = np.abs(level_cost.corners[:, None] - edges)
+    missed = level_cost.corners[gaps.min(axis=1) > np.ptp(edges) / (10 * len(edges))]
+    place = len(edges) - 2 + len(missed)
+    if not len(missed) or place >= len(splits):
+        return scores, splits
+    scores = np.r_[scores[:place], scores.max() + level_cost.penalty, scores[place + 1 :]]
+    return scores, [*splits[:place], np.union1d(edges, missed), *splits[place + 1 :]]

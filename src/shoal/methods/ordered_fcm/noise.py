@@ -92,7 +92,15 @@ def abrupt_steps(cells: Cells, edges: np.ndarray, noise: np.ndarray) -> np.ndarr
     return edges[found]
 
 
-def is_crowded(edges: np.ndarray, level_inflation: np.ndarray) -> bool:
-    """Whether the split traces slow noise, in segments too brief to measure that noise on."""
-    brief = len(edges) > MANY_EDGES and np.quantile(np.diff(edges), 0.2) <= 2 * PARTS
-    return bool(brief and level_inflation.max() > WHITE)
+def is_crowded(cells: Cells, edges: np.ndarray, level_inflation: np.ndarray) -> bool:
+    """Whether many segments trace slow noise or a wave, though they are too brief to measure that as noise."""
+    if len(edges) <= MANY_EDGES:
+        return False
+    if np.quantile(np.diff(edges), 0.2) <= 2 * PARTS and level_inflation.max() > WHITE:
+        return True
+    # The halves that meet at a step differ as much as their segments do. Along a slope they differ by half of that.
+    steps = np.diff(pool(cells, edges)[:, MEAN], axis=0)
+    halves = pool(cells, np.sort(np.r_[edges, (edges[:-1] + edges[1:]) // 2]))
+    known = (halves[2::2, COUNT] > 0) & (halves[1:-1:2, COUNT] > 0)
+    across = halves[2::2, MEAN] - halves[1:-1:2, MEAN]
+    return bool((across * steps * known).sum() < 0.75 * (steps * steps * known).sum())

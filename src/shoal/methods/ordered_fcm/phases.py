@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from shoal.engine.records import record
 from shoal.methods.ordered_fcm.cells import Cells, pool
 from shoal.methods.ordered_fcm.dynamic_programs import align
-from shoal.methods.ordered_fcm.levels import PLAIN_RISE, LevelCost, rises
+from shoal.methods.ordered_fcm.levels import LevelCost
+from shoal.methods.ordered_fcm.ramps import PLAIN_RISE, rises
 
 ROUNDS = 4  # Of aligning the examples and learning the phases again.
 SKIP_COST = 4.0  # Of leaving a phase out of a sequence: about one sample two deviations astray.

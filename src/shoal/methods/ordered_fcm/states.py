@@ -5,21 +5,26 @@ from scipy.spatial.distance import cdist
 
 from shoal.engine.blocks import Blocks
 from shoal.methods.ordered_fcm.cells import Cells, pool
-from shoal.methods.ordered_fcm.levels import LevelCost, rises
+from shoal.methods.ordered_fcm.levels import LevelCost
 from shoal.methods.ordered_fcm.patterns import CANDIDATES, blur_grid, count_links, views_for
 from shoal.methods.ordered_fcm.phases import PhaseParameters, count_stairs, cut_stairs, level_parameters
+from shoal.methods.ordered_fcm.ramps import rises
 from shoal.methods.ordered_fcm.readings import Readings
 from shoal.methods.ordered_fcm.trends import detrend
 from shoal.methods.ordered_fcm.windows import Windowing, read_windows, stratified_rows, window_reader
 from shoal.numerics.moments import COUNT, MEAN, SCATTER, pool_moments
 
-ALIKE = 0.5
-USUAL_STEP = 0.5
-PATTERN_ALIKE = 0.8
+# Segments are alike if they differ by less than this share of what the fainter boundaries part,
+LEVELS_ALIKE, PATTERNS_ALIKE = 0.9, 0.7
+FAINT = 0.1  # which are those at this quantile,
+DISTINCT = 1.0  # and by less than this many deviations of white noise.
 
 
 def level_distances(examples: list[Cells], costs: list[LevelCost], splits: list[np.ndarray]) -> np.ndarray:
-    """Between all their segments, by level, rise and spread. A column that drifts counts for little."""
+    """Between all their segments, by level, rise and spread. A column that drifts counts for little.
+
+    Where even the steadiest one drifts, a state may wander, so all distances shrink.
+    """
     inflations, variances, floors = np.median([(own.inflations, own.variances, own.floors) for own in costs], axis=0)
     traits = []
     for cells, cost, edges in zip(examples, costs, splits, strict=True):
@@ -29,7 +34,7 @@ def level_distances(examples: list[Cells], costs: list[LevelCost], splits: list[
             np.where(pooled[:, COUNT] > 1, pooled[:, SCATTER] / pooled[:, COUNT].clip(1), variances) + floors
         )
         parts = means / np.sqrt(variances), rises(cells, cost, edges) / np.sqrt(12), spreads / np.sqrt(2)
-        traits.append(np.hstack([part / np.sqrt(inflations) for part in parts]))
+        traits.append(np.hstack([part / np.sqrt(inflations * inflations.min()) for part in parts]))
     return cdist(np.vstack(traits), np.vstack(traits))
 
 
@@ -62,8 +67,8 @@ def group_segments(
     firsts = np.cumsum([len(edges) - 1 for edges in splits])[:-1]
     meeting = np.setdiff1d(np.arange(1, len(sizes)), firsts)
     steps, weights = distances[meeting - 1, meeting], np.minimum(sizes[meeting - 1], sizes[meeting])
-    usual_step = np.quantile(steps, USUAL_STEP, weights=weights, method="inverted_cdf") if len(steps) else np.inf
-    alike = (PATTERN_ALIKE if by_pattern else ALIKE) * usual_step
+    faint_step = np.quantile(steps, FAINT, weights=weights, method="inverted_cdf") if len(steps) else np.inf
+    alike = min((PATTERNS_ALIKE if by_pattern else LEVELS_ALIKE) * faint_step, DISTINCT)
     between, states = distances + np.diag(np.full(len(sizes), np.inf)), np.arange(len(sizes))
     for count in range(len(sizes), counts.start, -1):
         kept, gone = divmod(int(between.argmin()), len(sizes))
