@@ -54,7 +54,7 @@ def predict_chain(job: PredictJob, run: JobRunner) -> Summary:
         kind = kind_of(model)
         rows = kind.to_rows(group.data, run)
         found = apply_model(model, rows, group.offsets, run)
-        tables, described = describe_group(kind, group, rows, found, ingested.reading, run, usual=model.usual_misfit)
+        tables, described = describe_group(kind, group, rows, found, ingested.reading, run, model=model)
         novel = sum(np.count_nonzero(table["novelty"].to_numpy() >= 1) for table in tables["assignments"])
         text = f"Used the model of run {own.run_id}. Items unlike any cluster (novelty 1 or more): {novel:,}."
         notes = [Note("method", text)]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 KindName = Literal["curves", "points", "segment"]
 TIMED = ("curves", "segment")
 NEEDS = [("lat", "lon"), ("lon", "lat"), ("step", "window"), ("source_timezone", "timezone")]
-EXCLUSIVE = [("period", "window"), ("table", "query")]
+EXCLUSIVE = [("period", "window"), ("table", "query"), ("tag", "layout")]
 
 
 def _split_commas(value: Any) -> Any:
@@ -41,6 +41,9 @@ class ReadOptions(BaseModel):
     input: str
     id: str | None = option(None, "The column that names each item, or several: A,B.", "COL")
     time: str | None = option(None, "The column that orders the readings.", "COL", *TIMED)
+    tag: str | None = option(
+        None, "The column that names each reading's channel, as in a historian's export.", "COL", *TIMED
+    )
     values: Names = option([], "The columns to cluster on. Default: the numeric ones.", "A,B")
     categories: bool = option(False, "Cluster on the text and true/false columns too.", "", "points")
     ignore: Names = option([], "Columns to leave out.", "A,B")
@@ -100,6 +103,8 @@ class ReadOptions(BaseModel):
             raise ValueError(f"{both[0]} is in both --values and --ignore")
         if self.lat is not None and self.lat == self.lon:
             raise ValueError("--lat and --lon name the same column")
+        if self.tag and self.id and self.by:
+            raise ValueError("--tag can go with --id or with --by, but not with both")
         if self.layout == "columns" and self.id:
             raise ValueError("--layout columns takes its ids from the column names, so drop --id")
         for zone in (self.timezone, self.source_timezone):

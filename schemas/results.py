@@ -36,9 +36,9 @@ def _memberships_sum_to_one(table: pd.DataFrame) -> np.ndarray:
     return np.abs(np.add.reduceat(table["membership"].to_numpy(), starts) - 1) < 1e-5
 
 
-def _memberships_are_adjacent(table: pd.DataFrame) -> bool:
+def _memberships_are_pairs(table: pd.DataFrame) -> bool:
     same = _follows(table, "run_id", "item")
-    return bool((np.abs(np.diff(table["cluster"].to_numpy()))[same] == 1).all() and not (same[1:] & same[:-1]).any())
+    return bool(np.diff(table["cluster"].to_numpy())[same].all() and not (same[1:] & same[:-1]).any())
 
 
 def _phases_are_in_order(table: pd.DataFrame) -> pd.Series:
@@ -63,6 +63,7 @@ def _schema(name: str) -> pandera.DataFrameSchema:
         | dict.fromkeys(["lon", "west", "east"], _between(-180, 180))
         | {"radius_m": counted},
         "segments": keyed | dict.fromkeys(["phase", "first_item", "last_item"], counted) | {"n_items": _between(1)},
+        "deviations": keyed | {"phase": counted, "feature": required, "z": _between()},
         "memberships": keyed | {"item": counted, "membership": _between(1e-45, 1)},
         "rejects": {"item": counted, "reason": required},
         "metrics": {"name": required, "value": _between()},
@@ -76,7 +77,7 @@ def _schema(name: str) -> pandera.DataFrameSchema:
     rules = {
         "memberships": [
             _rule(_memberships_sum_to_one, "a sample's memberships sum to 1"),
-            _rule(_memberships_are_adjacent, "a sample is in one phase or two adjacent ones"),
+            _rule(_memberships_are_pairs, "a sample is in one phase or two"),
         ],
         "segments": [
             _rule(_phases_are_in_order, "a sequence's phases are in order"),

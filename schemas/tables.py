@@ -120,7 +120,7 @@ TABLES = {
         "The phases of each sequence.",
         RUN | ITEM_ID | CLUSTER
         | {
-            "phase": ("INTEGER", "The phase's place in the order, from 0."),
+            "phase": ("INTEGER", "The phase's place in the order, from 0. With --states, the episode's."),
             "first_item": ("BIGINT", "Its first sample, as in assignments.item."),
             "last_item": ("BIGINT", "Its last sample."),
             "n_items": ("BIGINT", "How many samples it holds."),
@@ -136,8 +136,19 @@ TABLES = {
             "transition_end_time": ("DOUBLE", "The numeric time of transition_last_item."),
         },
     ),
+    "deviations": Table(
+        "How far each segment lies from the fit's segments of its cluster, where that had five or more.",
+        RUN | ITEM_ID | CLUSTER
+        | {
+            "phase": ("INTEGER", "As in segments."),
+            "feature": ("VARCHAR", "The input column whose mean is scored, or duration."),
+            "z": ("DOUBLE", "The value less the usual, over a robust deviation."),
+            "value": ("DOUBLE", "The segment's mean, or its number of samples."),
+            "usual": ("DOUBLE", "The median of the fit's segments."),
+        },
+    ),
     "memberships": Table(
-        "Each sample's non-zero memberships: one phase, or two adjacent ones.",
+        "Each sample's non-zero memberships: one cluster, or those of two adjacent segments.",
         RUN | ITEM | CLUSTER | {"membership": ("FLOAT", "A sample's memberships sum to 1.")},
     ),
     "rejects": Table(
@@ -280,6 +291,7 @@ def view_comments(view: str) -> dict[str, str]:
 _BY_RUN = (
     "clusters",
     "cluster_changes",
+    "deviations",
     "memberships",
     "metrics",
     "places",

@@ -1,6 +1,6 @@
 """Turns a method's labels into the run's tables."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from shoal.engine.blocks import Blocks, Rows, block_starts
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
 from shoal.kinds.base import Kind
-from shoal.kinds.job_model import JobModel, Probe, Start, build_method, novelty, usual_misfit
+from shoal.kinds.job_model import JobModel, Probe, Start, UsualSegments, build_method, novelty, usual_misfit
 from shoal.kinds.sequences import as_sequences
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.sequences import PhaseFit
@@ -50,6 +50,7 @@ class Description:
     sizes: np.ndarray  # By label, then the unassigned.
     usual_misfit: np.ndarray
     probe: Probe
+    usual_segments: UsualSegments | None = None
 
 
 @dataclass(frozen=True)
@@ -129,10 +130,10 @@ def describe_group(
     reading: Reading,
     run: Runner,
     *,
-    usual: np.ndarray | None = None,
+    model: JobModel | None = None,
 ) -> tuple[dict[str, Blocks[pa.Table]], Description]:
-    """`rows` are in the user's units. A prediction passes its model's `usual` misfit."""
-    count = _count_labels(fit.assignments) if usual is None else len(usual) - 1
+    """`rows` are in the user's units. A prediction passes its `model`."""
+    count = _count_labels(fit.assignments) if model is None else len(model.shares)
     divisor = 1 if group.key is None else GROUP_SAMPLE_DIVISOR
     tally = run.fold(tally_clusters, merge_tallies, rows, fit.assignments, count=count, geographic=kind.geographic)
     rates = _sampling_rates(tally.sizes, tally.moments.mean.shape[1], divisor)
@@ -151,10 +152,12 @@ def describe_group(
         run_id=group.index,
     )
     tables = {name: Blocks([table], [len(table)]) for name, table in described.tables.items()}
-    limits = described.usual_misfit if usual is None else usual
+    limits = (model or described).usual_misfit
     tables["assignments"] = run.map(tabulate_assignments, group.items, fit.assignments, limits, run_id=group.index)
     if isinstance(fit, PhaseFit):
-        tables |= sequence_tables(group, as_sequences(rows, group.offsets).offsets, fit, run)
+        usual = None if model is None else model.usual_segments or UsualSegments.unknown(len(reading.columns))
+        own, usual = sequence_tables(group, as_sequences(rows, group.offsets).offsets, fit, reading.columns, usual, run)
+        return tables | own, replace(described, usual_segments=usual)
     return tables, described
 
 
@@ -188,11 +191,12 @@ def describe_fit(
         shares,
         described.usual_misfit,
         start,
+        described.usual_segments,
     )
     scored = (candidate._asdict() | candidate.parts | {"run_id": group.index} for candidate in fit.candidates)
     tables["candidates"] = Blocks([from_rows("candidates", scored)], [len(fit.candidates)])
     notes = list(fit.notes)
-    found, asked = int(np.count_nonzero(shares)), params.get("n_clusters", "auto")
+    found, asked = int(np.count_nonzero(shares)), params.get("states") or params.get("n_clusters", "auto")
     if asked != "auto" and found not in as_range(asked):
         notes.append(Note("count", f"{asked} clusters were asked for, and {found} found."))
     return GroupResult(group, tables, described.sizes, notes, model, described.probe)

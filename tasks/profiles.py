@@ -6,7 +6,7 @@ import pyarrow as pa
 from shoal.engine.blocks import Rows
 from shoal.engine.records import record
 from shoal.methods.results import Assignment
-from shoal.numerics.moments import Moments, measure, merge_moments
+from shoal.numerics.moments import Moments, measure, merge_moments, quantiles_by_label
 from shoal.numerics.prepare.globe import to_degrees, to_space
 from shoal.readers.batches import Axis
 from shoal.schemas.arrow import from_columns
@@ -45,15 +45,6 @@ def clusters_table(tally: Tally, run_id: int) -> pa.Table:
     return from_columns("clusters", run_id, {"cluster": found, "weight": tally.weights[found]} | sizes)
 
 
-def _deciles(values: np.ndarray) -> np.ndarray:
-    """The 10th, 50th and 90th percentile of each column's readings."""
-    if len(values) == 0:
-        return np.full((3, values.shape[1]), np.nan)
-    ordered = np.sort(values, axis=0)
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
-    return np.take_along_axis(ordered, np.rint(np.outer([0.1, 0.5, 0.9], last)).astype(int), axis=0)
-
-
 def profiles_table(
     tally: Tally, picked: Picked, features: list[str], axis: Axis | None, geographic: bool, run_id: int
 ) -> pa.Table:
@@ -63,7 +54,7 @@ def profiles_table(
     if geographic:
         mean[:, :2] = to_degrees(tally.moments.mean[:, -3:])
         spread[:, 1] = np.minimum(spread[:, 1], tally.moments.spread[:, -PLACE_COLUMNS])
-    deciles = np.stack([_deciles(matrix[picked.labels == label]) for label in range(len(mean))], axis=1)
+    deciles = quantiles_by_label(matrix, picked.labels, len(mean), [0.1, 0.5, 0.9])
     labels, cells = np.nonzero(tally.moments.weight[:, :width])
     columns = {
         "cluster": labels,

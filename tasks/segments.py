@@ -7,11 +7,12 @@ import pyarrow as pa
 
 from shoal.engine.blocks import Blocks, block_starts, rows_by_block
 from shoal.engine.runner import Runner
-from shoal.kinds.job_model import Probe
+from shoal.kinds.job_model import Probe, UsualSegments
 from shoal.methods.ordered_fcm.ranking import rank_sequences
 from shoal.methods.results import Assignment
 from shoal.methods.sequences import Memberships, PhaseFit, Segments, Sequences
 from shoal.schemas.arrow import from_columns
+from shoal.tasks.deviations import measure_segments, score_segments
 from shoal.tasks.examples import Picked, examples_table, join_picked, pick_rows
 from shoal.tasks.ingest import Group, Items
 
@@ -55,21 +56,29 @@ def tabulate_segments(
         | lookup(segments.last, "last_item", "end_at", "end_time")
         | lookup(segments.first, "first_item", "start_at", "start_time")
     )
-    phases = {"cluster": segments.phase, "phase": segments.phase, "n_items": segments.last - segments.first + 1}
+    phases = {"cluster": segments.label, "phase": segments.phase, "n_items": segments.last - segments.first + 1}
     trace = picked.take(np.searchsorted(picked.rows, _traced_rows(offsets)))
     places = trace.rows - offsets[np.searchsorted(offsets, trace.rows, side="right") - 1]
     trace = replace(trace, times=np.where(np.isnan(trace.times), places, trace.times))
     return {"segments": from_columns("segments", run_id, columns | phases), "examples": examples_table(trace, run_id)}
 
 
-def sequence_tables(group: Group, offsets: np.ndarray, fit: PhaseFit, run: Runner) -> dict[str, Blocks[pa.Table]]:
-    found = fit.segments
+def sequence_tables(
+    group: Group, offsets: np.ndarray, fit: PhaseFit, features: list[str], usual: UsualSegments | None, run: Runner
+) -> tuple[dict[str, Blocks[pa.Table]], UsualSegments]:
+    """A prediction passes what is `usual`, and a fit learns it."""
+    found, starts = fit.segments, block_starts(group.data)
     edges = np.concatenate([found.first, found.last, found.transition_first, found.transition_last])
     wanted = np.union1d(edges[edges >= 0], _traced_rows(offsets))
-    parts = run.map(pick_rows, group.data, group.items, fit.assignments, block_starts(group.data), wanted)
+    parts = run.map(pick_rows, group.data, group.items, fit.assignments, starts, wanted)
     small = run(tabulate_segments, parts, found, offsets, run_id=group.index)
+    measured = run.map(measure_segments, group.data, starts, found.first)
+    scored, usual = run(
+        score_segments, measured, found, small["segments"], usual, features=features, run_id=group.index
+    )
+    small = small | {"deviations": scored}
     memberships = run.map(tabulate_memberships, group.items, fit.assignments, fit.memberships, run_id=group.index)
-    return {name: Blocks([table], [len(table)]) for name, table in small.items()} | {"memberships": memberships}
+    return {name: Blocks([table], [len(table)]) for name, table in small.items()} | {"memberships": memberships}, usual
 
 
 def sequence_probe(sequences: Sequences, assignments: Blocks[Assignment], run: Runner) -> Probe:

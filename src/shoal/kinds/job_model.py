@@ -18,6 +18,7 @@ from shoal.methods.points import NumberedModel, PointMethod
 from shoal.methods.registry import METHODS
 from shoal.methods.results import Assignment, Fit
 from shoal.methods.sequences import SequenceMethod
+from shoal.numerics.moments import quantiles_by_label
 from shoal.numerics.prepare.table import TableScaling
 from shoal.schemas.reading import KindName
 from shoal.schemas.recipe import Recipe
@@ -34,6 +35,20 @@ class Start:
 
 
 @record
+class UsualSegments:
+    """What a fit's segments were like. The arrays are (labels, columns + 1), with the duration last."""
+
+    labels: np.ndarray  # Those that had enough segments.
+    centre: np.ndarray
+    scale: np.ndarray  # Between segments,
+    spread: np.ndarray  # and within one.
+
+    @classmethod
+    def unknown(cls, columns: int) -> "UsualSegments":
+        return cls(np.empty(0, np.int64), *np.empty((3, 0, columns + 1)))
+
+
+@record
 class JobModel:
     kind: KindName
     method: str
@@ -47,6 +62,7 @@ class JobModel:
     shares: np.ndarray  # Of the training items, by label.
     usual_misfit: np.ndarray  # By label, then for unassigned items: above it an item is novel.
     start: Start | None = None
+    usual_segments: UsualSegments | None = None
 
 
 @record
@@ -98,15 +114,15 @@ def apply_model(model: JobModel, rows: Blocks[Rows], offsets: np.ndarray | None,
 def usual_misfit(misfit: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
     """A bound that about one ordinary item in a thousand passes, from a sample of each cluster."""
 
-    def bound(values: np.ndarray) -> float:
-        middle, high = np.quantile(values, [0.5, 0.95]) if len(values) else (0.0, 0.0)
-        return float(high + 2 * (high - middle))
+    def bounds(groups: np.ndarray, count: int) -> np.ndarray:
+        middle, high = np.nan_to_num(quantiles_by_label(misfit[:, None], groups, count, [0.5, 0.95])[..., 0])
+        return high + 2 * (high - middle)
 
-    overall = max(bound(misfit[labels >= 0]), 1e-6 * float(misfit.max(initial=0)), 1e-12)
-    members = [misfit[labels == label] for label in range(count)]
+    overall = max(float(bounds(np.minimum(labels, 0), 1)[0]), 1e-6 * float(misfit.max(initial=0)), 1e-12)
+    own = bounds(labels, count)
     # A few items say little about a tail, and identical ones nothing.
-    own = [bound(values) if len(values) >= 30 else max(bound(values), overall) for values in members]
-    return np.array([*(value if value > 0 else overall for value in own), overall])
+    own = np.where(np.bincount(labels + 1, minlength=count + 1)[1:] >= 30, own, np.maximum(own, overall))
+    return np.append(np.where(own > 0, own, overall), overall)
 
 
 def novelty(assignment: Assignment, usual: np.ndarray) -> np.ndarray:

@@ -98,3 +98,18 @@ def merge_moments(left: Moments, right: Moments) -> Moments:
     minimum = np.minimum(left.minimum, right.minimum)
     maximum = np.maximum(left.maximum, right.maximum)
     return Moments(weight, mean, squares, minimum, maximum)
+
+
+def quantiles_by_label(values: np.ndarray, labels: np.ndarray, count: int, shares: list[float]) -> np.ndarray:
+    """(shares, count, columns): the nearest of each label's (n, columns) `values`. Skips NaN and negative labels."""
+    found = np.full((len(shares), count, values.shape[1]), np.nan)
+    order = np.argsort(labels, kind="stable")
+    starts = labels[order].searchsorted(np.arange(count + 1))
+    sizes = np.diff(starts)
+    for size in np.unique(sizes[sizes > 0]):  # Labels of one size are sorted together, since there may be very many.
+        own = np.flatnonzero(sizes == size)
+        ordered = np.sort(values[order[starts[own, None] + np.arange(size)]], axis=1)
+        last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1, keepdims=True) - 1, 0)
+        ranks = np.rint(np.array(shares)[:, None] * last).astype(int)
+        found[:, own] = np.take_along_axis(ordered, ranks, axis=1).swapaxes(0, 1)
+    return found

@@ -16,6 +16,8 @@ OWNER_WORDS = {
     *("site", "batch", "run", "trial", "unit", "machine", "customer", "household", "user", "subject"),
     *("patient", "account", "store", "product", "sku", "ticker", "symbol", "serial"),
 }
+_TAG_WORDS = {"tag", "tagname", "tagid", "variable", "signal", "parameter", "channel", "metric", "measurement", "point"}
+_VAGUE_OWNERS = {"name", "key", "code", "item", "sensor"}
 LABEL_WORDS = {"label", "labels", "class", "target", "cluster", "truth", "anomaly", "changepoint"}
 DATE_WORDS = {"date", "datetime", "timestamp", "datum"}
 _DATE_HINTS = {"dt", "dob", "birthday", "birthdate", "created", "updated", "joined", "since"}
@@ -52,6 +54,16 @@ def is_row_number(name: str) -> bool:
 
 def is_owner(name: str) -> bool:
     return all(word in OWNER_WORDS or word in ("no", "nr", "number") for word in words(name))
+
+
+def is_tag(name: str) -> bool:
+    """Whether it says what a reading measures."""
+    return words(name)[0] in _TAG_WORDS and set(words(name)[1:]) <= {"name", "id", "path"}
+
+
+def names_sequences(name: str) -> bool:
+    """Whether it plainly says whose a reading is."""
+    return _VAGUE_OWNERS.isdisjoint(words(name)) and (is_id(name) or not OWNER_WORDS.isdisjoint(words(name)))
 
 
 def is_label(name: str) -> bool:

@@ -5,8 +5,12 @@ input; the second hands on its items in order. Neither holds a large input in me
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import compress
 from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
 
 from shoal.engine.threads import iterate_in_threads
 from shoal.errors import InputError
@@ -21,9 +25,11 @@ from shoal.readers.assemble.sequences import sequence_batches
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Batch, Reading
 from shoal.readers.formats.dataset import Dataset
+from shoal.readers.infer.plan import Plan
 from shoal.readers.infer.planner import make_plan
 from shoal.readers.infer.sample import Sample
-from shoal.readers.names import listed
+from shoal.readers.names import is_tag, listed
+from shoal.readers.tagged import has_unsure_id, read_tagged, refuse_concurrent
 from shoal.schemas.input import InputLedger
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
@@ -35,13 +41,11 @@ _FITTED_OPTIONS = (
 )
 
 
-def _first_pass(dataset: Dataset, options: ReadOptions, recipe: Recipe | None, scratch: Path) -> tuple[Sample, Survey]:
-    sample = Sample(dataset)
-    plan = make_plan(dataset, sample, options, recipe)
+def _first_pass(dataset: Dataset, sample: Sample, plan: Plan, recipe: Recipe | None, scratch: Path) -> Survey:
     parser = Parser(plan, sample.decimal or (recipe.decimal if recipe else None), dataset.first.semicolons)
     survey = Survey(plan, scratch)
     survey.run(iterate_in_threads(parser, dataset.parts(parser.wanted)))
-    return sample, survey
+    return survey
 
 
 def _check_later_columns(dataset: Dataset, survey: Survey) -> None:
@@ -86,12 +90,26 @@ def read_input(
     if recipe:
         unset = {name: value for name, value in recipe.options.items() if not getattr(options, name)}
         options = options.model_copy(update=unset)
+    if options.tag:
+        return read_tagged(options, keep, recipe, scratch, partial(_read_table, scratch=scratch))
+    return _read_table(options, keep, recipe, scratch=scratch)
+
+
+def _read_table(
+    options: ReadOptions, keep: Callable[[Batch], None], recipe: Recipe | None, *, scratch: Path
+) -> Reading:
     dataset = Dataset(options, scratch)
-    sample, survey = _first_pass(dataset, options, recipe, scratch)
+    sample = Sample(dataset)
+    plan = make_plan(dataset, sample, options, recipe)
+    unsure_id = plan.id if recipe is None and options.by is None and has_unsure_id(plan) else None
+    if unsure_id and is_tag(unsure_id):
+        return read_input(options.model_copy(update={"tag": unsure_id}), keep, scratch=scratch)
+    survey = _first_pass(dataset, sample, plan, recipe, scratch)
     if survey.total_lines:  # They may have swayed the columns' roles too.
         dataset.total_lines = survey.total_lines
         del survey
-        sample, survey = _first_pass(dataset, options, recipe, scratch)
+        sample = Sample(dataset)
+        survey = _first_pass(dataset, sample, make_plan(dataset, sample, options, recipe), recipe, scratch)
     _check_later_columns(dataset, survey)
     stop_if_files_overlap(survey)
     features = choose_features(survey, recipe)
@@ -105,9 +123,14 @@ def read_input(
     else:
         batches = (point_batches if options.kind == "points" else sequence_batches)(survey, features)
     ledger = InputLedger(options, len(features.names))
+    ends: list[pa.Table] = []  # The first and last items of each sequence.
     for batch in batches:
         ledger.record(batch.data, batch.items["item"].to_numpy())
         keep(batch)
+        if unsure_id and batch.starts is not None:
+            ends.append(batch.items.take(np.r_[batch.starts, batch.starts - 1, -1] % len(batch.items)))
+    if unsure_id and ends:
+        refuse_concurrent(ends, unsure_id)
     rejects = survey.rejects.table()
     ledger.validate(rejects)
 

@@ -30,7 +30,11 @@ def _series(values: dict[int, float], x_title: str, y_title: str, ringed: int | 
 
 
 def _reason(run: Run) -> str:
-    asked, found, noun = str(run.params.get("n_clusters", "auto")), len(run.clusters), run.cluster_noun
+    asked, found, noun = (
+        str(run.params.get("states") or run.params.get("n_clusters", "auto")),
+        len(run.clusters),
+        run.cluster_noun,
+    )
     if asked.isdecimal():
         return f"The count was set to {asked} by whoever ran the job, not found from the data."
     if run.method == "data-field":

@@ -54,6 +54,8 @@ def _phase_verdict(run: Run) -> str:
     """Goes by percentiles, since a few spikes can hold most of a signal's variance."""
     low, high = run.profiles.low[..., 0], run.profiles.high[..., 0]
     middle, reach = (low + high) / 2, (high - low) / 2
+    if run.cluster_noun == "state":
+        return "Segments that are alike share a state, wherever they recur."
     clear = (np.abs(np.diff(middle, axis=0)) > CLEAR_SHIFT * (reach[1:] + reach[:-1])).any(axis=1)
     if clear.all():
         return "Each phase differs clearly in level from the one before."

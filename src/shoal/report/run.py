@@ -88,6 +88,8 @@ class Run:
 
     @property
     def cluster_noun(self) -> str:
+        if self.params.get("states"):
+            return "state"
         return "phase" if self.kind == "segment" else "cluster"
 
     @property

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shoal.explain.deviations import say_deviation, worst_deviations
 from shoal.report.chart import FULL_WIDTH, INK, LETTER, Chart
 from shoal.report.palette import style_of
 from shoal.report.run import Row, Run
@@ -14,6 +15,7 @@ from shoal.wording import duration, number, shortened
 
 MOST_SIGNALS, MOST_CHANNELS, MOST_TIMELINES = 4, 10, 60
 SEGMENTS_IN_SIGNALS, SEGMENTS_IN_TIMELINE = 200, 3000  # With very many phases, fewer sequences are drawn.
+MOST_DEVIATIONS = 10
 LEFT = 76
 SHARED = {"fill": "url(#shared)"}  # The hatching that the page defines.
 
@@ -23,8 +25,13 @@ _SEGMENTS = """SELECT coalesce(item_id, '') AS id, * EXCLUDE (item_id),
         coalesce(epoch(transition_end_at), transition_end_time) AS shared_stop
     FROM segments WHERE run_id = $run ORDER BY rowid LIMIT $limit"""
 _LENGTHS = """SELECT cluster, count(*) AS n_sequences, quantile_disc(n_items, [0, 0.5, 1]) AS samples,
-        quantile_disc(coalesce(epoch(end_at) - epoch(start_at), end_time - start_time), 0.5) AS span
+        quantile_disc(coalesce(epoch(end_at) - epoch(start_at), end_time - start_time), 0.5) AS span,
+        sum(coalesce(epoch(end_at) - epoch(start_at), end_time - start_time) * n_items / nullif(n_items - 1, 0)) AS total
     FROM segments WHERE run_id = $run GROUP BY cluster"""
+_TRANSITIONS = """SELECT earlier, cluster, count(*) AS n, count(*) / sum(count(*)) OVER (PARTITION BY earlier) AS share
+    FROM (SELECT cluster, lag(cluster) OVER (PARTITION BY item_id ORDER BY phase) AS earlier
+        FROM segments WHERE run_id = $run)
+    WHERE earlier <> cluster GROUP BY earlier, cluster ORDER BY n DESC, earlier, cluster"""
 _MEMBERSHIPS = """SELECT item, cluster, membership FROM memberships
     WHERE run_id = $run AND item IN (SELECT item FROM examples WHERE run_id = $run)"""
 
@@ -51,6 +58,9 @@ class PhasePictures(NamedTuple):
     timeline: Chart | None
     n_timelines: int
     lengths: dict[int, Row]  # By cluster.
+    is_cut_short: bool  # Whether the first sequence has more segments than are drawn.
+    transitions: list[Row]  # Between states.
+    deviations: list[Row] | None  # None if no cluster has enough segments to tell.
 
 
 def _count_along(segments: list[Row]) -> None:
@@ -66,9 +76,10 @@ def _count_along(segments: list[Row]) -> None:
             segment["shared_start"], segment["shared_stop"] = np.interp(shared, items, places).round()
 
 
-def _first_sequences(run: Run) -> list[Sequence]:
-    most = min(MOST_TIMELINES, max(2, SEGMENTS_IN_TIMELINE // len(run.clusters)))
-    rows, sequences = run.rows(_SEGMENTS, limit=most * len(run.clusters)), []
+def _first_sequences(run: Run, longest: int) -> list[Sequence]:
+    """`longest` is the most segments that a sequence has."""
+    most = min(MOST_TIMELINES, max(1, SEGMENTS_IN_TIMELINE // longest))
+    rows, sequences = run.rows(_SEGMENTS, limit=min(most * longest, SEGMENTS_IN_TIMELINE)), []
     for name, group in islice(groupby(rows, lambda row: row["id"]), most):
         segments = list(group)
         clock = "date" if segments[0]["start_at"] else "sample" if segments[0]["start"] is None else "time"
@@ -116,8 +127,8 @@ def _membership_chart(run: Run, sequence: Sequence, rows: np.ndarray, shares: di
     heading = "How far each sample belongs to each phase"
     chart = Chart(heading, _time_ruler(run, sequence), y, (FULL_WIDTH, 84), heading=heading, left=LEFT, x_labels=False)
     times, items = run.examples.times[rows], run.examples.items[rows].tolist()
-    for segment in sequence.segments:
-        own, style = shares["cluster"] == segment["cluster"], style_of(segment["cluster"])
+    for cluster in dict.fromkeys(segment["cluster"] for segment in sequence.segments):
+        own, style = shares["cluster"] == cluster, style_of(cluster)
         by_item = dict(zip(shares["item"][own].tolist(), shares["membership"][own].tolist(), strict=True))
         share = np.array([by_item.get(item, 0.0) for item in items])
         if len(held := np.flatnonzero(share)):
@@ -131,6 +142,7 @@ def _membership_chart(run: Run, sequence: Sequence, rows: np.ndarray, shares: di
 def _signal(run: Run, sequence: Sequence, shares: dict[str, np.ndarray]) -> Signal:
     examples, x = run.examples, _time_ruler(run, sequence)
     rows = np.flatnonzero([name == sequence.name for name in examples.ids])
+    rows = rows[examples.times[rows] <= x.high]
     channels = sorted(telling_features(run, MOST_CHANNELS))
     charts = [_membership_chart(run, sequence, rows, shares)]
     for channel in channels:
@@ -171,13 +183,26 @@ def _timeline(run: Run, sequences: list[Sequence]) -> Chart:
     return chart
 
 
+def _deviations(run: Run) -> list[Row] | None:
+    scored = run.connection.sql("FROM deviations WHERE run_id = ?", params=[run.run_id]).to_arrow_table()
+    return [row | {"what": say_deviation(row)} for row in worst_deviations(scored, MOST_DEVIATIONS)] if scored else None
+
+
 def draw_phases(run: Run) -> PhasePictures:
-    sequences, shares, traced = _first_sequences(run), run.arrays(_MEMBERSHIPS), set(run.examples.ids)
-    most = min(MOST_SIGNALS, max(1, SEGMENTS_IN_SIGNALS // len(run.clusters)))
+    [found] = run.rows("""SELECT count(*) AS n, max(held) AS longest
+        FROM (SELECT count(*) AS held FROM segments WHERE run_id = $run GROUP BY item_id)""")
+    sequences, shares, traced = _first_sequences(run, found["longest"]), run.arrays(_MEMBERSHIPS), set(run.examples.ids)
+    most = min(MOST_SIGNALS, max(1, SEGMENTS_IN_SIGNALS // found["longest"]))
     signals = [_signal(run, sequence, shares) for sequence in sequences[:most] if sequence.name in traced]
-    lengths = {row["cluster"]: row for row in run.rows(_LENGTHS)}
+    lengths, say = (
+        {row["cluster"]: row for row in run.rows(_LENGTHS)},
+        duration if sequences[0].clock == "date" else number,
+    )
     for row in lengths.values():
-        row["span"] = row["span"] is not None and (duration if sequences[0].clock == "date" else number)(row["span"])
-    [found] = run.rows("SELECT count(DISTINCT coalesce(item_id, '')) AS n FROM segments WHERE run_id = $run")
+        row |= {name: row[name] is not None and say(row[name]) for name in ("span", "total")}
     timeline = _timeline(run, sequences) if len(sequences) > 1 else None
-    return PhasePictures(found["n"], signals, timeline, len(sequences), lengths)
+    transitions = run.rows(_TRANSITIONS) if run.cluster_noun == "state" else []
+    is_cut_short = found["longest"] > SEGMENTS_IN_TIMELINE == len(sequences[0].segments)
+    return PhasePictures(
+        found["n"], signals, timeline, len(sequences), lengths, is_cut_short, transitions, _deviations(run)
+    )

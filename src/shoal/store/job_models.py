@@ -1,6 +1,6 @@
 """The stored form of a job's model, and of a waiting fit's probe. Every key is part of the database's format."""
 
-from shoal.kinds.job_model import JobModel, Probe, Start, build_method
+from shoal.kinds.job_model import JobModel, Probe, Start, UsualSegments, build_method
 from shoal.methods.registry import METHODS
 from shoal.methods.stored_parts import read_scaling, write_scaling
 from shoal.methods.tags import Stored, require_tag, unknown_model
@@ -22,6 +22,7 @@ def write_job_model(model: JobModel) -> Stored:
         "shares": model.shares,
         "usual_misfit": model.usual_misfit,
         "start": model.start and {"digest": model.start.digest, "labels": model.start.labels},
+        "usual_segments": model.usual_segments and _write_usual(model.usual_segments),
     }
 
 
@@ -42,7 +43,16 @@ def read_job_model(stored: Stored) -> JobModel:
         shares=stored["shares"],
         usual_misfit=stored["usual_misfit"],
         start=stored["start"] and Start(stored["start"]["digest"], stored["start"]["labels"]),
+        usual_segments=stored["usual_segments"] and _read_usual(stored["usual_segments"]),
     )
+
+
+def _write_usual(usual: UsualSegments) -> Stored:
+    return {"labels": usual.labels, "centre": usual.centre, "scale": usual.scale, "spread": usual.spread}
+
+
+def _read_usual(stored: Stored) -> UsualSegments:
+    return UsualSegments(stored["labels"], stored["centre"], stored["scale"], stored["spread"])
 
 
 def write_fit(model: JobModel, probe: Probe) -> Stored:

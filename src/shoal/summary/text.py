@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
+from shoal.counts import MAX_CLUSTERS
+from shoal.explain.deviations import say_deviation, worst_deviations
 from shoal.explain.fit import TABLES, Fit
 from shoal.explain.sentences import describe_clusters
 from shoal.kinds.job_model import kind_of
@@ -16,8 +19,9 @@ from shoal.summary.sparklines import curve_cells
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.persist import Command, Receipt
 from shoal.text import printable
+from shoal.wording import counted
 
-MOST_ROWS = 30
+MOST_ROWS, MOST_DEVIATIONS = 30, 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ def _profile_cells(command: Command, result: GroupResult) -> tuple[list[str], di
         period = command.ingested.options.period or "day"
         return curve_cells(result.tables["profiles"][0].to_pandas(), totals, reading.columns, period)
     tables = {name: result.tables[name][0] for name in TABLES if result.tables.get(name)}
+    if len(result.sizes) > MAX_CLUSTERS:  # Only the first few are shown.
+        tables = {name: table.filter(pc.field("cluster") < MAX_CLUSTERS) for name, table in tables.items()}
     fit = Fit(tables, reading.recipe, reading.columns, command.any_model.kind, int(result.sizes.sum()))
     return ["in words"], {label: [[sentence]] for label, sentence in describe_clusters(fit).items()}
 
@@ -55,6 +61,22 @@ def _quality(result: GroupResult) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {scores[name]:.2f}" for name in found)
 
 
+def _deviation_lines(command: Command, result: GroupResult, numbers: list[int]) -> list[str]:
+    if "deviations" not in result.tables or not len(scored := result.tables["deviations"][0]):
+        return []
+    noun, lines = _cluster_noun(command), []
+    for row in worst_deviations(scored, MOST_DEVIATIONS):
+        episode = f"episode {row['phase']}" if noun == "state" else None
+        where = ", ".join(filter(None, [row["item_id"], episode, f"{noun} {numbers[row['cluster']]}"]))
+        lines.append(f"  {where}: {say_deviation(row)} (z = {row['z']:+,.1f}).")
+    return ["Furthest from the usual:", *lines] if lines else [f"No {noun} is far from its usual values or duration."]
+
+
+def _cluster_noun(command: Command) -> str:
+    model = command.any_model
+    return "state" if model.params.get("states") else kind_of(model).cluster_noun
+
+
 def _cluster_lines(command: Command, receipt: Receipt) -> list[str]:
     [result] = command.results
     numbers = receipt.numbers or result.numbers.tolist() or list(range(len(result.sizes)))
@@ -67,6 +89,7 @@ def _cluster_lines(command: Command, receipt: Receipt) -> list[str]:
         rows += [["", "", "", *cells] for cells in others]
     more = [f"... and {len(labels) - MOST_ROWS:,} more"] if len(labels) > MOST_ROWS else []
     lines = ["", *_aligned(rows), *more, "", f"Quality: {_quality(result)}."]
+    lines += _deviation_lines(command, result, numbers)
     if any(change != "new" for _, change, _ in receipt.changes):
         wording = {"new": "{} is new", "gone": "{} is gone", "split": "{} split off {}", "merged": "{} took in {}"}
         moved = [
@@ -127,8 +150,9 @@ def _headline(command: Command) -> str:
     found = f"{assigned:,} {kind.item_noun}s"
     if command.ingested.options.by is None:
         count = int(np.count_nonzero(command.results[0].sizes[:-1]))
-        plural = "" if count == 1 else "s"
-        found += f" in {count} {kind.cluster_noun}{plural}"
+        found += f" in {counted(count, _cluster_noun(command))}"
+        if _cluster_noun(command) == "state":
+            found += f" and {counted(command.tables['segments'].n_rows, 'segment')}"
     return f"{command.job.name}: {found} by {methods}, {rejected:,} rejected."
 
 
