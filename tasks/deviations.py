@@ -11,11 +11,12 @@ from shoal.schemas.arrow import from_columns
 
 DURATION = "duration"
 LEAST_SEGMENTS = 5  # Of a phase. Fewer do not show what is usual.
-MAD_TO_DEVIATION = 1.4826
+# Of the distances from the median, with where each lies in a normal distribution. The second heeds a long tail.
+QUANTILES, IN_DEVIATIONS = (0.5, 0.9), np.array([[0.674], [1.645]])
 # Segments that agree exactly would make any difference infinite, so the scale is at least these shares:
 LEAST_OF_SPREAD = 0.25  # of the column's usual spread within the phase,
 LEAST_OF_RANGE = 0.005  # of its spread between the phases,
-LEAST_OF_DURATION = 0.05  # and of the usual duration.
+LEAST_OF_DURATION = 0.1  # and of the usual duration.
 
 
 def measure_segments(block: Rows, start: int, firsts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -41,7 +42,9 @@ def _learn_usual(values: np.ndarray, spreads: np.ndarray, labels: np.ndarray) ->
         own, inner = values[labels == label], spreads[labels == label]
         seen = np.isfinite(own).sum(axis=0) >= LEAST_SEGMENTS
         centre[place, seen], spread[place, seen] = (np.nanmedian(part[:, seen], axis=0) for part in (own, inner))
-        scale[place, seen] = MAD_TO_DEVIATION * np.nanmedian(np.abs(own - centre[place])[:, seen], axis=0)
+        scale[place, seen] = (
+            np.nanquantile(np.abs(own - centre[place])[:, seen], QUANTILES, axis=0, method="lower") / IN_DEVIATIONS
+        ).max(axis=0)
     between = np.fmax.reduce(centre, axis=0, initial=-np.inf) - np.fmin.reduce(centre, axis=0, initial=np.inf)
     least = np.maximum(np.maximum(LEAST_OF_SPREAD * spread, LEAST_OF_RANGE * between), 1e-6 * np.abs(centre) + 1e-12)
     least[:, -1] = np.maximum(LEAST_OF_DURATION * centre[:, -1], 1)

@@ -162,3 +162,31 @@ def test_samples_may_be_scalars_vectors_or_matrices(variant):
 def test_impossible_requests_are_explained(values, params, message, variant):
     with pytest.raises(InputError, match=message):
         OrderedFuzzyCMeans(variant=variant, **params).fit(values)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(40))
+def test_states_are_dense_long_enough_and_repeated_by_predict(seed):
+    rng = np.random.default_rng([seed, 1])
+    values, offsets = awkward_input(rng)
+    sequences = in_blocks(values, offsets, np.unique(rng.integers(1, len(values), rng.integers(4))))
+    shortest = [None, 2, 7][seed % 3]
+    method = OrderedFuzzyCMeans(
+        ["auto", "auto", 3][rng.integers(3)],
+        states=["auto", "auto", 1, 2][rng.integers(4)],
+        features=rng.choice(["auto", "level", "pattern"]).item(),
+        min_length=shortest,
+    )
+    try:
+        fit = method.fit_blocks(sequences, Runner())
+    except InputError as error:
+        assert any(word in str(error) for word in ("at least", "only", "missing"))
+        return
+    labels, segments = joined(fit.assignments, "labels"), fit.segments
+    lengths = segments.last - segments.first + 1
+    assert np.unique(labels).tolist() == list(range(labels.max() + 1))
+    assert labels.tolist() == segments.label.repeat(lengths).tolist()
+    assert (lengths >= np.minimum(shortest or 1, np.diff(offsets)[segments.sequence])).all() or method.count
+    assert np.isfinite(joined(fit.assignments, "misfit")).all()
+    again = method.predict_blocks(fit.model, sequences, Runner())
+    assert joined(again.assignments, "labels").tolist() == labels.tolist()

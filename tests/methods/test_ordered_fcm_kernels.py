@@ -10,7 +10,7 @@ from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
 from shoal.methods.ordered_fcm import levels
 from shoal.methods.ordered_fcm.cells import CellRule, Cells, pool, summarise_cells
-from shoal.methods.ordered_fcm.dynamic_programs import align, best_splits, space_out
+from shoal.methods.ordered_fcm.dynamic_programs import align, best_splits, follow, space_out
 from shoal.methods.ordered_fcm.readings import SPIKE, Calibration, read_sequences
 from shoal.methods.ordered_fcm.windows import find_alike, window_reader
 from shoal.methods.sequences import Sequences
@@ -59,7 +59,7 @@ def test_alignment_equals_trying_all(shortest, seed):
     rng = np.random.default_rng(seed)
     costs, edges = rng.normal(size=(9, 4)), rng.integers(1, 4, 10).cumsum()
     expected = reference.best_alignment(costs, edges, shortest, 0.5)
-    assert align(costs, edges, shortest=shortest, skip_cost=0.5).tolist() == expected.tolist()
+    assert align(costs, edges, np.arange(4), shortest=shortest, skip_cost=0.5).tolist() == expected.tolist()
 
 
 def test_spacing_out_moves_only_what_it_must():
@@ -67,17 +67,26 @@ def test_spacing_out_moves_only_what_it_must():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_level_searches_equal_costs_taken_from_the_samples(seed):
+def test_following_states_equals_trying_all(seed):
+    costs, owners = np.random.default_rng(seed).normal(size=(6, 4)), np.array([0, 1, 1, 2])
+    assert follow(costs, owners, change_cost=0.7).tolist() == reference.best_path(costs, owners, 0.7)
+
+
+@pytest.mark.parametrize("sloped", [[False] * 3, [True, False, True]])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_level_searches_equal_costs_taken_from_the_samples(seed, sloped):
     values, _ = level_shifts([4, 5, 4], columns=3, seed=seed)
     values[[2, 7], [0, 1]] = np.nan
     cells, weights, floors = single_sample_cells(values), np.array([1, 0.5, 2]), np.array([0.1, 0.3, 0.05])
+    sloped = np.array(sloped)
 
     def cost(start, stop):
-        return reference.level_cost(values[start:stop], weights, floors)
+        return reference.level_cost(values[start:stop], weights, floors, sloped)
 
-    inner, savings = levels.rank_edges(cells, weights, floors, 1)
-    np.testing.assert_allclose(np.c_[inner, savings][::-1], reference.greedy_removals(cost, 13))
-    scores, splits = levels.split_levels(cells, levels.LevelCost(weights, floors, 2, [0, 13], weights), 4, 1)
+    inner, savings = levels.rank_edges(cells, weights, floors, sloped, 1)
+    np.testing.assert_allclose(np.c_[inner, savings][::-1], reference.greedy_removals(cost, 13), atol=1e-9)
+    terms = levels.LevelCost(weights, floors, 2, [0, 13], weights, sloped, floors, weights, inner[:0])
+    scores, splits = levels.split_levels(cells, terms, 4, 1)
     for count in range(1, 5):
         lowest, best = reference.best_split(cost, 13, count)
         assert splits[count - 1].tolist() == best

@@ -1,6 +1,6 @@
 """Slow, obvious versions of ordered fuzzy c-means and of the searches behind its refined variant."""
 
-from itertools import combinations, combinations_with_replacement, pairwise
+from itertools import combinations, combinations_with_replacement, pairwise, product
 
 import numpy as np
 
@@ -60,12 +60,22 @@ def best_split(cost, length, count):
     return min((sum(cost(*part) for part in pairwise(edges)), edges) for edges in splits)
 
 
-def level_cost(samples, weights, floors):
-    return sum(
-        weight * len(known) * np.log(1 + known.var() / floor)
-        for column, weight, floor in zip(samples.T, weights, floors, strict=True)
-        if len(known := column[~np.isnan(column)])
-    )
+def level_cost(samples, weights, floors, sloped):
+    cost = 0
+    for column, weight, floor, slope in zip(samples.T, weights, floors, sloped, strict=True):
+        times = np.flatnonzero(~np.isnan(column))
+        if len(times) > 1:
+            line = np.polyval(np.polyfit(times, column[times], int(slope)), times)
+            cost += weight * len(times) * np.log(1 + np.mean((column[times] - line) ** 2) / floor)
+    return cost
+
+
+def best_path(costs, owners, change_cost):
+    def total(path):
+        changes = sum(owners[one] != owners[other] or other < one for one, other in pairwise(path))
+        return sum(row[piece] for row, piece in zip(costs, path, strict=True)) + change_cost * changes
+
+    return list(min(product(range(len(owners)), repeat=len(costs)), key=total))
 
 
 def greedy_removals(cost, length):

@@ -30,6 +30,24 @@ def level_shifts(
     return values, phases
 
 
+def ramps(
+    lengths: Sequence[int], corners: Sequence[float], *, noise: float = 0.5, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Straight lines in white noise, from each of the `corners` to the next."""
+    phases = _phases(lengths)
+    line = np.interp(np.arange(len(phases)), np.r_[0, np.cumsum(lengths)], corners)
+    return np.random.default_rng(seed).normal(line, noise)[:, None], phases
+
+
+def episodes(
+    count: int, levels: Sequence[Sequence[float]], *, noise: float = 0.2, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """A machine that moves among states with these `levels`, for 20 to 60 samples each. It gives their states."""
+    rng = np.random.default_rng(seed)
+    states = (rng.integers(1, len(levels), count).cumsum() % len(levels)).repeat(rng.integers(20, 61, count))
+    return rng.normal(np.array(levels)[states], noise), states
+
+
 def sensor_log(lengths: Sequence[int], *, columns: int = 4, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Steps in columns of very different units, with spikes and gaps, and then one stuck column."""
     values, phases = level_shifts(lengths, columns=columns, noise=0.5, seed=seed)

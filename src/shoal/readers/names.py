@@ -17,7 +17,7 @@ OWNER_WORDS = {
     *("patient", "account", "store", "product", "sku", "ticker", "symbol", "serial"),
 }
 _TAG_WORDS = {"tag", "tagname", "tagid", "variable", "signal", "parameter", "channel", "metric", "measurement", "point"}
-_VAGUE_OWNERS = {"name", "key", "code", "item", "sensor"}
+_VAGUE_OWNERS = {"name", "key", "code", "item", "sensor", "unit"}
 LABEL_WORDS = {"label", "labels", "class", "target", "cluster", "truth", "anomaly", "changepoint"}
 DATE_WORDS = {"date", "datetime", "timestamp", "datum"}
 _DATE_HINTS = {"dt", "dob", "birthday", "birthdate", "created", "updated", "joined", "since"}

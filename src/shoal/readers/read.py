@@ -28,8 +28,8 @@ from shoal.readers.formats.dataset import Dataset
 from shoal.readers.infer.plan import Plan
 from shoal.readers.infer.planner import make_plan
 from shoal.readers.infer.sample import Sample
-from shoal.readers.names import is_tag, listed
-from shoal.readers.tagged import has_unsure_id, read_tagged, refuse_concurrent
+from shoal.readers.names import listed
+from shoal.readers.tagged import find_tag, has_unsure_id, read_tagged, refuse_concurrent
 from shoal.schemas.input import InputLedger
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
@@ -92,18 +92,23 @@ def read_input(
         options = options.model_copy(update=unset)
     if options.tag:
         return read_tagged(options, keep, recipe, scratch, partial(_read_table, scratch=scratch))
-    return _read_table(options, keep, recipe, scratch=scratch)
+    return _read_table(options, keep, recipe, scratch=scratch, may_hold_tags=recipe is None)
 
 
 def _read_table(
-    options: ReadOptions, keep: Callable[[Batch], None], recipe: Recipe | None, *, scratch: Path
+    options: ReadOptions,
+    keep: Callable[[Batch], None],
+    recipe: Recipe | None,
+    *,
+    scratch: Path,
+    may_hold_tags: bool = False,
 ) -> Reading:
     dataset = Dataset(options, scratch)
     sample = Sample(dataset)
     plan = make_plan(dataset, sample, options, recipe)
-    unsure_id = plan.id if recipe is None and options.by is None and has_unsure_id(plan) else None
-    if unsure_id and is_tag(unsure_id):
-        return read_input(options.model_copy(update={"tag": unsure_id}), keep, scratch=scratch)
+    if may_hold_tags and (tag := find_tag(plan, sample)):
+        return read_input(options.model_copy(update={"tag": tag}), keep, scratch=scratch)
+    unsure_id = plan.id if may_hold_tags and has_unsure_id(plan) else None
     survey = _first_pass(dataset, sample, plan, recipe, scratch)
     if survey.total_lines:  # They may have swayed the columns' roles too.
         dataset.total_lines = survey.total_lines

@@ -13,6 +13,7 @@ from shoal.readers.assemble.tags import TagReadings, write_channels
 from shoal.readers.batches import Batch, Reading
 from shoal.readers.formats.dataset import Dataset
 from shoal.readers.infer.plan import Plan
+from shoal.readers.infer.sample import Sample
 from shoal.readers.names import Names, is_tag, listed, names_sequences, words
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
@@ -24,11 +25,30 @@ Reader = Callable[[ReadOptions, Keep, Recipe | None], Reading]
 _OF_CHANNELS = {"period", "window", "step", "max_gap"}
 
 
+def _called_value(columns: list[str]) -> list[int]:
+    return [place for place, name in enumerate(columns) if words(name)[-1] in ("value", "val", "reading")]
+
+
+def find_tag(plan: Plan, sample: Sample) -> str | None:
+    """The column that plainly names what each reading of a sequence measures."""
+    options = plan.options
+    if (
+        options.kind != "segment"
+        or not plan.time
+        or not (len(plan.values) == 1 or len(_called_value(plan.values)) == 1)
+    ):
+        return None
+    given = {plan.by, *(name for name, why in plan.left_out.items() if why == "ignored")}
+    given |= {plan.id, *plan.id_parts} if options.id else set()
+    named = (name for name in sample.columns if is_tag(name) and name not in given and name not in plan.values)
+    return next((name for name in named if sample.is_name(name) and sample.distinct(name) > sample.is_whole), None)
+
+
 def has_unsure_id(plan: Plan) -> bool:
     """Whether sequences of one column were told apart by a column that may as well name their tags."""
     options = plan.options
-    alone = options.kind == "segment" and options.id is None and len(plan.values) == 1 and bool(plan.time)
-    return alone and plan.id is not None and (is_tag(plan.id) or not names_sequences(plan.id))
+    alone = options.kind == "segment" and not (options.id or options.by) and len(plan.values) == 1 and bool(plan.time)
+    return alone and plan.id is not None and not names_sequences(plan.id)
 
 
 def refuse_concurrent(ends: list[pa.Table], column: str) -> None:
@@ -45,7 +65,7 @@ def refuse_concurrent(ends: list[pa.Table], column: str) -> None:
 
 
 def _value_column(columns: list[str]) -> int:
-    called = [place for place, name in enumerate(columns) if words(name)[-1] in ("value", "val", "reading")]
+    called = _called_value(columns)
     if len(columns) > 1 and len(called) != 1:
         raise InputError(f"--tag needs one column of readings, and there are {listed(columns)}: name it in --values")
     return called[0] if called else 0
@@ -76,7 +96,7 @@ def read_tagged(options: ReadOptions, keep: Keep, recipe: Recipe | None, scratch
     if not tags:
         raise InputError(f"--ignore leaves none of the tags in {dataset.name}")
     path = Path(tempfile.mkdtemp(dir=scratch)) / f"{Path(dataset.first.name).stem}.parquet"
-    ticks = write_channels(found, _value_column(rows.columns), tags, key, time, path)
+    ticks = write_channels(found, _value_column(rows.columns), tags, key, time, path, average=options.kind == "curves")
     of_channels = options.model_dump(include={"kind", *_OF_CHANNELS}) | {"input": str(path), "time": time}
     of_channels |= {"by" if options.by else "id": key, "values": named}
     of_channels |= {"layout": "long"} if options.kind == "curves" else {}

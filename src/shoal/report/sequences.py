@@ -26,7 +26,8 @@ _SEGMENTS = """SELECT coalesce(item_id, '') AS id, * EXCLUDE (item_id),
     FROM segments WHERE run_id = $run ORDER BY rowid LIMIT $limit"""
 _LENGTHS = """SELECT cluster, count(*) AS n_sequences, quantile_disc(n_items, [0, 0.5, 1]) AS samples,
         quantile_disc(coalesce(epoch(end_at) - epoch(start_at), end_time - start_time), 0.5) AS span,
-        sum(coalesce(epoch(end_at) - epoch(start_at), end_time - start_time) * n_items / nullif(n_items - 1, 0)) AS total
+        sum(coalesce(epoch(end_at) - epoch(start_at), end_time - start_time) * n_items / nullif(n_items - 1, 0))
+            AS total
     FROM segments WHERE run_id = $run GROUP BY cluster"""
 _TRANSITIONS = """SELECT earlier, cluster, count(*) AS n, count(*) / sum(count(*)) OVER (PARTITION BY earlier) AS share
     FROM (SELECT cluster, lag(cluster) OVER (PARTITION BY item_id ORDER BY phase) AS earlier

@@ -4,6 +4,8 @@ import numpy as np
 
 from shoal.numerics.jit import kernel
 
+STAIR_SKIP_COST = 2.0  # Or a ramp would be met at any height. The stairs that a sequence has yet to reach are free.
+
 
 @kernel
 def _fill_splits(costs: np.ndarray, totals: np.ndarray, starts: np.ndarray) -> None:
@@ -46,7 +48,8 @@ def _align(
 ) -> None:
     """Viterbi's (1967) recursion through the phases in order, with a least duration and a cost of skipping.
 
-    `costs` is (cells, phases), `edges` (cells + 1,), and those two (phases,). Fills (phases + 1,) `bounds`.
+    `costs` is (cells, phases), `edges` (cells + 1,), `shortest` (phases,), and `skip_costs` (phases, 2): before
+    the sequence ends, and after. Fills (phases + 1,) `bounds`.
     """
     cells, phases = costs.shape
     totals = np.full(cells + 1, np.inf)
@@ -57,7 +60,7 @@ def _align(
         best = 0
         lowest = np.inf
         start = 0
-        skip_cost = skip_costs[phase]
+        skip_cost = skip_costs[phase, 0]
         following[0] = totals[0] + skip_cost
         for stop in range(1, cells + 1):
             running[stop] = running[stop - 1] + costs[stop - 1, phase]
@@ -68,6 +71,8 @@ def _align(
                 start += 1
             following[stop] = lowest + running[stop]
             starts[phase, stop] = best
+            if stop == cells:
+                skip_cost = skip_costs[phase, 1]
             if totals[stop] + skip_cost < following[stop]:
                 following[stop] = totals[stop] + skip_cost
                 starts[phase, stop] = stop
@@ -86,7 +91,7 @@ def align(costs: np.ndarray, edges: np.ndarray, owners: np.ndarray, *, shortest:
     `shortest` samples or more, or is left out at `skip_cost`. Of a phase of several pieces, the middle one pays that.
     """
     sizes = np.bincount(owners)
-    skip_costs = np.zeros(len(owners))
+    skip_costs = np.tile([STAIR_SKIP_COST, 0], (len(owners), 1))
     skip_costs[sizes.cumsum() - 1 - sizes // 2] = skip_cost
     least = np.where(sizes[owners] == 1, int(min(shortest, edges[-1] - edges[0])), 1)
     bounds = np.empty(costs.shape[1] + 1, np.int64)

@@ -7,24 +7,31 @@ from shoal.methods.ordered_fcm.levels import LevelCost, fit_level_cost
 from shoal.methods.ordered_fcm.noise import ABRUPT, ABRUPT_WIDTHS, QUARTILE_MOVE
 from shoal.methods.ordered_fcm.trends import CO_SCATTER, TIME_SCATTER, pool_with_times, slopes_of
 from shoal.numerics.jit import kernel
-from shoal.numerics.moments import COUNT, MEAN
+from shoal.numerics.moments import COUNT, MEAN, SCATTER
 
-DRIFT = 4.0  # A column whose leftover noise is inflated by more may ramp. It does if lines cut that as many times.
+DRIFT = 4.0  # A column whose leftover noise is inflated by more may ramp.
+GAIN = 30.0  # It does if lines cut that noise this many times, or need fewer segments for about as much.
 PLAIN_RISE = 3.0  # In deviations.
 JUMP_COST = 16.0  # Lines are taken to meet unless the samples favour a jump by this deviance.
-STRAIGHT, MOSTLY = 16, 0.8  # Lines of this many samples or more must cover this share of a sequence.
+STRAIGHT, MOSTLY = 16, 0.95  # Lines of this many samples or more must cover this share of a sequence.
 
 
 def rises(cells: Cells, level_cost: LevelCost, edges: np.ndarray) -> np.ndarray:
     """(segments, columns): how far each segment's line climbs, in deviations of the noise."""
-    slopes = slopes_of(pool_with_times(cells, level_cost.sloped, edges))
-    return slopes * np.diff(edges)[:, None] / np.sqrt(level_cost.variances)
+    pooled = pool_with_times(cells, level_cost.sloped, edges)
+    slopes = slopes_of(pooled)
+    left = (pooled[:, SCATTER] - slopes * pooled[:, CO_SCATTER]) / np.maximum(pooled[:, COUNT], 1)
+    return slopes * np.diff(edges)[:, None] / np.sqrt(np.maximum(left, level_cost.variances))
 
 
 def _climbs_within(cells: Cells, flat: LevelCost) -> np.ndarray:
-    """Marks the columns whose level segments all slope one way, as the stairs on a trend do."""
-    pooled = pool_with_times(cells, np.ones(len(flat.sloped), bool), flat.edges).sum(axis=0)
-    return pooled[CO_SCATTER] ** 2 > PLAIN_RISE**2 * pooled[TIME_SCATTER] * flat.variances
+    """Marks the columns whose level segments slope by more than chance, as the stairs on a ramp do."""
+    pooled = pool_with_times(cells, np.ones(len(flat.sloped), bool), flat.edges)
+    climbs = (slopes_of(pooled) * pooled[:, CO_SCATTER]).sum(axis=0) / flat.variances  # Chi-squared, if none slopes.
+    together = (
+        pooled[:, CO_SCATTER].sum(axis=0) ** 2 > PLAIN_RISE**2 * pooled[:, TIME_SCATTER].sum(axis=0) * flat.variances
+    )
+    return together | (climbs > len(pooled) + PLAIN_RISE * np.sqrt(2 * len(pooled)))
 
 
 def find_ramps(cells: Cells, flat: LevelCost, noise: np.ndarray, shortest: int) -> np.ndarray:
@@ -40,7 +47,7 @@ def find_ramps(cells: Cells, flat: LevelCost, noise: np.ndarray, shortest: int) 
     lasting = 2 * lengths > np.minimum(np.r_[0, lengths[:-1]], np.r_[lengths[1:], 0])
     plain = (np.abs(rises(cells, tried, tried.edges)[lasting]) > PLAIN_RISE).any(axis=0)
     gain = flat.variances * flat.inflations / (tried.variances * tried.inflations)
-    return plain & (gain > (1 / DRIFT if len(tried.edges) < len(flat.edges) - 1 else DRIFT))
+    return plain & (gain > (1 / DRIFT if len(tried.edges) < len(flat.edges) - 1 else GAIN))
 
 
 def find_corners(cells: Cells, flat: LevelCost, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

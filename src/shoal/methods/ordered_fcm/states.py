@@ -17,7 +17,8 @@ from shoal.numerics.moments import COUNT, MEAN, SCATTER, pool_moments
 # Segments are alike if they differ by less than this share of what the fainter boundaries part,
 LEVELS_ALIKE, PATTERNS_ALIKE = 0.9, 0.7
 FAINT = 0.1  # which are those at this quantile,
-DISTINCT = 1.0  # and by less than this many deviations of white noise.
+DISTINCT = 3.0  # and by less than this many deviations of white noise.
+RAMP_SLACK = 0.03  # Between two ramps, this share of their rise counts as noise too.
 
 
 def level_distances(examples: list[Cells], costs: list[LevelCost], splits: list[np.ndarray]) -> np.ndarray:
@@ -26,7 +27,7 @@ def level_distances(examples: list[Cells], costs: list[LevelCost], splits: list[
     Where even the steadiest one drifts, a state may wander, so all distances shrink.
     """
     inflations, variances, floors = np.median([(own.inflations, own.variances, own.floors) for own in costs], axis=0)
-    traits = []
+    traits, climbs = [], np.abs(np.concatenate(list(map(rises, examples, costs, splits)))).max(axis=1)
     for cells, cost, edges in zip(examples, costs, splits, strict=True):
         pooled = pool(detrend(cells, cost.sloped, edges), edges)
         means = np.where(pooled[:, COUNT] > 0, pooled[:, MEAN], pool(cells, edges[[0, -1]])[:, MEAN])
@@ -35,7 +36,7 @@ def level_distances(examples: list[Cells], costs: list[LevelCost], splits: list[
         )
         parts = means / np.sqrt(variances), rises(cells, cost, edges) / np.sqrt(12), spreads / np.sqrt(2)
         traits.append(np.hstack([part / np.sqrt(inflations * inflations.min()) for part in parts]))
-    return cdist(np.vstack(traits), np.vstack(traits))
+    return cdist(np.vstack(traits), np.vstack(traits)) / np.hypot(1, RAMP_SLACK * np.minimum.outer(climbs, climbs))
 
 
 def pattern_distances(

@@ -92,18 +92,23 @@ def _choose_clock(traces: list[Trace], dated: bool) -> np.ndarray:
     return times[0] + step * ticks
 
 
-def _on_clock(trace: Trace, clock: np.ndarray) -> np.ndarray:
-    """The mean of the readings nearest to each tick."""
+def _on_clock(trace: Trace, clock: np.ndarray, average: bool) -> np.ndarray:
+    """Of the readings nearest to each tick, the `average`, or else the middle one, which keeps a step sharp."""
     ticks = ((clock[:-1] + clock[1:]) / 2).searchsorted(trace.times)
     counts = np.bincount(ticks, minlength=len(clock))
-    values = np.bincount(ticks, trace.values, len(clock)) / np.where(counts, counts, np.nan)
+    if average:
+        values = np.bincount(ticks, trace.values, len(clock)) / np.where(counts, counts, np.nan)
+    else:
+        values = np.where(counts, trace.values[counts.cumsum() - 1 - counts // 2], np.nan)
     if trace.is_even:
         return values
     latest = ticks.searchsorted(np.arange(len(clock)), side="right") - 1
     return np.where((counts == 0) & (latest >= 0), trace.values[latest], values)
 
 
-def write_channels(readings: TagReadings, column: int, tags: list[str], key: str | None, time: str, path: Path) -> int:
+def write_channels(
+    readings: TagReadings, column: int, tags: list[str], key: str | None, time: str, path: Path, *, average: bool
+) -> int:
     """A Parquet file with the columns `key` if given, `time`, and the tags. Returns its rows."""
     require_width("the table of tags", len(tags))
     time_type = pa.timestamp("us") if readings.dated else pa.float64()
@@ -116,7 +121,9 @@ def write_channels(readings: TagReadings, column: int, tags: list[str], key: str
                 raise InputError(
                     f"on one clock the tags hold over {MAX_CELLS:,} values, the limit: name some in --values"
                 )
-            channels = [_on_clock(traces[tag], clock) if tag in traces else np.full(len(clock), np.nan) for tag in tags]
+            channels = [
+                _on_clock(traces[tag], clock, average) if tag in traces else np.full(len(clock), np.nan) for tag in tags
+            ]
             for part in slices(len(clock), chunk_rows(len(tags))):
                 times = clock[part].astype("datetime64[us]") if readings.dated else clock[part]
                 owners = [pa.repeat(pa.scalar(owner, pa.string()), len(times))] if key else []
