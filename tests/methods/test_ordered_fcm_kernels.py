@@ -85,7 +85,7 @@ def test_level_searches_equal_costs_taken_from_the_samples(seed, sloped):
 
     inner, savings = levels.rank_edges(cells, weights, floors, sloped, 1)
     np.testing.assert_allclose(np.c_[inner, savings][::-1], reference.greedy_removals(cost, 13), atol=1e-9)
-    terms = levels.LevelCost(weights, floors, 2, [0, 13], weights, sloped, floors, weights, inner[:0])
+    terms = levels.LevelCost(weights, floors, 2, [0, 13], sloped, floors, weights, inner[:0])
     scores, splits = levels.split_levels(cells, terms, 4, 1)
     for count in range(1, 5):
         lowest, best = reference.best_split(cost, 13, count)

@@ -140,8 +140,6 @@ def split_by_level(
     shortest = shortest_segment(count, min_length)
     found = []
     for cells, level_cost in zip(examples, level_costs, strict=True):
-        if count:
-            level_cost = replace(level_cost, weights=level_cost.detecting_weights)
         scores, splits = levels.split_levels(cells, level_cost, most, shortest)
         found.append(levels.keep_corners(level_cost, levels.discount_ramps(cells, level_cost, scores, splits), splits))
     return _agree(found, count)

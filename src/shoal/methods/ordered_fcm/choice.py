@@ -31,6 +31,7 @@ HALF_LIFE_IN_VALUES = 16  # The stride keeps a pattern's half-life to about this
 PULSES = 12  # This many brief level segments may be one pattern.
 PULSE_HALF_LIVES = 64  # Pulses come and go far more often than levels shift.
 CLEAR_STEP = 3.0  # In deviations of what the levels leave over.
+CLEAR_SEPARATION = 0.1  # What a boundary that the levels miss needs to count.
 STRONG_SEPARATION = 0.4  # What a pattern needs to win beside columns that step or drift.
 STEPPED_SHARE = 0.3  # Levels explain at least this much of a stepped column's variance.
 FLAT_SHARE = 0.05  # They explain less than this of a column without steps.
@@ -161,12 +162,12 @@ def _prefers_pattern(residual: Autocorrelation, links: Links) -> bool:
     # A sensor log has steps in plain noise, or columns that step or drift beside those with a pattern.
     others = ~residual.patterned & (residual.stepped | (residual.correlation > 0))
     if others.any() or residual.stepped.any():
-        least = 0.1 if cycles and not others.any() else STRONG_SEPARATION
+        least = CLEAR_SEPARATION if cycles and not others.any() else STRONG_SEPARATION
         keeps_steps = 2 * shared.any(axis=0).sum() >= shared.shape[1]
         return bool(new_separation > least and keeps_steps)
     # The spread of a cycle swells and ebbs by chance, so levels that differ in nothing else are not trusted.
     nothing_lost = len(edges) >= len(residual.level_edges) or residual.explained.max() < FLAT_SHARE
-    return bool(new_separation > 0.1 or (cycles and nothing_lost))
+    return bool(new_separation > CLEAR_SEPARATION or (cycles and nothing_lost))
 
 
 def prefer_pattern(residuals: list[Autocorrelation], linked: list[Links]) -> bool:

@@ -13,7 +13,6 @@ from shoal.methods.ordered_fcm.cells import CellRule, Cells, cells_per_sequence,
 from shoal.methods.ordered_fcm.context import MARGIN
 from shoal.methods.ordered_fcm.cuts import Cuts, join_cuts
 from shoal.methods.ordered_fcm.levels import LevelCost, boundary_penalty, fit_level_cost, split_greedily
-from shoal.methods.ordered_fcm.noise import WHITE
 from shoal.methods.ordered_fcm.phases import PhaseParameters, level_parameters
 from shoal.methods.ordered_fcm.readings import LEAST_VARIANCE, Readings
 from shoal.methods.ordered_fcm.windows import window_reader
@@ -23,6 +22,7 @@ MANY = 200  # Episodes in a sequence.
 SAMPLED = 8  # A stretch must show this many, for the whole sequence to be judged by it.
 STRETCHES = (1 << 12, 1 << 15, 1 << 18)  # In samples.
 CELLS_PER_EPISODE = 6
+WHITE = 1.5  # Noise with a lower inflation of level passes for white.
 
 
 @record

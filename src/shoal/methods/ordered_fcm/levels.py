@@ -37,8 +37,6 @@ class LevelCost:
     floors: np.ndarray  # (columns,) a variance; it damps the evidence of spread, which heavy tails would fake
     penalty: float  # what a boundary must save
     edges: np.ndarray  # a greedy split under these weights
-    # The last weights that found a boundary. Where none is left, steps have been counted as slow noise.
-    detecting_weights: np.ndarray
     sloped: np.ndarray  # (columns,) bool
     variances: np.ndarray  # (columns,) of the noise within the segments
     inflations: np.ndarray  # (columns,) how many samples of that noise count as one
@@ -168,25 +166,22 @@ def fit_level_cost(
     leftover = np.ones((3, len(noise)))
     leftover[0] = np.maximum(np.where(sloped, noise / 10, noise) ** 2, LEAST_VARIANCE)  # A slope passes for noise.
     leftover[2] = LEAST_SPREAD_INFLATION
-    detecting_weights = np.ones(len(noise))
     steps = corners = np.empty(0, np.int64) if corners is None else corners
     for _ in range(MOST_ROUNDS):
         variance, level_inflation, spread_inflation = leftover
         weights, floors = spread_inflation / level_inflation, (spread_inflation - 1) * variance
         edges = split_greedily(cells, weights, floors, sloped, penalty=penalty, shortest=shortest)
-        if len(edges) > 2:
-            detecting_weights = weights
         # An abrupt step is not noise, even once it is dropped. Else each loss would bring on the next.
         steps = np.union1d(steps, abrupt_steps(cells, edges, noise))
         kept = np.union1d(edges, steps)
         measured = measure_leftover(detrend(cells, sloped, kept), kept, variance)
         measured[1] += 2 * (measured[1] - 1) * sloped  # Lines take up most of any slow noise.
-        if is_crowded(detrend(cells, sloped, edges), edges, measured[1]):
+        if is_crowded(detrend(cells, sloped, edges), edges):
             measured[1] = np.maximum(measured[1], 2 * level_inflation)
         if (measured < 1.1 * leftover).all():
             break
         leftover = np.maximum(leftover, measured)
-    return LevelCost(weights, floors, penalty, edges, detecting_weights, sloped, variance, level_inflation, corners)
+    return LevelCost(weights, floors, penalty, edges, sloped, variance, level_inflation, corners)
 
 
 def split_levels(cells: Cells, level_cost: LevelCost, most: int, shortest: int) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -221,7 +216,9 @@ def _count_ramps(cells: Cells, edges: np.ndarray, level_cost: LevelCost) -> int:
     count = 0
     for first, stop in np.flatnonzero(np.diff(np.r_[False, sloping, False])).reshape(-1, 2):
         brief = 2 * lengths[first + 1 : stop + 1].sum() <= min(lengths[first], lengths[stop + 1])
-        if brief and climb[first:stop].sum() > 2 * np.linalg.norm(doubt[first:stop]):
+        # Columns that step a sample or two apart leave a segment too short to show its climb beyond doubt.
+        is_staggered = lengths[first + 1 : stop + 1].sum() <= 2 * SHORTEST
+        if brief and climb[first:stop].sum() > (1 / 8 if is_staggered else 2 * np.linalg.norm(doubt[first:stop])):
             count += stop - first
     return int(count)
 

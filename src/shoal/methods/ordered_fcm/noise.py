@@ -11,7 +11,6 @@ MOST_SPREAD_INFLATION = 2.0  # More would hide real changes of spread.
 ABRUPT = 5.0  # In deviations of the usual move over the same width.
 ABRUPT_WIDTHS = (4, 12, 36)  # In cells.
 MANY_EDGES = 100  # With more, a split may only be tracing slow noise.
-WHITE = 1.5  # Noise with a lower inflation of level passes for white.
 MIDDLE_MOVE = 0.74  # In white Gaussian noise, the mean of the median of three squared moves.
 QUARTILE_MOVE = 1.15  # In the same, the upper quartile of a move.
 
@@ -92,12 +91,10 @@ def abrupt_steps(cells: Cells, edges: np.ndarray, noise: np.ndarray) -> np.ndarr
     return edges[found]
 
 
-def is_crowded(cells: Cells, edges: np.ndarray, level_inflation: np.ndarray) -> bool:
+def is_crowded(cells: Cells, edges: np.ndarray) -> bool:
     """Whether many segments trace slow noise or a wave, though they are too brief to measure that as noise."""
     if len(edges) <= MANY_EDGES:
         return False
-    if np.quantile(np.diff(edges), 0.2) <= 2 * PARTS and level_inflation.max() > WHITE:
-        return True
     # The halves that meet at a step differ as much as their segments do. Along a slope they differ by half of that.
     steps = np.diff(pool(cells, edges)[:, MEAN], axis=0)
     halves = pool(cells, np.sort(np.r_[edges, (edges[:-1] + edges[1:]) // 2]))

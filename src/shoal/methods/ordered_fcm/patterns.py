@@ -12,7 +12,6 @@ from shoal.engine.threads import in_threads
 from shoal.methods.ordered_fcm.dynamic_programs import best_splits
 from shoal.methods.ordered_fcm.windows import (
     VIEWS,
-    WIDTH,
     Windowing,
     WindowReader,
     find_alike,
@@ -173,7 +172,6 @@ def split_patterns(links: Links, most: int, shortest: int) -> tuple[np.ndarray, 
     costs = _inside_share(links.expected) - _inside_share(links.found)
     lengths = np.subtract.outer(links.edges, links.edges)
     bins = np.arange(len(links.edges))
-    costs *= np.abs(lengths) / (np.abs(lengths) + WIDTH * links.spacing)  # Brief stretches cohere by chance.
     costs += 2 * (np.subtract.outer(bins, bins) < SHORTEST_BINS) + 4 * len(bins) * (lengths < shortest)
     splits = [links.edges[split] for split in best_splits(costs, most)[1]]
     margins = np.array([separations(links, edges).min(initial=1) for edges in splits]) - LEAST_SEPARATION

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from shoal.engine.records import record
 from shoal.methods.ordered_fcm.cells import Cells, pool
@@ -79,14 +78,6 @@ def _shared_moments(moments: np.ndarray, mean: np.ndarray, variance: np.ndarray)
     return centres, _quantile(errors, counts > 0, 0.9, variance)
 
 
-def _agreeing(splits: list[np.ndarray]) -> np.ndarray:
-    """The third of the splits that lie closest together. Others may number their phases otherwise."""
-    shapes = [(edges - edges[0]) / (edges[-1] - edges[0]) for edges in splits]
-    distances = cdist(shapes, shapes, "cityblock")
-    count = max(len(splits) // 3, 3)
-    return distances[np.sort(distances)[:, :count].sum(axis=1).argmin()].argsort(kind="stable")[:count]
-
-
 def count_stairs(climbs: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """For phases that rise by (phases, columns) `climbs` deviations in (phases,) `lengths` samples."""
     steepest = np.abs(climbs).max(axis=1)
@@ -111,22 +102,22 @@ def learn_levels(
     examples: list[Cells], level_costs: list[LevelCost], splits: list[np.ndarray], *, shortest: int
 ) -> tuple[PhaseParameters, np.ndarray]:
     """Each piece's level and spread, and its phase. Several examples are aligned to them in turn, to agree."""
-    weights, floors = np.median([(cost.detecting_weights, cost.floors) for cost in level_costs], axis=0)
+    weights, floors = np.median([(cost.weights, cost.floors) for cost in level_costs], axis=0)
     wholes = np.array([pool(cells, cells.edges[[0, -1]]) for cells in examples])
-    overall, agreeing = _shared_moments(wholes, np.zeros(1), np.zeros(1)), _agreeing(splits)
-    climbs = np.median([rises(examples[one], level_costs[one], splits[one]) for one in agreeing], axis=0)
-    stairs = count_stairs(climbs, np.median([np.diff(splits[one]) for one in agreeing], axis=0))
+    overall = _shared_moments(wholes, np.zeros(1), np.zeros(1))
+    climbs = np.median(list(map(rises, examples, level_costs, splits)), axis=0)
+    stairs = count_stairs(climbs, np.median(np.diff(splits), axis=0))
     owners, splits = np.arange(len(stairs)).repeat(stairs), [cut_stairs(edges, stairs) for edges in splits]
 
-    def describe_phases(splits: list[np.ndarray], chosen: np.ndarray | slice) -> PhaseParameters:
-        means, variances = _shared_moments(np.array(list(map(pool, examples, splits)))[chosen], *overall)
+    def describe_phases(splits: list[np.ndarray]) -> PhaseParameters:
+        means, variances = _shared_moments(np.array(list(map(pool, examples, splits))), *overall)
         return level_parameters(means, variances, owners, weights, floors)
 
-    phases = describe_phases(splits, agreeing)
+    phases = describe_phases(splits)
     for _ in range(ROUNDS if len(examples) > 1 else 0):
         costed = [cost_cells(cells, phases) for cells in examples]
         splits = [align(own.values, own.edges, owners, shortest=shortest, skip_cost=PROHIBITIVE_COST) for own in costed]
-        phases = describe_phases(splits, slice(None))
+        phases = describe_phases(splits)
     steps = np.diff(phases.means, axis=0) ** 2 / ((phases.variances[1:] + phases.variances[:-1]) / 2)
     if len(examples) == 1 and (steps.max(axis=1) > PLAIN_STEP**2).all():
         # Levels alone tell the phases apart. With a spread of its own, a phase would swallow a whole ramp.
