@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from prefect import Flow, flow, get_run_logger
+from prefect import Flow, State, flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
+from prefect.states import Completed
 
 from shoal.engine.cache import trim_cache
 from shoal.engine.progress import Progress
@@ -25,30 +26,30 @@ from shoal.summary.text import Summary
 
 
 @flow(name="cluster-curves", persist_result=False)
-def cluster_curves(job: str | dict[str, Any]) -> Summary:
+def cluster_curves(job: str | dict[str, Any]) -> State[Summary]:
     """Groups curves by their shape."""
     return _run_as_tasks(curves_chain, _read_job(job, "curves"))
 
 
 @flow(name="cluster-points", persist_result=False)
-def cluster_points(job: str | dict[str, Any]) -> Summary:
+def cluster_points(job: str | dict[str, Any]) -> State[Summary]:
     """Groups the rows of a table."""
     return _run_as_tasks(points_chain, _read_job(job, "points"))
 
 
 @flow(name="segment", persist_result=False)
-def segment(job: str | dict[str, Any]) -> Summary:
+def segment(job: str | dict[str, Any]) -> State[Summary]:
     """Splits sequences into phases."""
     return _run_as_tasks(segment_chain, _read_job(job, "segment"))
 
 
 @flow(name="predict", persist_result=False)
-def predict(job: str | dict[str, Any]) -> Summary:
-    """Labels new data with a job's latest model."""
+def predict(job: str | dict[str, Any]) -> State[Summary]:
+    """Labels new data with a job's live model."""
     return _run_as_tasks(predict_chain, _read_job(job, "predict"))
 
 
-FLOWS: dict[str, Flow[..., Summary]] = {
+FLOWS: dict[str, Flow[..., Any]] = {
     "curves": cluster_curves,
     "points": cluster_points,
     "segment": segment,
@@ -63,7 +64,7 @@ def _read_job(given: str | dict[str, Any], kind: str) -> Job:
     return job
 
 
-def _run_as_tasks(chain: Chain, job: Job) -> Summary:
+def _run_as_tasks(chain: Chain, job: Job) -> State[Summary]:
     @contextmanager
     def runner(scratch: Path, progress: Progress) -> Iterator[PrefectRunner]:
         with dask_pool(job.dask, scratch) as pool:
@@ -77,4 +78,6 @@ def _run_as_tasks(chain: Chain, job: Job) -> Summary:
     create_markdown_artifact(summary.markdown(), key="shoal-summary", description="What the run found")
     if summary.waiting:
         get_run_logger().warning("The run is saved and waits to be loaded: %s.", summary.waiting)
-    return summary
+    # An automation can alert on the event prefect.flow-run.NAME. Callers get the summary either way.
+    name = "HeldBack" if summary.held else "ChecksFailed" if summary.failed_checks else "Completed"
+    return Completed(name=name, data=summary)

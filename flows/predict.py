@@ -2,23 +2,26 @@
 
 from pathlib import Path
 
-import numpy as np
 from pydantic import ValidationError
 
+from shoal.engine.blocks import Blocks
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
 from shoal.flows.groups import for_each_group
+from shoal.kinds.checks import compare_vitals
 from shoal.kinds.job_model import JobModel, apply_model, kind_of
 from shoal.notes import Note
+from shoal.schemas.arrow import from_rows
 from shoal.schemas.job import PredictJob, explain
 from shoal.schemas.reading import ReadOptions
 from shoal.store.access import reading as reading_database
 from shoal.store.access import require_job
+from shoal.store.labels import labelled_files
 from shoal.store.models import latest_models
 from shoal.summary.text import Summary, summarise
-from shoal.tasks.describe import GroupResult, describe_group
-from shoal.tasks.ingest import Group, ingest_input
+from shoal.tasks.describe import GroupResult, count_novel, describe_group
+from shoal.tasks.ingest import Group, ingest_input, without_labelled
 from shoal.tasks.persist import persist
 from shoal.tasks.validate import validate
 
@@ -38,10 +41,14 @@ def predict_chain(job: PredictJob, run: JobRunner) -> Summary:
     with reading_database(Path(job.db)) as connection:
         require_job(connection, job.name)
         stored = latest_models(connection, job.name)
+        labelled = labelled_files(connection, job.name) if job.new_only else set()
     newest = max(stored.values(), key=lambda model: model.run_id)
     newest_model = newest.load()
     options = _read_options(job, newest_model, Path(newest.source).suffix == Path(job.input).suffix)
-    ingested = ingest_input(options, run, newest_model.recipe)
+    new_files = without_labelled(options, labelled) if labelled else options
+    if new_files is None:
+        return Summary(f"{job.name}: every file of {job.input} has been labelled, so nothing was stored.")
+    ingested = ingest_input(new_files, run, newest_model.recipe)
 
     def label(group: Group, run: Runner) -> GroupResult:
         if group.key not in stored:
@@ -55,10 +62,15 @@ def predict_chain(job: PredictJob, run: JobRunner) -> Summary:
         rows = kind.to_rows(group.data, run)
         found = apply_model(model, rows, group.offsets, run)
         tables, described = describe_group(kind, group, rows, found, ingested.reading, run, model=model)
-        novel = sum(np.count_nonzero(table["novelty"].to_numpy() >= 1) for table in tables["assignments"])
+        novel = sum(map(count_novel, tables["assignments"]))
         text = f"Used the model of run {own.run_id}. Items unlike any cluster (novelty 1 or more): {novel:,}."
+        if (now := described.vitals) and model.vitals:
+            order = list(range(len(model.columns)))
+            checks = compare_vitals(now, now.shares[0], now.novel, order, model.vitals, model.columns, model.kind)
+            table = from_rows("checks", (check._asdict() | {"run_id": group.index} for check in checks))
+            tables["checks"] = Blocks([table], [len(table)])
         notes = [Note("method", text)]
-        return GroupResult(group, tables, described.sizes, notes, model, based_on=own.run_id, numbers=own.numbers)
+        return GroupResult(group, tables, described.sizes, notes, model, None, own.run_id, own.numbering, own.numbers)
 
     command = for_each_group(label, job, ingested, run)
     run(validate, **command.tables)

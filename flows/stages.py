@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from shoal.methods import curves, points
 from shoal.numerics import choice, density, graph, neighbours, prepare, sampling
-from shoal.tasks import describe, deviations, examples, ingest, persist, profiles, segments, validate
+from shoal.tasks import describe, deviations, examples, ingest, persist, profiles, segments, validate, vitals
 
 Stage = Literal["ingest", "prepare", "matrix", "solve", "assign", "describe", "validate", "persist"]
 Step = Callable[..., Any]
@@ -25,7 +25,7 @@ def _shared() -> Stages:
         "matrix": [neighbours],
         "solve": [graph, density, choice],
         "assign": [curves.set_flat_apart, points.number_clusters],
-        "describe": [describe, deviations, examples, profiles, segments],
+        "describe": [describe, deviations, examples, profiles, segments, vitals],
         "validate": [validate],
         "persist": [persist],
     }

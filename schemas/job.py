@@ -81,6 +81,7 @@ class FitJob(RunOptions, ReadOptions):
         {}, "Set one of the method's parameters. Repeat it for more.", "NAME=VALUE"
     )
     seed: int = option(0, "The seed of every random choice.", "N", ge=0)
+    candidate: bool = option(False, "Store the fit beside the live one, and say what it would change.", "")
     job: str = option("", "The name that ties refits together. Default: the input's file stem.", "NAME")
 
     @field_validator("method")
@@ -135,6 +136,7 @@ class PredictJob(RunOptions):
     kind: Literal["predict"]
     job: str
     input: str
+    new_only: bool = option(False, "Take only the files whose content this job has not labelled.", "")
     reading: dict[str, Any] = {}  # Reading options that differ from the fit's.
 
     @model_validator(mode="before")

@@ -86,6 +86,8 @@ class ReadOptions(BaseModel):
     )
     encoding: str | None = option(None, "A text file's encoding, such as cp1252. Default: found.", "NAME")
 
+    passed_over: list[str] = Field([], repr=False)  # Those of the input's files that --new-only leaves out.
+
     @model_validator(mode="after")
     def _check_reading(self) -> Self:
         given = {name for name, field in ReadOptions.model_fields.items() if getattr(self, name) != field.default}

@@ -50,7 +50,7 @@ def _schema(name: str) -> pandera.DataFrameSchema:
     required, counted, share = pandera.Column(), _between(0), _between(0, 1)
     keyed = {"cluster": counted}
     labelled = {"item": counted, "cluster": _between(0, nullable=True)}
-    changes = pandera.Column(checks=pandera.Check.isin(["kept", "new", "gone", "split", "merged"]))
+    changes = pandera.Column(checks=pandera.Check.isin(["kept", "new", "returned", "gone", "split", "merged"]))
     columns: dict[str, dict[str, pandera.Column]] = {
         "runs": dict.fromkeys(["job", "kind", "method", "source", "input_hash", "finished_at"], required)
         | dict.fromkeys(["n_items", "n_rejects", "n_clusters"], counted),
@@ -68,6 +68,8 @@ def _schema(name: str) -> pandera.DataFrameSchema:
         "rejects": {"item": counted, "reason": required},
         "metrics": {"name": required, "value": _between()},
         "candidates": {"method": required, "n_clusters": _between(1), "score": _between(), "chosen": required},
+        "checks": {"name": required, "passed": required, "message": required},
+        "shoal_files": {"job": required, "digest": required},
         "examples": labelled,
         "cluster_changes": keyed | {"change": changes},
         "run_steps": {"position": counted, "step": required, "cached": required, "seconds": counted},

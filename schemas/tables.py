@@ -14,6 +14,14 @@ RUN = {"run_id": ("BIGINT", "The run, as in runs.")}
 CLUSTER = {"cluster": ("INTEGER", "The cluster's number, which lasts across a job's refits.")}
 ITEM = {"item": ("BIGINT", "The item's place in the input, from 0. Rejected items are counted too.")}
 ITEM_ID = {"item_id": ("VARCHAR", "The user's key for the item or its sequence, as typed. NULL without one.")}
+JOB = {"job": ("VARCHAR", "As in runs."), "group_key": ("VARCHAR", "As in runs.")}
+NUMBERING = {"numbering": ("BIGINT", "The fit at which these cluster numbers began. They mean nothing in another.")}
+NAME = {"name": ("VARCHAR", "The cluster's name, from `shoal name`.")}
+VERDICT = {
+    "cluster": ("INTEGER", "The cluster's lasting number. NULL for noise."),
+    "confidence": ("FLOAT", "From 0, a toss-up between clusters, to 1."),
+    "novelty": ("FLOAT", "1 or more for an item unlike any cluster, or far from its id's usual level."),
+}
 OBSERVED = {"observed_at": ("TIMESTAMP", "Local time: the start of the curve's period, or the sample's time.")}
 
 TABLES = {
@@ -31,6 +39,20 @@ TABLES = {
             "kind": ("VARCHAR", "As in runs."),
             "stale": ("BOOLEAN", "Whether the folder has yet to be written."),
         },
+    ),
+    "shoal_clusters": Table(
+        "A few items of every cluster that a job has had, by which it is known if it returns.",
+        JOB | NUMBERING | CLUSTER
+        | {
+            "was_live": ("BOOLEAN", "Whether a live fit has had it."),
+            "features": ("VARCHAR[]", "As in runs."),
+            "shape": ("INTEGER[]", "Of the items' array."),
+            "bytes": ("BLOB", "Its float64 values in row order."),
+        },
+    ),
+    "shoal_files": Table(
+        "The files that each command labelled, for --new-only. Those of live runs outlast prune.",
+        RUN | {"job": JOB["job"], "digest": ("VARCHAR", "Of the file's bytes.")},
     ),
     "runs": Table(
         "One row per fit or prediction; with --by, one per group.",
@@ -58,15 +80,30 @@ TABLES = {
             "command_id": ("VARCHAR", "Shared by the runs that one command made."),
             "flow_run_id": ("VARCHAR", "The Prefect flow run. NULL with --direct."),
             "finished_at": ("TIMESTAMP", "When the computation finished, in UTC."),
-        },
+            "status": ("VARCHAR", "live, if its labels count; candidate; or held, by a check. NULL for an error."),
+        }
+        | NUMBERING,
     ),
     "assignments": Table(
         "Each item's cluster.",
-        RUN | ITEM | ITEM_ID | OBSERVED
+        RUN | ITEM | ITEM_ID | OBSERVED | VERDICT,
+    ),
+    "labels": Table(
+        "One label for each job, group, id and time, from the newest live run that covered it. It outlasts prune.",
+        JOB | ITEM_ID | OBSERVED | {"cluster": VERDICT["cluster"]} | NAME | VERDICT
+        | {"run_id": ("BIGINT", "The run that gave it. A later one that gave the very same leaves it.")}
+        | NUMBERING,
+    ),
+    "cluster_names": Table("The names that clusters were given.", JOB | NUMBERING | CLUSTER | NAME),
+    "checks": Table(
+        "How the data of a refit or a prediction compares with that of the live fit.",
+        RUN
         | {
-            "cluster": ("INTEGER", "The cluster's lasting number. NULL for noise."),
-            "confidence": ("FLOAT", "From 0, a toss-up between clusters, to 1."),
-            "novelty": ("FLOAT", "1 or more for an item unlike any cluster."),
+            "name": ("VARCHAR", "What was compared."),
+            "value": ("DOUBLE", "In this run."),
+            "usual": ("DOUBLE", "In the live fit."),
+            "passed": ("BOOLEAN", "Whether the difference is an ordinary one."),
+            "message": ("VARCHAR", "The same in words."),
         },
     ),
     "clusters": Table(
@@ -193,10 +230,10 @@ TABLES = {
         },
     ),
     "cluster_changes": Table(
-        "How each fit's clusters relate to those of the fit before.",
+        "How each fit's clusters relate to those of the fit that was live before it.",
         RUN | CLUSTER
         | {
-            "change": ("VARCHAR", "kept, new, gone, split (off from_cluster) or merged (took in from_cluster)."),
+            "change": ("VARCHAR", "kept, new, returned, gone, split (off from_cluster) or merged (took that in)."),
             "from_cluster": ("INTEGER", "The cluster it came from. NULL when new."),
         },
     ),
@@ -230,44 +267,58 @@ TABLES = {
     ),
 }  # fmt: skip
 
-# The newest command says which groups a job has. Each shows its last fit that did not fail.
-_LATEST_RUNS = """WITH fits AS (FROM runs WHERE kind <> 'predict'), newest AS (
-    FROM fits QUALIFY command_id = first_value(command_id) OVER (PARTITION BY job ORDER BY run_id DESC)
-)
-SELECT fits.* FROM fits SEMI JOIN newest ON fits.job = newest.job
+# The newest command that went live says which groups a job has. Each shows its last live fit.
+NEWEST_LIVE = """FROM runs WHERE command_id IN (
+    SELECT arg_max(command_id, run_id) FROM runs WHERE kind <> 'predict' AND status = 'live' GROUP BY job)"""
+_LATEST_RUNS = f"""SELECT fits.* FROM runs fits SEMI JOIN ({NEWEST_LIVE}) newest ON fits.job = newest.job
     AND fits.group_by IS NOT DISTINCT FROM newest.group_by AND fits.group_key IS NOT DISTINCT FROM newest.group_key
-WHERE error IS NULL QUALIFY run_id = max(run_id) OVER (PARTITION BY job, group_key)"""
-_WITH_JOB = "SELECT r.job, r.group_key, a.* FROM assignments a JOIN ({runs}) r USING (run_id)"
+WHERE kind <> 'predict' AND status = 'live' QUALIFY run_id = max(run_id) OVER (PARTITION BY job, group_key)"""
+# A numbering belongs to one group of one job.
+RUN_NAMES = "SELECT run_id, cluster, name FROM runs JOIN cluster_names USING (numbering)"
+_WITH_JOB = f"""SELECT r.job, r.group_key, t.*, n.name FROM {{table}} t JOIN ({{runs}}) r USING (run_id)
+LEFT JOIN ({RUN_NAMES}) n ON n.run_id = t.run_id AND n.cluster = t.cluster"""
+_NEWEST_PREDICTIONS = """FROM runs WHERE kind = 'predict'
+    QUALIFY command_id = first_value(command_id) OVER (PARTITION BY job ORDER BY run_id DESC)"""
+# In each fit, the usual cluster must lead the other fit's by more than chance gives, and not by toss-ups alone.
+_MOVED_ITEMS = f"""WITH mixes AS (
+    SELECT run_id, item_id, cluster, count(*) AS n, cluster IS NULL OR max(confidence) >= 0.1 AS is_sure
+    FROM assignments WHERE item_id IS NOT NULL AND run_id IN (SELECT unnest([run_id, based_on]) FROM latest_runs)
+    GROUP BY run_id, item_id, cluster
+), usual AS (
+    FROM mixes QUALIFY row_number() OVER (PARTITION BY run_id, item_id ORDER BY n DESC, cluster) = 1
+), moved AS (
+    SELECT r.job, r.group_key, r.run_id, later.item_id, earlier.cluster AS from_cluster, later.cluster,
+        later.n AS now, coalesce(stayed.n, 0) AS stayed, earlier.n AS was, coalesce(early.n, 0) AS early
+    FROM latest_runs r
+    JOIN usual later ON later.run_id = r.run_id
+    JOIN usual earlier ON earlier.run_id = r.based_on AND earlier.item_id = later.item_id
+    LEFT JOIN mixes stayed ON stayed.run_id = r.run_id AND stayed.item_id = later.item_id
+        AND stayed.cluster IS NOT DISTINCT FROM earlier.cluster
+    LEFT JOIN mixes early ON early.run_id = r.based_on AND early.item_id = later.item_id
+        AND early.cluster IS NOT DISTINCT FROM later.cluster
+    WHERE later.cluster IS DISTINCT FROM earlier.cluster AND later.is_sure AND earlier.is_sure
+)
+SELECT job, group_key, run_id, item_id, from_cluster, cluster, name
+FROM moved LEFT JOIN ({RUN_NAMES}) USING (run_id, cluster)
+WHERE now - stayed >= least(now, 1.5 * sqrt(now + stayed)) AND was - early >= least(was, 1.5 * sqrt(was + early))"""
 
 VIEWS = {
-    "latest_runs": ("The newest fit of each job, and of each group in its newest input.", _LATEST_RUNS),
-    "latest_assignments": ("The assignments of latest_runs.", _WITH_JOB.format(runs="FROM latest_runs")),
+    "latest_runs": ("The live fit of each job, and of each group in its input.", _LATEST_RUNS),
+    "latest_assignments": (
+        "The assignments of latest_runs.",
+        _WITH_JOB.format(table="assignments", runs="FROM latest_runs"),
+    ),
     "latest_predictions": (
         "The assignments of each job's newest prediction.",
-        _WITH_JOB.format(
-            runs="FROM runs WHERE kind = 'predict' QUALIFY command_id = first_value(command_id) "
-            "OVER (PARTITION BY job ORDER BY run_id DESC)"
-        ),
+        _WITH_JOB.format(table="assignments", runs=_NEWEST_PREDICTIONS),
     ),
     "id_clusters": (
         "Each id's mix of clusters in latest_assignments.",
         """SELECT job, group_key, item_id, cluster, count(*) AS n_items,
-    count(*) / sum(count(*)) OVER (PARTITION BY job, group_key, item_id) AS share
-FROM latest_assignments WHERE item_id IS NOT NULL GROUP BY job, group_key, item_id, cluster""",
+    count(*) / sum(count(*)) OVER (PARTITION BY job, group_key, item_id) AS share, name
+FROM latest_assignments WHERE item_id IS NOT NULL GROUP BY job, group_key, item_id, cluster, name""",
     ),
-    "moved_items": (
-        "The ids whose newest item is in another cluster than in the fit before.",
-        """WITH newest AS (
-    SELECT run_id, item_id, last(cluster ORDER BY observed_at, item) AS cluster FROM assignments
-    WHERE item_id IS NOT NULL AND run_id IN (SELECT unnest([run_id, based_on]) FROM latest_runs)
-    GROUP BY run_id, item_id
-)
-SELECT r.job, r.group_key, r.run_id, later.item_id, earlier.cluster AS from_cluster, later.cluster
-FROM latest_runs r
-JOIN newest later ON later.run_id = r.run_id
-JOIN newest earlier ON earlier.run_id = r.based_on AND earlier.item_id = later.item_id
-WHERE later.cluster IS DISTINCT FROM earlier.cluster""",
-    ),
+    "moved_items": ("The ids whose usual cluster is clearly another than in the live fit before.", _MOVED_ITEMS),
 }
 
 
@@ -283,24 +334,18 @@ _OWN_COMMENTS = {
 
 def view_comments(view: str) -> dict[str, str]:
     """A view's column means what it means in the table it comes from."""
-    sources = ("cluster_changes", "runs", "assignments")
+    sources = ("cluster_changes", "cluster_names", "runs", "assignments")
     inherited = {name: comment for table in sources for name, (_, comment) in TABLES[table].columns.items()}
     return inherited | _OWN_COMMENTS.get(view, {})
 
 
-_BY_RUN = (
-    "clusters",
-    "cluster_changes",
-    "deviations",
-    "memberships",
-    "metrics",
-    "places",
-    "profiles",
-    "rejects",
-    "segments",
-    "totals",
-)
+_OF_CLUSTERS = ("clusters", "cluster_changes", "deviations", "memberships", "places", "profiles", "segments", "totals")
 # The query behind each Parquet file of an export, by the file's stem.
-EXPORTS = {name: f"FROM {name}" for name in VIEWS} | {
-    f"latest_{name}": f"SELECT job, group_key, t.* FROM {name} t JOIN latest_runs USING (run_id)" for name in _BY_RUN
-}
+EXPORTS = (
+    {name: f"FROM {name}" for name in (*VIEWS, "labels")}
+    | {f"latest_{name}": _WITH_JOB.format(table=name, runs="FROM latest_runs") for name in _OF_CLUSTERS}
+    | {
+        f"latest_{name}": f"SELECT job, group_key, t.* FROM {name} t JOIN latest_runs USING (run_id)"
+        for name in ("metrics", "rejects")
+    }
+)

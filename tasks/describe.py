@@ -13,12 +13,14 @@ from shoal.engine.runner import Runner
 from shoal.kinds.base import Kind
 from shoal.kinds.job_model import JobModel, Probe, Start, UsualSegments, build_method, novelty, usual_misfit
 from shoal.kinds.sequences import as_sequences
+from shoal.kinds.vitals import IdLevels, Vitals
 from shoal.methods.results import Assignment, Fit, Metric
 from shoal.methods.sequences import PhaseFit
 from shoal.notes import Note
 from shoal.readers.batches import Axis, Reading
 from shoal.schemas.arrow import from_columns, from_rows
 from shoal.schemas.job import FitJob
+from shoal.tasks import vitals
 from shoal.tasks.examples import (
     Picked,
     choose_items,
@@ -35,6 +37,7 @@ from shoal.tasks.profiles import Tally, clusters_table, merge_tallies, places_ta
 from shoal.tasks.scores import sample_scores, tally_scores
 from shoal.tasks.segments import sequence_tables
 from shoal.tasks.totals import totals_table
+from shoal.tasks.vitals import Levels, learn_id_levels, measure_levels
 
 SAMPLE_ITEMS = 3000
 SAMPLE_CELLS = 1 << 21
@@ -51,6 +54,8 @@ class Description:
     usual_misfit: np.ndarray
     probe: Probe
     usual_segments: UsualSegments | None = None
+    vitals: Vitals | None = None
+    id_levels: IdLevels | None = None
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,9 @@ class GroupResult:
     sizes: np.ndarray = field(default_factory=lambda: np.zeros(1, int))
     notes: list[Note] = field(default_factory=list)
     model: JobModel | None = None
-    probe: Probe | None = None  # A fit has a probe; a prediction has `based_on` and `numbers`.
+    probe: Probe | None = None  # A fit has a probe; a prediction has the three below.
     based_on: int | None = None
+    numbering: int | None = None
     numbers: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     error: str | None = None
 
@@ -116,10 +122,28 @@ def describe_clusters(
     return Description(tables, tally.sizes, usual, Probe(picked.values, picked.labels))
 
 
-def tabulate_assignments(items: Items, assignment: Assignment, usual: np.ndarray, *, run_id: int) -> pa.Table:
-    verdict = {"cluster": cluster_column(assignment.labels), "confidence": assignment.confidence}
-    columns = item_columns(items.table) | verdict | {"novelty": novelty(assignment, usual)}
-    return from_columns("assignments", run_id, columns)
+def tabulate_assignments(
+    items: Items,
+    assignment: Assignment,
+    usual: np.ndarray,
+    levels: Levels | None,
+    of_ids: IdLevels | None,
+    *,
+    run_id: int,
+) -> pa.Table:
+    scores = novelty(assignment, usual)
+    if levels is not None and of_ids is not None:
+        scores = np.maximum(scores, of_ids.novelty(*levels))
+    verdict = {"cluster": cluster_column(assignment.labels), "confidence": assignment.confidence, "novelty": scores}
+    return from_columns("assignments", run_id, item_columns(items.table) | verdict)
+
+
+def count_novel(assignments: pa.Table) -> int:
+    return int(np.count_nonzero(assignments["novelty"].to_numpy() >= 1))
+
+
+def _has_dated_ids(group: Group) -> bool:
+    return not (group.items[0].table["item_id"].null_count or group.items[0].table["observed_at"].null_count)
 
 
 def describe_group(
@@ -153,7 +177,23 @@ def describe_group(
     )
     tables = {name: Blocks([table], [len(table)]) for name, table in described.tables.items()}
     limits = (model or described).usual_misfit
-    tables["assignments"] = run.map(tabulate_assignments, group.items, fit.assignments, limits, run_id=group.index)
+    levels = run.map(measure_levels, rows, group.items) if kind.has_shape and _has_dated_ids(group) else None
+    of_ids = model.id_levels if model else None if levels is None else run(learn_id_levels, levels)
+    assigned = tables["assignments"] = run.map(
+        tabulate_assignments, group.items, fit.assignments, limits, levels, of_ids, run_id=group.index
+    )
+    size = max(min(vitals.SAMPLE_ITEMS // divisor, vitals.SAMPLE_CELLS // tally.moments.mean.shape[1]), 20)
+    even = run(choose_items, hashes, fit.assignments, np.full(count + 1, size / rows.n_rows))
+    measured = run(
+        vitals.measure_vitals,
+        run.map(pick_rows, rows, group.items, fit.assignments, block_starts(rows), even),
+        labels=count,
+        n_items=rows.n_rows,
+        rejected=group.n_rejects,
+        novel=sum(map(count_novel, assigned)),
+        interval=reading.interval,
+    )
+    described = replace(described, vitals=measured, id_levels=of_ids)
     if isinstance(fit, PhaseFit):
         usual = None if model is None else model.usual_segments or UsualSegments.unknown(len(reading.columns))
         own, usual = sequence_tables(group, as_sequences(rows, group.offsets).offsets, fit, reading.columns, usual, run)
@@ -192,6 +232,8 @@ def describe_fit(
         described.usual_misfit,
         start,
         described.usual_segments,
+        described.vitals,
+        described.id_levels,
     )
     scored = (candidate._asdict() | candidate.parts | {"run_id": group.index} for candidate in fit.candidates)
     tables["candidates"] = Blocks([from_rows("candidates", scored)], [len(fit.candidates)])

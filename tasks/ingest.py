@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,11 @@ from shoal.duckdb_file import is_duckdb_file
 from shoal.engine.blocks import Blocks
 from shoal.engine.codec import file_digest
 from shoal.engine.job_runner import JobRunner
-from shoal.engine.keys import digest_text
 from shoal.engine.records import record
 from shoal.engine.threads import in_threads
 from shoal.errors import InputError
 from shoal.readers.batches import Batch, Reading
-from shoal.readers.formats.files import input_files
+from shoal.readers.formats.files import data_files, deciding_files, input_files
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
@@ -55,6 +55,7 @@ class Group:
     data: Blocks[Any]
     items: Blocks[Items]
     offsets: np.ndarray | None  # Where each sequence starts, and the last one ends.
+    n_rejects: int
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Ingested:
     options: ReadOptions
     groups: list[Group]
     reading: Reading
-    input_hash: str
+    digests: list[str]  # Of the files.
 
 
 def _stamps(files: list[Path]) -> list[tuple[int, int]]:
@@ -75,6 +76,13 @@ class Snapshot(dict[str, str]):
     def __init__(self, files: list[Path]) -> None:
         self.files, self.stamps = files, _stamps(files)
         super().__init__(zip(map(str, files), in_threads(file_digest, files), strict=True))
+
+
+def without_labelled(options: ReadOptions, labelled: set[str]) -> ReadOptions | None:
+    """The options that pass over the files with these digests. None if that is all of them."""
+    paths = data_files(options)
+    known = in_threads(lambda path: labelled.issuperset(map(file_digest, deciding_files(path))), paths)
+    return None if all(known) else options.model_copy(update={"passed_over": list(map(str, compress(paths, known)))})
 
 
 def ingest(
@@ -100,13 +108,13 @@ def ingest(
     return reading, entries
 
 
-def _group(index: int, key: str | None, entries: list[BlockEntry], run: JobRunner) -> Group:
+def _group(index: int, key: str | None, entries: list[BlockEntry], n_rejects: int, run: JobRunner) -> Group:
     sizes = [entry.size for entry in entries]
     firsts = np.cumsum([0, *sizes])
     starts = [first + entry.starts for first, entry in zip(firsts, entries, strict=False) if entry.starts is not None]
     offsets = np.concatenate([*starts, firsts[-1:]]).astype(np.int64) if starts else None
     data, items = [entry.data for entry in entries], [entry.items for entry in entries]
-    return Group(index, key, run.blocks(data, sizes), run.blocks(items, sizes), offsets)
+    return Group(index, key, run.blocks(data, sizes), run.blocks(items, sizes), offsets, n_rejects)
 
 
 def ingest_input(options: ReadOptions, run: JobRunner, recipe: Recipe | None = None) -> Ingested:
@@ -126,7 +134,8 @@ def ingest_input(options: ReadOptions, run: JobRunner, recipe: Recipe | None = N
     by_key: dict[str | None, list[BlockEntry]] = {}
     for entry in entries:
         by_key.setdefault(entry.group_key, []).append(entry)
-    for key in reading.rejects["group_key"].unique().to_pylist():
+    rejected = {row["values"]: row["counts"] for row in reading.rejects["group_key"].value_counts().to_pylist()}
+    for key in rejected:
         by_key.setdefault(key, [])
-    groups = [_group(index, key, own, run) for index, (key, own) in enumerate(by_key.items())]
-    return Ingested(options, groups, reading, digest_text(*snapshot.values()))
+    groups = [_group(index, key, own, rejected.get(key, 0), run) for index, (key, own) in enumerate(by_key.items())]
+    return Ingested(options, groups, reading, list(snapshot.values()))

@@ -14,14 +14,16 @@ import pyarrow as pa
 import shoal
 from shoal.engine.blocks import Blocks
 from shoal.engine.job_runner import JobRunner
+from shoal.engine.keys import digest_text
 from shoal.errors import DatabaseLockedError
 from shoal.kinds.job_model import JobModel, kind_of
 from shoal.notes import Note
 from shoal.schemas.arrow import from_rows
-from shoal.schemas.job import Job, PredictJob
+from shoal.schemas.job import FitJob, Job, PredictJob
 from shoal.schemas.results import check_table
 from shoal.store.access import StillWaitingError, writing
 from shoal.store.job_models import write_fit
+from shoal.store.names import names_of
 from shoal.store.saving import save_waiting
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.ingest import Ingested
@@ -46,6 +48,10 @@ class Command:
     def is_prediction(self) -> bool:
         return isinstance(self.job, PredictJob)
 
+    @property
+    def is_candidate(self) -> bool:
+        return isinstance(self.job, FitJob) and self.job.candidate
+
     def notes(self, result: GroupResult) -> list[Note]:
         return [Note("input", text) for text in self.ingested.reading.notes] + result.notes
 
@@ -54,21 +60,21 @@ class Command:
 class Receipt:
     """What the database made of a command's first run, or why it waits."""
 
-    held_by: str | None = None
+    locked_by: str | None = None
     run_id: int | None = None
     numbers: list[int] | None = None
     changes: list[tuple[int, str, int | None]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     departed: list[str] = field(default_factory=list)  # The groups of the fit before that this one lacks.
+    names: dict[int, str] = field(default_factory=dict)
+    held: list[str | None] = field(default_factory=list)  # Of all its runs: the groups that were held back,
+    failures: list[tuple[str | None, str]] = field(default_factory=list)  # and each failed check's group and message.
 
 
 def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
     job, reading = command.job, command.ingested.reading
-    rejected = np.zeros(len(command.results), int)
-    for table in command.tables["rejects"]:
-        rejected += np.bincount(table["run_id"].to_numpy(), minlength=len(rejected))
     any_model = command.any_model
-    options = command.ingested.options.model_dump(exclude_defaults=True, exclude={"input"})
+    options = command.ingested.options.model_dump(exclude_defaults=True, exclude={"input", "passed_over"})
     options |= kind_of(any_model).stored_options()
     shared = {
         "job": job.name,
@@ -78,7 +84,7 @@ def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
         "group_by": command.ingested.options.by,
         "axis_unit": reading.axis and reading.axis.unit,
         "source": job.input,
-        "input_hash": command.ingested.input_hash,
+        "input_hash": digest_text(*command.ingested.digests),
         "version": shoal.__version__,
         "command_id": command.command_id,
         "flow_run_id": flow_run_id,
@@ -92,12 +98,14 @@ def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
             "params": json.dumps((result.model or any_model).params),
             "group_key": result.group.key,
             "n_items": result.sizes.sum(),
-            "n_rejects": rejected[result.group.index],
+            "n_rejects": result.group.n_rejects + (result.group.data.n_rows if result.error else 0),
             "n_clusters": np.count_nonzero(result.sizes[:-1]),
             "error": result.error,
             "notes": [note.text for note in command.notes(result)],
             "note_topics": [note.topic for note in command.notes(result)],
             "based_on": result.based_on,
+            "numbering": result.numbering,
+            "status": None if result.error else "candidate" if command.is_candidate else "live",
         }
         for result in command.results
     )
@@ -107,7 +115,7 @@ def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
 def _save(command: Command, run: JobRunner) -> Path:
     manifest = {
         "command_id": command.command_id,
-        "tables": list(command.tables),
+        "tables": [*command.tables, "shoal_files"],
         "steps": [astuple(step) for step in run.steps],
         "export": command.job.export,
     }
@@ -116,17 +124,43 @@ def _save(command: Command, run: JobRunner) -> Path:
         for result in command.results
     ]
     tables: dict[str, Any] = {"runs": [_runs_table(command, run.flow_run_id)], **command.tables}
+    first = next(result.group.index for result in command.results if not result.error)
+    files = ({"run_id": first, "job": command.job.name, "digest": digest} for digest in command.ingested.digests)
+    tables["shoal_files"] = [check_table("shoal_files", from_rows("shoal_files", files))]
     return save_waiting(Path(command.job.db), manifest, tables, fits)
 
 
 def _departed_groups(connection: duckdb.DuckDBPyConnection, command: Command, run_id: int) -> list[str]:
     by = command.ingested.options.by
-    if command.is_prediction or by is None:
+    if command.is_prediction or command.is_candidate or by is None:
         return []
     query = """SELECT group_key FROM runs WHERE group_by = $by AND group_key IS NOT NULL AND command_id = (
-        SELECT arg_max(command_id, run_id) FROM runs WHERE job = $job AND kind <> 'predict' AND run_id < $run)"""
+        SELECT arg_max(command_id, run_id) FROM runs
+        WHERE job = $job AND kind <> 'predict' AND status = 'live' AND run_id < $run)
+        AND group_key NOT IN (SELECT group_key FROM latest_runs WHERE job = $job AND group_key IS NOT NULL)"""
     before = connection.execute(query, {"by": by, "job": command.job.name, "run": run_id}).fetchall()
     return sorted({key for (key,) in before} - {result.group.key for result in command.results})
+
+
+def _receipt(connection: duckdb.DuckDBPyConnection, command: Command, saved: Path) -> Receipt:
+    def rows(query: str, value: object = command.command_id) -> list[Any]:
+        return connection.execute(query, [value]).fetchall()
+
+    first = "FROM runs LEFT JOIN models USING (run_id) WHERE command_id = ? ORDER BY run_id LIMIT 1"
+    if not (found := rows(f"SELECT run_id, numbers, notes {first}")):
+        raise RuntimeError(f"the run was damaged or removed in {saved} before it could be loaded")
+    [(run_id, numbers, notes)] = found
+    return Receipt(
+        run_id=run_id,
+        numbers=numbers,
+        changes=rows("SELECT cluster, change, from_cluster FROM cluster_changes WHERE run_id = ? ORDER BY ALL", run_id),
+        notes=notes,
+        departed=_departed_groups(connection, command, run_id),
+        names=names_of(connection, run_id),
+        held=[key for (key,) in rows("SELECT group_key FROM runs WHERE command_id = ? AND status = 'held'")],
+        failures=rows("""SELECT group_key, message FROM checks JOIN runs USING (run_id)
+            WHERE command_id = ? AND NOT passed ORDER BY checks.rowid"""),
+    )
 
 
 def persist(command: Command, run: JobRunner) -> Receipt:
@@ -134,15 +168,8 @@ def persist(command: Command, run: JobRunner) -> Receipt:
     saved = _save(command, run)
     try:
         with writing(Path(command.job.db), own=saved) as connection:
-            query = """SELECT run_id, numbers, notes FROM runs LEFT JOIN models USING (run_id)
-                WHERE command_id = ? ORDER BY run_id LIMIT 1"""
-            if not (found := connection.execute(query, [command.command_id]).fetchall()):
-                raise RuntimeError(f"the run was damaged or removed in {saved} before it could be loaded")
-            [(run_id, numbers, notes)] = found
-            query = "SELECT cluster, change, from_cluster FROM cluster_changes WHERE run_id = ? ORDER BY ALL"
-            changes = connection.execute(query, [run_id]).fetchall()
-            return Receipt(None, run_id, numbers, changes, notes, _departed_groups(connection, command, run_id))
+            return _receipt(connection, command, saved)
     except DatabaseLockedError as error:
-        return Receipt(held_by=str(error))
+        return Receipt(locked_by=str(error))
     except (StillWaitingError, duckdb.Error) as error:
         raise RuntimeError(f"the run is saved beside the database, but could not be loaded yet: {error}") from error

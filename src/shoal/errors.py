@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+CHECK_FAILED = 3  # The exit status of a fit that is held back, and of `shoal check` on a failed check.
+
 
 class InputError(ValueError):
     """Bad input or options. The message is one line that names the cause and the place."""

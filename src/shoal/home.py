@@ -4,9 +4,10 @@ import errno
 import os
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
-from pydantic import ByteSize, NonNegativeFloat, TypeAdapter, ValidationError
+from pydantic import ByteSize, Field, NonNegativeFloat, TypeAdapter, ValidationError
 
 from shoal.errors import InputError
 
@@ -58,3 +59,12 @@ def lock_patience() -> float:
         return TypeAdapter(NonNegativeFloat).validate_python(text)
     except ValidationError:
         raise InputError(f"SHOAL_LOCK_WAIT is {text!r}, but should be a number of seconds") from None
+
+
+def history_days() -> float:
+    """How long the Prefect server of `shoal serve` keeps a finished run."""
+    text = os.environ.get("SHOAL_HISTORY_DAYS") or "30"
+    try:
+        return TypeAdapter[float](Annotated[float, Field(ge=1, le=36_500)]).validate_python(text)
+    except ValidationError:
+        raise InputError(f"SHOAL_HISTORY_DAYS is {text!r}, but should be a number of days from 1") from None

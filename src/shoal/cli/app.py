@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import shoal
-from shoal.cli import queries
+from shoal.cli import live, queries
 from shoal.cli.explain import explain
 from shoal.cli.jobs import add_job_commands
 from shoal.cli.startup import find_room_for_kernels, use_unicode
@@ -21,7 +21,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
 add_job_commands(app)
-for command in (explain, queries.report, queries.sql, queries.runs, queries.prune):
+for command in (explain, queries.report, live.check, live.promote, live.name, queries.sql, queries.runs, queries.prune):
     app.command()(command)
 
 _signals_received: list[int] = []
@@ -39,8 +39,8 @@ def overview(
 ) -> None:
     """Find the groups in curves, tables of points and long sequences, and keep them in DuckDB.
 
-    Exit status: 0 done; 2 bad input or options; 75 the database is locked, and a finished run is saved
-    beside it; 1 anything else.
+    Exit status: 0 done; 2 bad input or options; 3 a fit was held back, or `check` found a failed check; 75 the
+    database is locked, and a finished run is saved beside it; 1 anything else.
     """
 
 

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 log = logging.getLogger("shoal")
 
 
-def _print_sentences(fit: "Fit") -> None:
+def _print_sentences(fit: "Fit", names: dict[int, str]) -> None:
     from shoal.cli.output import print_table
     from shoal.explain.sentences import describe_clusters
 
     sentences = describe_clusters(fit)
+    sentences |= {cluster: f"{name}: {sentences[cluster]}" for cluster, name in names.items() if cluster in sentences}
     rows: list[list[object]] = [
         [cluster, size, percent(size / fit.n_items).rjust(6), sentences[cluster]] for cluster, size in fit.sizes.items()
     ]
@@ -59,19 +60,23 @@ def explain(
     group: Annotated[str | None, typer.Option(metavar="VALUE", help="For a job with --by: the group.")] = None,
     db: Database = DEFAULT_DB,
 ) -> None:
-    """Describe each cluster of a job's latest fit in a sentence, or all of them in SQL."""
+    """Describe each cluster of a job's live fit in a sentence, or all of them in SQL."""
     from shoal.explain.fit import read_fit
     from shoal.report.groups import choose_group, list_groups
     from shoal.store.access import reading, require_job
+    from shoal.store.names import names_of
 
     with reading(Path(db)) as connection:
         require_job(connection, job)
         groups = list_groups(connection, job)
         chosen = choose_group(groups, job, group)
-        fit = read_fit(connection, chosen["run_id"])
+        fit, named = read_fit(connection, chosen["run_id"]), names_of(connection, chosen["run_id"])
     if group is None and len(groups) > 1:
         if sql:
             names = listed([repr(row["name"]) for row in groups])
             raise InputError(f"each group of {job!r} has its own clusters, so give --group: it has {names}")
         log.info("This is the largest of %s, %r. --group picks another.", counted(len(groups), "group"), chosen["name"])
-    (_print_expression if sql else _print_sentences)(fit)
+    if sql:
+        _print_expression(fit)
+    else:
+        _print_sentences(fit, named)

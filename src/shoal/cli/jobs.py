@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from shoal.cli.options import option_names, with_options
-from shoal.errors import DatabaseLockedError
+from shoal.cli.options import RUN_FLAGS, option_names, with_options
+from shoal.errors import CHECK_FAILED, DatabaseLockedError
 from shoal.schemas.job import Job, RunOptions, load_job, parse_job
 from shoal.schemas.reading import ReadOptions
 
@@ -32,6 +32,8 @@ def _launch(job: Job) -> None:
         raise DatabaseLockedError(
             f"{summary.waiting}. The run is saved beside it, and the next command that can write will load it"
         )
+    if summary.held:
+        raise typer.Exit(CHECK_FAILED)
 
 
 def _run_file(given: dict[str, Any]) -> None:
@@ -62,13 +64,15 @@ def add_job_commands(app: typer.Typer) -> None:
     for kind, text in FITS.items():
         add(kind, text, {"input": INPUT}, option_names(kind))
     running = [name for name in option_names("curves") if name in RunOptions.model_fields]
-    reading = [name for name in ReadOptions.model_fields if name not in {"kind", "input", *FIXED_BY_MODEL}]
+    reading = [
+        name for name in ReadOptions.model_fields if name not in {"kind", "input", "passed_over", *FIXED_BY_MODEL}
+    ]
     add(
         "predict",
-        "Label new data with a job's latest model. The input is read as the fit's was, unless told otherwise.",
+        "Label new data with a job's live model. The input is read as the fit's was, unless told otherwise.",
         {"job": ("JOB", "The job's name."), "input": INPUT},
-        reading + running,
+        [*reading, "new_only", *running],
     )
     job_file = {"file": ("JOB.toml", "Its keys are a command's options; its relative paths start at its folder.")}
-    app.command("run", help="Run a job file once.")(with_options(_run_file, job_file, running, "run"))
+    app.command("run", help="Run a job file once.")(with_options(_run_file, job_file, [*running, *RUN_FLAGS], "run"))
     app.command()(serve)

@@ -8,15 +8,17 @@ import typer
 from pydantic.fields import FieldInfo
 
 from shoal.methods.registry import DEFAULT_METHODS, methods_for
-from shoal.schemas.job import FitJob, RunOptions
+from shoal.schemas.job import FitJob, PredictJob, RunOptions
 from shoal.schemas.reading import ReadOptions
+
+RUN_FLAGS = ("candidate", "new_only")
 
 Database = Annotated[str, typer.Option("--db", metavar="PATH", help="The results database.")]
 
 
 def _describe(name: str, field: FieldInfo, kind: str) -> str:
     if name == "method":
-        default = DEFAULT_METHODS.get(kind, "chosen from the input's size and width")
+        default = DEFAULT_METHODS.get(kind, "the one whose clusters score highest")
         return f"One of {', '.join(methods_for(kind))}. Default: {default}."
     shown = field.default not in (None, "", [], {}) and field.default is not False
     return f"{field.description} Default: {field.default}." if shown else str(field.description)
@@ -29,7 +31,7 @@ def _parameter(name: str, field: FieldInfo, kind: str) -> Parameter:
         "Reading"
         if name in ReadOptions.model_fields
         else "Running"
-        if name in RunOptions.model_fields
+        if name in (*RunOptions.model_fields, *RUN_FLAGS)
         else "Clustering"
     )
     option = typer.Option(
@@ -71,7 +73,7 @@ def with_options(
         )
         for name, (metavar, text) in arguments.items()
     ]
-    options = [_parameter(name, FitJob.model_fields[name], kind) for name in names]
+    options = [_parameter(name, (PredictJob.model_fields | FitJob.model_fields)[name], kind) for name in names]
     command.__signature__ = Signature([*positional, *options])  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*positional, *options)}
     return command

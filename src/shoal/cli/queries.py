@@ -36,7 +36,7 @@ def runs(
     from shoal.cli.output import print_table
     from shoal.store.access import reading
 
-    query = """SELECT run_id, job, kind, method, n_items, n_rejects, n_clusters,
+    query = """SELECT run_id, job, kind, method, n_items, n_rejects, n_clusters, status,
             date_trunc('second', finished_at) AS "finished (UTC)", group_key, error
         FROM runs WHERE $job IS NULL OR job = $job ORDER BY run_id DESC LIMIT $limit"""
     with reading(Path(db)) as connection:
@@ -55,7 +55,7 @@ def prune(
     job: JobName = None,
     db: Database = DEFAULT_DB,
 ) -> None:
-    """Empty the cache or, when asked, drop old runs. A job's latest model is never dropped."""
+    """Empty the cache or, when asked, drop old runs. A job's live model and its labels are never dropped."""
     from shoal.engine.cache import trim_cache
 
     dropping = keep is not None or older_than is not None
@@ -67,7 +67,7 @@ def prune(
 
         with reading(Path(db)) as connection:  # Unlike writing, this refuses to create a database.
             if job:
-                require_job(connection, job)
+                require_job(connection, job, live=False)
         with writing(Path(db)) as connection:
             dropped = drop_old_runs(connection, Path(db), keep=keep, days=older_than, job=job)
         print(f"Dropped {dropped:,} run(s).")
@@ -81,16 +81,17 @@ def report(
         Path | None, typer.Option("--output", "-o", metavar="FILE.html", help="Default: JOB.html.")
     ] = None,
     group: Annotated[str | None, typer.Option(metavar="VALUE", help="For a job with --by: the group to show.")] = None,
+    run: Annotated[int | None, typer.Option(metavar="N", help="Another fit, or a prediction.")] = None,
     db: Database = DEFAULT_DB,
 ) -> None:
-    """Write one self-contained page about a job's latest fit."""
+    """Write one self-contained page about a job's live fit, or another of its runs."""
     from shoal.cli.output import writing_file
     from shoal.report.page import render_report
     from shoal.store.access import reading, require_job
 
     with reading(Path(db)) as connection:
-        require_job(connection, job)
-        page = render_report(connection, job, group)
+        require_job(connection, job, live=run is None)
+        page = render_report(connection, job, group, run)
     path = output or Path(f"{Path(job).name}.html")
     with writing_file(path, (".html", ".htm")) as partial:
         partial.write_text(page, encoding="utf-8")

@@ -70,10 +70,11 @@ def _read_recipe(connection: Connection, run_id: int) -> Recipe:
 
 
 def read_fit(connection: Connection, run_id: int) -> Fit:
-    query = "SELECT features, kind, n_items, axis_unit FROM runs WHERE run_id = ?"
-    [(features, kind, n_items, axis_unit)] = connection.execute(query, [run_id]).fetchall()
+    query = "SELECT features, kind, options, based_on, n_items, axis_unit FROM runs WHERE run_id = ?"
+    [(features, kind, options, based_on, n_items, axis_unit)] = connection.execute(query, [run_id]).fetchall()
+    kind, fitted = (json.loads(options)["kind"], based_on) if kind == "predict" else (kind, run_id)
     tables = {
         name: connection.sql(f"FROM {name} WHERE run_id = ? ORDER BY rowid", params=[run_id]).to_arrow_table()
         for name in TABLES
     }
-    return Fit(tables, _read_recipe(connection, run_id), features, kind, n_items, axis_unit)
+    return Fit(tables, _read_recipe(connection, fitted), features, kind, n_items, axis_unit)

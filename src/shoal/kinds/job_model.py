@@ -12,6 +12,7 @@ from shoal.kinds.base import Kind
 from shoal.kinds.curves import CurveKind
 from shoal.kinds.points import PointKind
 from shoal.kinds.sequences import SequenceKind
+from shoal.kinds.vitals import IdLevels, Vitals
 from shoal.methods.base import Method
 from shoal.methods.curves import CurveMethod, CurveModel, PointsOfCurves
 from shoal.methods.points import NumberedModel, PointMethod
@@ -22,8 +23,6 @@ from shoal.numerics.moments import quantiles_by_label
 from shoal.numerics.prepare.table import TableScaling
 from shoal.schemas.reading import KindName
 from shoal.schemas.recipe import Recipe
-
-DRIFT = 2.0  # Between refits, a cluster's items may fit its old self this many times worse than usual.
 
 
 @record
@@ -63,6 +62,8 @@ class JobModel:
     usual_misfit: np.ndarray  # By label, then for unassigned items: above it an item is novel.
     start: Start | None = None
     usual_segments: UsualSegments | None = None
+    vitals: Vitals | None = None
+    id_levels: IdLevels | None = None
 
 
 @record
@@ -143,7 +144,20 @@ def comparable(old: JobModel, new: JobModel) -> bool:
     return same_method and identity(old) == identity(new)
 
 
-def _places(wanted: list[str], columns: list[str]) -> list[int]:
+def asked_alike(old: JobModel, new: JobModel) -> bool:
+    """Whether the two were fitted with the same options."""
+
+    def asked(model: JobModel) -> tuple[Any, ...]:
+        method = model.method if model.method_named or model.kind != "points" else None
+        counts = model.params.get("n_clusters", "auto"), model.params.get("states"), model.params.get("size", 0)
+        return model.kind, model.options, kind_of(model).stored_options(), method, counts
+
+    # Shoal's choice of method, and a later release, may bring other parameters.
+    shared = old.params.keys() & new.params.keys()
+    return asked(old) == asked(new) and all(old.params[name] == new.params[name] for name in shared)
+
+
+def column_places(wanted: list[str], columns: list[str]) -> list[int]:
     """Where each wanted column is: under its own name, or else under a free one that differs only in case."""
     exact = {name: place for place, name in enumerate(columns)}
     respelt: dict[str, list[int]] = {}
@@ -155,20 +169,10 @@ def _places(wanted: list[str], columns: list[str]) -> list[int]:
 def ask_model(model: JobModel, values: np.ndarray, columns: list[str], offsets: np.ndarray | None = None) -> Assignment:
     """Its verdict on a sample of another fit's rows, whose `columns` may be in another order."""
     kind = kind_of(model)
-    rows = kind.to_rows(kind.from_probe(np.ascontiguousarray(values[:, _places(model.columns, columns)])), Runner())
+    rows = kind.to_rows(
+        kind.from_probe(np.ascontiguousarray(values[:, column_places(model.columns, columns)])), Runner()
+    )
     blocks = list(apply_model(model, rows, offsets, Runner()).assignments)
     return Assignment(
         *(np.concatenate(parts) for parts in zip(*(vars(block).values() for block in blocks), strict=True))
     )
-
-
-def overlap_with(old: JobModel, new: JobModel, probe: Probe) -> np.ndarray:
-    """(new labels, old labels): the share of the new data in both, not counting items novel to the old."""
-    verdict = ask_model(old, probe.values, new.columns, probe.offsets)
-    said, misfit = verdict.labels, verdict.misfit
-    allowed = DRIFT * np.maximum(old.usual_misfit[said], new.usual_misfit[probe.labels])
-    known = (said >= 0) & (probe.labels >= 0) & (misfit <= allowed)
-    counts = np.zeros((len(new.shares), len(old.shares)))
-    np.add.at(counts, (probe.labels[known], said[known]), 1)
-    sampled = np.bincount(probe.labels[probe.labels >= 0], minlength=len(new.shares))
-    return counts * (new.shares / np.maximum(sampled, 1))[:, None]

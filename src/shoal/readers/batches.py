@@ -52,3 +52,4 @@ class Reading:
     notes: list[str]  # Sentences for the summary: what was taken, left out, filled and averaged.
     recipe: Recipe
     axis: Axis | None = None
+    interval: float | None = None  # Between the readings of a series: in seconds, or as the time column counts.

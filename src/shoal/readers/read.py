@@ -29,6 +29,7 @@ from shoal.readers.infer.plan import Plan
 from shoal.readers.infer.planner import make_plan
 from shoal.readers.infer.sample import Sample
 from shoal.readers.names import listed
+from shoal.readers.parse.dates import SECOND
 from shoal.readers.tagged import find_tag, has_unsure_id, read_tagged, refuse_concurrent
 from shoal.schemas.input import InputLedger
 from shoal.schemas.reading import ReadOptions
@@ -142,4 +143,5 @@ def _read_table(
     frame, axis = (curves.cutter.frame, curves.axis()) if curves else (None, None)
     recipe = recipe or _write_recipe(options, dataset, sample, survey, features, frame)
     notes = column_notes(survey, features) + dataset.notes + survey.notes
-    return Reading(recipe.columns, survey.rows, rejects, notes, recipe, axis)
+    interval = survey.interval and survey.interval / (SECOND if plan.unit in ("date", "hour") else 1)
+    return Reading(recipe.columns, survey.rows, rejects, notes, recipe, axis, interval)

@@ -35,6 +35,8 @@ def _reason(run: Run) -> str:
         len(run.clusters),
         run.cluster_noun,
     )
+    if run.is_prediction:
+        return f"These are the {noun}s of run {run.based_on} that the new data has."
     if asked.isdecimal():
         return f"The count was set to {asked} by whoever ran the job, not found from the data."
     if run.method == "data-field":

@@ -4,14 +4,14 @@ from duckdb import DuckDBPyConnection as Connection
 
 from shoal.errors import InputError
 from shoal.report.run import Row, fetch_rows
+from shoal.schemas.tables import NEWEST_LIVE
 from shoal.wording import listed
 
 UNNAMED = "(none)"
 
 # A group's last good fit stays the latest when the newest command failed on that group.
-_GROUPS = """WITH newest AS (
-    SELECT * FROM runs WHERE job = $job AND kind <> 'predict'
-    QUALIFY command_id = first_value(command_id) OVER (ORDER BY run_id DESC)
+_GROUPS = f"""WITH newest AS (
+    FROM ({NEWEST_LIVE}) WHERE job = $job
 ), fits AS (
     SELECT * FROM latest_runs WHERE job = $job
 ), scores AS (
@@ -49,3 +49,14 @@ def choose_group(groups: list[Row], job: str, name: str | None) -> Row:
     if chosen["run_id"] is None:
         raise InputError(f"the group {name!r} could not be clustered: {chosen['error']}")
     return chosen
+
+
+def choose_run(connection: Connection, job: str, run_id: int, name: str | None) -> Row:
+    """That run or, given a group's `name`, that group's run in the same command."""
+    query = """SELECT run_id, coalesce(group_key, $unnamed) AS name, error, false AS outdated FROM runs
+        WHERE job = $job AND command_id = (SELECT command_id FROM runs WHERE run_id = $run)"""
+    runs = fetch_rows(connection, query, job=job, run=run_id, unnamed=UNNAMED)
+    if not runs:
+        raise InputError(f"the job {job!r} has no run {run_id}: `shoal runs` lists them")
+    name = name or next(run["name"] for run in runs if run["run_id"] == run_id)
+    return choose_group([run | {"run_id": None} if run["error"] else run for run in runs], job, name)

@@ -21,7 +21,7 @@ class Changes(NamedTuple):
 
 
 def changes_since(run: Run) -> Changes | None:
-    if run.based_on is None:
+    if run.based_on is None or run.is_prediction:
         return None
     query = "SELECT * FROM runs WHERE run_id = (SELECT based_on FROM runs WHERE run_id = $run)"
     return Changes(next(iter(run.rows(query)), None), run.rows(_CHANGES, before=run.based_on))

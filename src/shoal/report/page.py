@@ -1,6 +1,5 @@
 """One self-contained page about a job's latest fit."""
 
-from functools import cache
 from typing import Any
 
 from duckdb import DuckDBPyConnection as Connection
@@ -10,7 +9,7 @@ from shoal import wording
 from shoal.report.count import explain_count
 from shoal.report.curves import draw_shapes
 from shoal.report.days import draw_calendar
-from shoal.report.groups import choose_group, list_groups
+from shoal.report.groups import choose_group, choose_run, list_groups
 from shoal.report.history import changes_since, notes_by_topic, settings, step_timings
 from shoal.report.items import find_outliers, reject_reasons
 from shoal.report.maps import draw_maps
@@ -20,12 +19,12 @@ from shoal.report.quality import judge_quality
 from shoal.report.run import Run, load_run
 from shoal.report.sequences import draw_phases
 from shoal.report.traits import describe_traits
+from shoal.store.names import names_of
 
 FILTERS = ("counted", "distance", "latitude", "listed", "longitude", "moment", "number", "percent")
 
 
-@cache
-def _templates() -> Environment:
+def _templates(names: dict[int, str]) -> Environment:
     templates = Environment(
         loader=PackageLoader("shoal.report", ""),
         autoescape=True,
@@ -34,7 +33,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {name: getattr(wording, name) for name in FILTERS}
-    templates.globals["style_of"] = style_of
+    templates.globals |= {"style_of": style_of, "name_of": names.get}
     return templates
 
 
@@ -52,16 +51,20 @@ def _pictures(run: Run) -> dict[str, Any]:
     return {"figures": draw_maps(run), "places": places, "traits": traits}
 
 
-def render_report(connection: Connection, job: str, group: str | None = None) -> str:
-    """For a job with --by: an overview of its groups, and the detail of `group` or else of the largest."""
-    groups = list_groups(connection, job)
-    chosen = choose_group(groups, job, group)
+def render_report(connection: Connection, job: str, group: str | None = None, run_id: int | None = None) -> str:
+    """For a job with --by: an overview of its groups, and the detail of `group` or else of the largest.
+
+    With `run_id`, that fit or prediction alone.
+    """
+    groups = list_groups(connection, job) if run_id is None else []
+    chosen = choose_group(groups, job, group) if run_id is None else choose_run(connection, job, run_id, group)
     run = load_run(connection, chosen["run_id"])
-    page = _templates().get_template(f"{run.kind}.html")
+    page = _templates(names_of(connection, run.run_id)).get_template(f"{run.kind}.html")
     return page.render(
         run=run,
         groups=groups if run.group_by else [],
         chosen=chosen,
+        checks=run.rows("FROM checks WHERE run_id = $run ORDER BY passed, rowid"),
         quality=judge_quality(run),
         count=explain_count(run),
         outliers=find_outliers(run),

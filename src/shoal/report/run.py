@@ -72,6 +72,8 @@ class Run:
     source: str
     version: str
     finished_at: datetime
+    status: str
+    is_prediction: bool
 
     def rows(self, query: str, **values: object) -> list[Row]:
         """`$run` in the query is this run's id."""
@@ -175,4 +177,5 @@ class Run:
 def load_run(connection: Connection, run_id: int) -> Run:
     [row] = fetch_rows(connection, "FROM runs WHERE run_id = $run", run=run_id)
     row |= {"connection": connection} | {name: json.loads(row[name]) for name in ("params", "options")}
+    row |= {"is_prediction": row["kind"] == "predict", "kind": row["options"].get("kind", row["kind"])}
     return Run(**{name: row[name] for name in Run.__dataclass_fields__})

@@ -11,7 +11,7 @@ from typing import IO, cast
 
 from shoal.errors import InputError
 from shoal.folders import working_folder
-from shoal.home import home_folder
+from shoal.home import history_days, home_folder
 from shoal.serving.endpoint import Endpoint
 from shoal.serving.proxies import NO_PROXY
 from shoal.serving.secret import new_secret
@@ -59,6 +59,8 @@ class ChildServer:
             "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
             "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
             "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+            "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs" if full else "events",
+            "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(round(history_days() * 86400)),
             "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": str(full),
             # After an outage it would write to every missed run, just as `serve` drops them.
             "PREFECT_SERVER_SERVICES_LATE_RUNS_ENABLED": "false",

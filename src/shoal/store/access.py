@@ -10,9 +10,10 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection as Connection
 
 from shoal.errors import InputError, describe_failure, is_interruption
-from shoal.schemas.tables import TABLES
+from shoal.schemas.tables import NEWEST_LIVE, TABLES
 from shoal.store.database import open_database, transaction
 from shoal.store.export import mark_exports_stale, refresh_exports, stale_exports
+from shoal.store.labels import NOT_LIVE
 from shoal.store.waiting import waiting_folders
 
 log = logging.getLogger("shoal")
@@ -69,27 +70,45 @@ def reading(db: Path) -> Iterator[Connection]:
         yield connection
 
 
-def require_job(connection: Connection, job: str) -> None:
-    jobs = [name for (name,) in connection.execute("SELECT DISTINCT job FROM latest_runs ORDER BY 1").fetchall()]
+def require_job(connection: Connection, job: str, *, live: bool = True) -> None:
+    """With `live`, it needs a live fit, and otherwise any."""
+    query = "SELECT job, bool_or(status = 'live') FROM runs WHERE kind <> 'predict' GROUP BY job ORDER BY job"
+    jobs = dict(connection.execute(query).fetchall())
     if job not in jobs:
-        raise InputError(f"the database has no fit of the job {job!r}; its jobs are: {', '.join(jobs[:20]) or 'none'}")
+        known = ", ".join(list(jobs)[:20]) or "none"
+        raise InputError(f"the database has no fit of the job {job!r}; its jobs are: {known}")
+    if live and not jobs[job]:
+        raise InputError(f"the job {job!r} has only candidates: `shoal promote` makes one live")
+
+
+@contextmanager
+def changing(db: Path, job: str, *, live: bool = True) -> Iterator[Connection]:
+    """One transaction on a job's stored results, which the exports then follow."""
+    with reading(db) as connection:  # Unlike writing, this refuses to create a database.
+        require_job(connection, job, live=live)
+    with writing(db) as connection:
+        with transaction(connection):
+            yield connection
+            mark_exports_stale(connection, db)
+        refresh_exports(connection, db)
 
 
 def drop_old_runs(connection: Connection, db: Path, *, keep: int | None, days: float | None, job: str | None) -> int:
     """Drop the commands beyond each job's newest `keep` and older than `days`; fits and predictions count apart.
 
-    Every run in `latest_runs` stays, and so does the latest prediction.
+    The live fits stay, and so do the latest prediction and `labels`.
     """
-    doomed = """CREATE TEMP TABLE doomed AS SELECT run_id FROM (
+    doomed = f"""CREATE TEMP TABLE doomed AS SELECT run_id FROM (
             SELECT *, dense_rank() OVER (PARTITION BY job, kind = 'predict' ORDER BY newest DESC) AS age
             FROM (SELECT *, max(run_id) OVER (PARTITION BY command_id) AS newest FROM runs)
         ) WHERE age > $keep AND finished_at <= $before AND ($job IS NULL OR job = $job)
-            AND run_id NOT IN (SELECT run_id FROM latest_runs)"""
+            AND run_id NOT IN (SELECT run_id FROM latest_runs UNION SELECT run_id FROM ({NEWEST_LIVE}))"""
     before = datetime.now(UTC).replace(tzinfo=None) - timedelta(days=days or 0)
     with transaction(connection):
         connection.execute(doomed, {"keep": keep or 1, "before": before, "job": job})
+        connection.execute(f"DELETE FROM shoal_files WHERE run_id IN (FROM doomed) AND run_id IN ({NOT_LIVE})")
         for name, table in TABLES.items():
-            if "run_id" in table.columns:
+            if "run_id" in table.columns and name not in ("labels", "shoal_files"):
                 connection.execute(f"DELETE FROM {name} WHERE run_id IN (FROM doomed)")
         [(count,)] = connection.execute("SELECT count(*) FROM doomed").fetchall()
         connection.execute("DROP TABLE doomed")

@@ -1,10 +1,15 @@
 """The stored form of a job's model, and of a waiting fit's probe. Every key is part of the database's format."""
 
 from shoal.kinds.job_model import JobModel, Probe, Start, UsualSegments, build_method
+from shoal.kinds.vitals import IdLevels, Vitals
 from shoal.methods.registry import METHODS
 from shoal.methods.stored_parts import read_scaling, write_scaling
 from shoal.methods.tags import Stored, require_tag, unknown_model
 from shoal.schemas.recipe import Recipe
+
+# In the order of the records' fields.
+_VITALS = ("items", "ids", "rejected", "novel", "interval", "counts", "shares", "level", "spread", "variety", "profile")
+_ID_LEVELS = ("hashes", "centre", "reach")
 
 
 def write_job_model(model: JobModel) -> Stored:
@@ -23,6 +28,8 @@ def write_job_model(model: JobModel) -> Stored:
         "usual_misfit": model.usual_misfit,
         "start": model.start and {"digest": model.start.digest, "labels": model.start.labels},
         "usual_segments": model.usual_segments and _write_usual(model.usual_segments),
+        "vitals": model.vitals and dict(zip(_VITALS, vars(model.vitals).values(), strict=True)),
+        "id_levels": model.id_levels and dict(zip(_ID_LEVELS, vars(model.id_levels).values(), strict=True)),
     }
 
 
@@ -44,6 +51,8 @@ def read_job_model(stored: Stored) -> JobModel:
         usual_misfit=stored["usual_misfit"],
         start=stored["start"] and Start(stored["start"]["digest"], stored["start"]["labels"]),
         usual_segments=stored["usual_segments"] and _read_usual(stored["usual_segments"]),
+        vitals=stored["vitals"] and Vitals(*(stored["vitals"][key] for key in _VITALS)),
+        id_levels=stored["id_levels"] and IdLevels(*(stored["id_levels"][key] for key in _ID_LEVELS)),
     )
 
 

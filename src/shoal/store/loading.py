@@ -1,6 +1,7 @@
 """Inserts one saved command's rows, under their run ids and lasting cluster numbers."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -11,15 +12,19 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
-from shoal.engine.codec import decode, encode, read_parts
+from shoal.engine.codec import Encoded, decode, encode, read_parts
 from shoal.engine.threads import in_threads
+from shoal.kinds.checks import Check
+from shoal.kinds.job_model import JobModel, Probe
 from shoal.schemas.arrow import from_rows
 from shoal.schemas.results import check_table
 from shoal.store.job_models import read_job_model, read_probe
+from shoal.store.labels import add_labels
+from shoal.store.memory import memory_rows, recall
 from shoal.store.migrations.format_1_models import convert_fits
-from shoal.store.migrations.to_format_2 import fill_note_topics
+from shoal.store.migrations.to_format_2 import fill_runs
 from shoal.store.models import array_rows, model_row, previous_models
-from shoal.store.numbering import trace_lineage
+from shoal.store.numbering import Lineage, check_items, trace_lineage
 from shoal.store.saving import Manifest, read_batches
 
 
@@ -59,28 +64,46 @@ def _renumber(batches: Iterable[pa.RecordBatch], first_id: int, numbers: list[np
         yield batch
 
 
+def _check_all_groups(connection: Connection, runs: list[dict[str, Any]]) -> Check:
+    """A file that was cut short may have lost whole groups."""
+    [(usual,)] = connection.execute("SELECT sum(n_items) FROM latest_runs WHERE job = ?", [runs[0]["job"]]).fetchall()
+    return check_items("all_items", sum(run["n_items"] for run in runs), int(usual or 0))
+
+
 def _number_fits(
     connection: Connection, runs: list[dict[str, Any]], fits: list[Any], rows: dict[str, list[Any]]
 ) -> list[np.ndarray]:
-    """Each run's lasting numbers. Adds the rows that record them, and completes `runs`."""
+    """Each run's lasting numbers. Adds the rows that record them and its checks, and completes `runs`."""
     job, by, keys = runs[0]["job"], runs[0]["group_by"], [run["group_key"] for run in runs]
-    previous = {} if runs[0]["kind"] == "predict" else previous_models(connection, job, by, keys)
+    if runs[0]["kind"] == "predict":  # It uses its model's numbers.
+        return [fit["numbers"] for fit in fits]
+    previous = previous_models(connection, job, by, keys)
+    memories = recall(connection, [live.numbering for live in previous.values()])
 
-    def trace(index: int) -> Any:
-        fit = fits[index]
-        if "model" not in fit:
+    def trace(index: int) -> tuple[Encoded, JobModel, Probe, Lineage] | None:
+        if "model" not in (fit := fits[index]):
             return None
-        encoded = encode(fit["model"])
-        before = previous.get(runs[index]["group_key"])
-        return encoded, trace_lineage(before, read_job_model(fit["model"]), encoded.digest(), read_probe(fit["probe"]))
+        encoded, model, probe = encode(fit["model"]), read_job_model(fit["model"]), read_probe(fit["probe"])
+        live = previous.get(keys[index])
+        return (
+            encoded,
+            model,
+            probe,
+            trace_lineage(live, model, encoded.digest(), probe, memories[live.numbering] if live else []),
+        )
 
-    numbers = []
-    for run, fit, traced in zip(runs, fits, in_threads(trace, range(len(runs))), strict=True):
-        if traced is None:  # A prediction uses its model's numbers, and a failed group has none.
+    traces, numbers = in_threads(trace, range(len(runs))), []
+    is_routine = any(traced[-1].is_routine for traced in traces if traced)
+    of_all = [_check_all_groups(connection, runs)] if by and is_routine else []
+    for run, fit, traced in zip(runs, fits, traces, strict=True):
+        if traced is None:  # A failed group has no numbers.
             numbers.append(fit["numbers"])
             continue
-        encoded, (numbering, run["based_on"], note) = traced
+        encoded, model, probe, (numbering, run["based_on"], note, checks, _) = traced
         numbers.append(numbering.numbers)
+        run["numbering"] = run["run_id"] if run["based_on"] is None else previous[run["group_key"]].numbering
+        if is_routine and run["status"] == "live" and any(check.is_grave for check in (*checks, *of_all)):
+            run["status"] = "held"
         if note:
             run["notes"].append(note.text)
             if "note_topics" in run:  # Those of format 1 are filled in after the insert.
@@ -88,7 +111,19 @@ def _number_fits(
         rows["models"].append(model_row(run["run_id"], encoded, numbering))
         rows["model_arrays"] += array_rows(run["run_id"], encoded)
         rows["cluster_changes"] += [{"run_id": run["run_id"], **change._asdict()} for change in numbering.changes]
+        rows["checks"] += [{"run_id": run["run_id"], **check._asdict()} for check in (*checks, *of_all)]
+        rows["shoal_clusters"] += memory_rows(run, model, probe, numbering.numbers, memories[run["numbering"]])
     return numbers
+
+
+def _remember(connection: Connection, rows: list[dict[str, Any]]) -> None:
+    keys = [[row[name] for row in rows] for name in ("numbering", "cluster")]
+    connection.execute(
+        """DELETE FROM shoal_clusters known USING (SELECT unnest(?::BIGINT[]), unnest(?::INTEGER[])) fresh(a, b)
+        WHERE known.numbering = a AND known.cluster = b""",
+        keys,
+    )
+    _insert(connection, "shoal_clusters", from_rows("shoal_clusters", rows).to_batches())
 
 
 def load_command(connection: Connection, folder: Path, manifest: Manifest) -> None:
@@ -98,8 +133,9 @@ def load_command(connection: Connection, folder: Path, manifest: Manifest) -> No
     runs = [run for batch in read_batches(folder, "runs") for run in batch.to_pylist()]
     for run in runs:
         run["run_id"] += first_id
+        run.setdefault("status", None if run["error"] else "live")  # Format 1 has none.
     read_fits = convert_fits if manifest.format == 1 else decode
-    rows: dict[str, list[Any]] = {"runs": runs, "models": [], "model_arrays": [], "cluster_changes": []}
+    rows: dict[str, list[Any]] = defaultdict(list, runs=runs)
     numbers = _number_fits(connection, runs, read_fits(*read_parts(folder / "fits")), rows)
     for name in manifest.tables:
         _insert(connection, name, _renumber(read_batches(folder, name), first_id, numbers))
@@ -109,7 +145,9 @@ def load_command(connection: Connection, folder: Path, manifest: Manifest) -> No
         for run in runs
         for position, (step, cached, seconds) in enumerate(steps)
     ]
+    _remember(connection, rows.pop("shoal_clusters", []))
     for name, table in rows.items():
         _insert(connection, name, check_table(name, from_rows(name, table)).to_batches())
     if manifest.format == 1:
-        fill_note_topics(connection)
+        fill_runs(connection)
+    add_labels(connection, runs[0]["job"], first_id, runs[-1]["run_id"])

@@ -14,6 +14,11 @@ from shoal.store.job_models import read_job_model
 from shoal.store.matching import Numbering
 from shoal.store.migrations.format_1_models import convert_model, is_format_1
 
+# Candidates and fits that were rolled back have used numbers too, and may have been pruned.
+_UNUSED = """SELECT numbering, max(next_number) AS unused FROM (
+    SELECT numbering, next_number FROM models JOIN runs USING (run_id)
+    UNION ALL SELECT numbering, cluster + 1 FROM shoal_clusters) GROUP BY numbering"""
+
 
 class StoredModel(NamedTuple):
     run_id: int
@@ -21,7 +26,9 @@ class StoredModel(NamedTuple):
     encoded: Encoded
     digest: str
     numbers: np.ndarray
-    next_number: int
+    next_number: int  # The lowest that no fit in its numbering has used.
+    numbering: int
+    n_items: int
 
     def load(self) -> JobModel:
         if self.encoded.digest() != self.digest:
@@ -38,11 +45,12 @@ def _read_models(connection: Connection, runs: str, values: list[Any]) -> dict[s
     query = f"SELECT run_id, bytes FROM model_arrays JOIN ({runs}) USING (run_id) ORDER BY 1, position"
     for run_id, data in connection.execute(query, values).fetchall():
         arrays[run_id].append(memoryview(data or b""))
-    query = f"""SELECT group_key, run_id, source, model, digest, numbers, next_number
-        FROM models JOIN ({runs}) USING (run_id) WHERE numbers IS NOT NULL AND next_number IS NOT NULL"""
+    query = f"""SELECT group_key, run_id, source, model, digest, numbers, unused, numbering, n_items
+        FROM models JOIN ({runs}) USING (run_id) JOIN ({_UNUSED}) USING (numbering)
+        WHERE numbers IS NOT NULL AND next_number IS NOT NULL"""
     return {
-        key: StoredModel(run_id, source, Encoded(tree, arrays[run_id]), digest, np.array(numbers, int), unused)
-        for key, run_id, source, tree, digest, numbers, unused in connection.execute(query, values).fetchall()
+        key: StoredModel(run_id, source, Encoded(tree, arrays[run_id]), digest, np.array(numbers, int), *rest)
+        for key, run_id, source, tree, digest, numbers, *rest in connection.execute(query, values).fetchall()
     }
 
 
@@ -56,9 +64,9 @@ def latest_models(connection: Connection, job: str) -> dict[str | None, StoredMo
 def previous_models(
     connection: Connection, job: str, by: str | None, keys: list[str | None]
 ) -> dict[str | None, StoredModel]:
-    """Each of these groups' last model, even if the group has been away since."""
+    """Each of these groups' last live model, even if the group has been away since."""
     runs = """FROM runs SEMI JOIN (SELECT unnest(?::VARCHAR[]) AS wanted) ON group_key IS NOT DISTINCT FROM wanted
-        WHERE job = ? AND group_by IS NOT DISTINCT FROM ? AND kind <> 'predict' AND error IS NULL
+        WHERE job = ? AND group_by IS NOT DISTINCT FROM ? AND kind <> 'predict' AND status = 'live'
         QUALIFY run_id = max(run_id) OVER (PARTITION BY group_key)"""
     return _read_models(connection, runs, [keys, job, by])
 

@@ -19,15 +19,24 @@ from shoal.summary.sparklines import curve_cells
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.persist import Command, Receipt
 from shoal.text import printable
-from shoal.wording import counted
+from shoal.wording import counted, listed, shortened
 
-MOST_ROWS, MOST_DEVIATIONS = 30, 5
+MOST_ROWS, MOST_DEVIATIONS, MOST_CHECKS = 30, 5, 10
+_CHANGES = {
+    "new": "{} is new",
+    "returned": "{} is back",
+    "gone": "{} is gone",
+    "split": "{} split off {}",
+    "merged": "{} took in {}",
+}
 
 
 @dataclass(frozen=True)
 class Summary:
     text: str
-    waiting: str | None  # Why the run is not in the database yet.
+    waiting: str | None = None  # Why the run is not in the database yet.
+    held: bool = False  # Whether a check kept the fit, or that of any group, from going live.
+    failed_checks: int = 0
 
     def markdown(self) -> str:
         # An indented block has no closing mark for users' text to forge.
@@ -84,6 +93,8 @@ def _cluster_lines(command: Command, receipt: Receipt) -> list[str]:
     rows, labels = [["cluster", "items", "share", *headings]], np.flatnonzero(result.sizes)
     for label in labels[:MOST_ROWS]:
         name, size = "noise" if label == len(result.sizes) - 1 else str(numbers[label]), result.sizes[label]
+        if name != "noise" and numbers[label] in receipt.names:
+            name = f"{shortened(receipt.names[numbers[label]], 40)}: {name}"
         first, *others = profiles.get(int(label), [[""] * len(headings)])
         rows.append([name, f"{size:,}", f"{size / result.sizes.sum():.1%}", *first])
         rows += [["", "", "", *cells] for cells in others]
@@ -91,12 +102,33 @@ def _cluster_lines(command: Command, receipt: Receipt) -> list[str]:
     lines = ["", *_aligned(rows), *more, "", f"Quality: {_quality(result)}."]
     lines += _deviation_lines(command, result, numbers)
     if any(change != "new" for _, change, _ in receipt.changes):
-        wording = {"new": "{} is new", "gone": "{} is gone", "split": "{} split off {}", "merged": "{} took in {}"}
-        moved = [
-            wording[change].format(cluster, source) for cluster, change, source in receipt.changes if change != "kept"
-        ]
-        lines.append(f"Since the last fit: {', '.join(moved) or 'every cluster kept its number'}.")
+        moved = [_CHANGES[change].format(own, source) for own, change, source in receipt.changes if change != "kept"]
+        more = [f"and {len(moved) - MOST_ROWS:,} more"] if len(moved) > MOST_ROWS else []
+        lead = "If it went live" if command.is_candidate or receipt.held else "Since the last fit"
+        lines.append(f"{lead}: {', '.join(moved[:MOST_ROWS] + more) or 'every cluster kept its number'}.")
     return lines
+
+
+def _check_lines(command: Command, receipt: Receipt) -> list[str]:
+    failures = list(dict.fromkeys(receipt.failures))
+    lines = [
+        f"Failed a check{'' if key is None else f' in {key}'}: {message}" for key, message in failures[:MOST_CHECKS]
+    ]
+    if len(failures) > MOST_CHECKS:
+        lines.append(f"`shoal check` lists {len(failures) - MOST_CHECKS:,} more.")
+    promote = f"shoal promote {shlex.quote(command.job.name)} --run {receipt.run_id}{_db_option(command)}"
+    if receipt.held:
+        which = "This fit is" if receipt.held == [None] else f"The fits of {listed(receipt.held)} are"
+        lines.append(f"{which} held back, and the live fit stays. If the data is right: {promote}")
+    elif command.is_candidate and receipt.run_id:
+        lines.append(f"This fit is a candidate, and the live fit stays. To make it live: {promote}")
+    return lines
+
+
+def _db_option(command: Command) -> str:
+    db = Path(command.job.db)
+    db = db.relative_to(Path.cwd()) if db.is_relative_to(Path.cwd()) else db
+    return "" if str(db) == DEFAULT_DB else f" --db {shlex.quote(str(db))}"
 
 
 def _group_lines(command: Command) -> list[str]:
@@ -128,19 +160,18 @@ def _reject_lines(command: Command) -> list[str]:
     return [f"Rejected {reason['counts']:,}: {reason['values']}." for reason in common]
 
 
-def _query_to_try(command: Command) -> str:
-    job, name = command.job, literal(command.job.name)
-    if command.is_prediction:
+def _query_to_try(command: Command, receipt: Receipt) -> str:
+    name = literal(command.job.name)
+    if command.is_candidate or receipt.held:
+        query = f"SELECT * FROM assignments WHERE run_id = {receipt.run_id} LIMIT 10"
+    elif command.is_prediction:
         query = f"SELECT * FROM latest_predictions WHERE job = {name} LIMIT 10"
     elif "segments" in command.tables:
         query = f"SELECT s.* FROM segments s JOIN latest_runs USING (run_id) WHERE job = {name} LIMIT 10"
     else:
         query = f"SELECT * FROM latest_assignments WHERE job = {name} LIMIT 10"
     quoted = shlex.quote(query) if re.search(r'["$`\\!]', query) else f'"{query}"'
-    db = Path(job.db).relative_to(Path.cwd()) if Path(job.db).is_relative_to(Path.cwd()) else Path(job.db)
-    if str(db) == DEFAULT_DB:
-        return f"shoal sql {quoted}"
-    return f"shoal sql {quoted} --db {shlex.quote(str(db))}"
+    return f"shoal sql {quoted}{_db_option(command)}"
 
 
 def _headline(command: Command) -> str:
@@ -159,15 +190,17 @@ def _headline(command: Command) -> str:
 def summarise(command: Command, receipt: Receipt) -> Summary:
     reading, grouped = command.ingested.reading, command.ingested.options.by is not None
     lines = [_headline(command), f"Read {reading.rows:,} rows from {command.job.input}."]
+    if passed_over := command.ingested.options.passed_over:
+        lines.append(f"Passed over {counted(len(passed_over), 'file')} that the job has labelled.")
     if grouped:
         lines += [*reading.notes, *_reject_lines(command), *_group_lines(command)]
     else:
         notes = receipt.notes or [note.text for note in command.notes(command.results[0])]
         lines += [*notes, *_reject_lines(command), *_cluster_lines(command, receipt)]
-    lines += _departure_lines(receipt)
-    if receipt.held_by is None:
+    lines += _departure_lines(receipt) + _check_lines(command, receipt)
+    if receipt.locked_by is None:
         later = " and after" if grouped else ""
-        lines += [f"Saved as run {receipt.run_id}{later}. Try:", f"  {_query_to_try(command)}"]
+        lines += [f"Saved as run {receipt.run_id}{later}. Try:", f"  {_query_to_try(command, receipt)}"]
     elif not command.is_prediction:
         lines.append("The clusters get their lasting numbers when this run is loaded.")
-    return Summary("\n".join(map(printable, lines)), receipt.held_by)
+    return Summary("\n".join(map(printable, lines)), receipt.locked_by, bool(receipt.held), len(receipt.failures))

@@ -18,6 +18,7 @@ from shoal.readers.assemble.totals import ColumnSums
 from shoal.readers.infer.plan import MAX_CATEGORIES, Plan
 
 SLAB_BYTES = 32 << 20
+INTERVAL_ROWS = 50_000
 
 Span = tuple[float, float]
 NO_SPAN: Span = (np.inf, -np.inf)
@@ -25,6 +26,14 @@ NO_SPAN: Span = (np.inf, -np.inf)
 
 def _widened(span: Span, numbers: np.ndarray) -> Span:
     return min(span[0], float(numbers.min())), max(span[1], float(numbers.max()))
+
+
+def _usual_interval(series: np.ndarray, times: np.ndarray) -> float | None:
+    order = np.lexsort((times, series))
+    steps = np.diff(times[order])[np.diff(series[order]) == 0]
+    if not len(steps):  # So many series that these rows hold none twice.
+        steps = np.diff(np.unique(times))
+    return float(np.median(steps[steps > 0])) if steps.any() else None
 
 
 class SteadyColumns:
@@ -81,6 +90,7 @@ class Survey:
         self.steady = SteadyColumns(len(plan.values) if has_channels else 0)
         self.thinned = ThinnedRows()
         self.in_utc = True
+        self.interval: float | None = None  # The usual step of the time in a series.
         self.total_lines: dict[int, int] = {}  # By file: its last line, if that sums up the others.
         self._sums: tuple[int, ColumnSums] | None = None  # Of the file being read
         self.file_spans: dict[str, Span] = {}  # Of the times in each file, when all are one series.
@@ -156,6 +166,8 @@ class Survey:
         plan, values = self.plan, fields["values"]
         if self.in_order:
             self._check_order(fields)
+        if self.interval is None and plan.has_series and plan.is_timed:
+            self.interval = _usual_interval(fields["series"][:INTERVAL_ROWS], fields["time"][:INTERVAL_ROWS])
         if self.phases:
             self.phases.add(fields["time"])
         if plan.has_series:

@@ -110,7 +110,10 @@ class Dataset:
         return len({values.get(name) for values in self._partitions}) == 1
 
     def sources(self) -> Iterator[tuple[int, Source]]:
+        passed_over = set(self._options.passed_over)
         for index, path in enumerate(self.paths):
+            if str(path) in passed_over:
+                continue
             prefix = f"{self._short_names[index]}:" if len(self.paths) > 1 else ""
             try:
                 with blaming(path.name):

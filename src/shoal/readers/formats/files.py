@@ -26,10 +26,8 @@ FORMATS = {
 }
 DELTA_LOG = "_delta_log"
 # What Shoal writes beside a database, and into an export folder.
-_OWN_NAME = re.compile(
-    rf"{re.escape(DEFAULT_DB)}.*|.+\.(waiting|partial|damaged)-[0-9a-f]{{8}}.*"
-    rf"|({'|'.join(EXPORTS)})\.parquet"
-)
+_OWN_NAME = re.compile(rf"{re.escape(DEFAULT_DB)}.*|.+\.(waiting|partial|damaged)-[0-9a-f]{{8}}.*")
+_EXPORTED = {f"{name}.parquet" for name in EXPORTS}
 _NO_PARTITION_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -96,6 +94,7 @@ def _users_data(top: Path, found: list[Path], options: ReadOptions) -> list[Path
         # A results database may have any name. Beside files of other formats, it is what a DuckDB file will be.
         is_database = ".duckdb." in file.name or file_format(file) == "duckdb"
         named_so = any(map(_OWN_NAME.fullmatch, file.relative_to(top).parts))
+        named_so |= file.name in _EXPORTED and (file.stem != "labels" or file.with_stem("latest_runs").exists())
         return named_so or (is_database and not (options.table or options.query)) or file.is_relative_to(home)
 
     files = [file for file in found if file.exists() and not is_set_aside(file)]
@@ -137,16 +136,17 @@ def data_files(options: ReadOptions) -> list[Path]:
     raise InputError(f"no file matches {options.input}" if "*" in options.input else f"no such file: {path}")
 
 
+def deciding_files(path: Path) -> list[Path]:
+    """Those whose bytes decide what is read from one of the data files."""
+    form, log = file_format(path), path.with_name(path.name + ".wal")
+    if form == "delta":  # Its data files never change.
+        return sorted(file for file in (path / DELTA_LOG).iterdir() if file.is_file())
+    return [path, log] if form == "duckdb" and log.is_file() else [path]
+
+
 def input_files(options: ReadOptions) -> list[Path]:
-    """Every file whose bytes decide what is read."""
-    files = []
-    for path in data_files(options):
-        form, log = file_format(path), path.with_name(path.name + ".wal")
-        if form == "delta":  # Its data files never change.
-            files += sorted(file for file in (path / DELTA_LOG).iterdir() if file.is_file())
-        else:
-            files += [path, log] if form == "duckdb" and log.is_file() else [path]
-    return files
+    passed_over = set(options.passed_over)
+    return [file for path in data_files(options) if str(path) not in passed_over for file in deciding_files(path)]
 
 
 def partition_values(path: Path, top: Path) -> dict[str, str | None]:

@@ -130,7 +130,12 @@ def _job(old: Fields) -> Fields:
         curves, params = old["fitted"]["model"], old["params"]
         curves["normalisation"] = params.get("normalize", "center-unit")
         curves["precise"] = old["method"] == "inner-product" and params["variant"] == "patent"
-    return {"tag": "job/1", "start": None, "usual_segments": None, **old, "recipe": {**old["recipe"], "slots": None}}
+    return {
+        "tag": "job/1",
+        **dict.fromkeys(["start", "usual_segments", "vitals", "id_levels"]),
+        **old,
+        "recipe": {**old["recipe"], "slots": None},
+    }
 
 
 def _without(fields: Fields, unwanted: str) -> Fields:

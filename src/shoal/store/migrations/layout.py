@@ -4,6 +4,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from shoal.duckdb_file import quoted
 from shoal.schemas.tables import TABLES, VIEWS, Table, literal, view_comments
+from shoal.store.labels import ALL_LABELS
 from shoal.store.migrations.to_format_2 import FILLS
 
 
@@ -52,11 +53,12 @@ def show_newest_layout(connection: Connection) -> None:
     stored = stored_columns(connection)
     [(database,)] = connection.execute("SELECT current_database()").fetchall()
     for name, table in TABLES.items():
-        if name not in stored:
+        if name not in stored and name != "labels":
             connection.execute(f"CREATE TEMP TABLE {name} ({_definitions(table)})")
-        elif missing := _missing(table, stored[name]):
+        elif name in stored and (missing := _missing(table, stored[name])):
             fills = {column: f"({FILLS.get((name, column), 'NULL')})::{kind}" for column, kind in missing.items()}
             added = ", ".join(f'{fill} AS "{column}"' for column, fill in fills.items())
             connection.execute(f"CREATE TEMP VIEW {name} AS SELECT *, {added} FROM {quoted(database)}.main.{name}")
+    connection.execute(f"CREATE TEMP VIEW labels AS {ALL_LABELS}")
     for name, (_, query) in VIEWS.items():
         connection.execute(f"CREATE TEMP VIEW {name} AS {query}")

@@ -2,6 +2,8 @@
 
 from duckdb import DuckDBPyConnection as Connection
 
+from shoal.store.labels import ALL_LABELS
+
 NAMES_BEFORE = {
     "assignments", "cluster_changes", "clusters", "examples", "memberships", "metrics", "model_arrays", "models",
     "places", "profiles", "rejects", "run_steps", "runs", "segments", "shoal_format",
@@ -16,11 +18,22 @@ NOTE_TOPICS = r"""[CASE
     WHEN regexp_matches(note, '\blast (fit|model)\b') THEN 'changes'
     WHEN regexp_matches(note, '\b(clusters?|phases?|segments|count|typical shapes)\b') THEN 'count'
     ELSE 'input' END FOR note IN notes]"""
-FILLS = {("runs", "note_topics"): NOTE_TOPICS}  # What a reader sees in a column that the file has yet to get.
+# Numbering began at the last fit that continued none, or else at the first run that prune has left.
+NUMBERING = """coalesce(max(run_id) FILTER (kind <> 'predict' AND based_on IS NULL AND error IS NULL) OVER (
+    PARTITION BY job, group_by, group_key ORDER BY run_id), min(run_id) OVER (PARTITION BY job, group_by, group_key))"""
+# What a reader sees in a column that the file has yet to get.
+FILLS = {
+    ("runs", "note_topics"): NOTE_TOPICS,
+    ("runs", "status"): "if(error IS NULL, 'live', NULL)",
+    ("runs", "numbering"): NUMBERING,
+}
 
 
-def fill_note_topics(connection: Connection) -> None:
-    connection.execute(f"UPDATE runs SET note_topics = {NOTE_TOPICS} WHERE note_topics IS NULL")
+def fill_runs(connection: Connection) -> None:
+    fills = ", ".join(f"{fill} AS {column}" for (_, column), fill in FILLS.items())
+    taken = ", ".join(f"{column} = coalesce(runs.{column}, fills.{column})" for _, column in FILLS)
+    connection.execute(f"""UPDATE runs SET {taken} FROM (SELECT run_id, {fills} FROM runs) fills
+        WHERE runs.run_id = fills.run_id AND runs.note_topics IS NULL""")
 
 
 def migrate(connection: Connection) -> None:
@@ -28,5 +41,6 @@ def migrate(connection: Connection) -> None:
     from shoal.store.migrations.format_1_rows import convert_model_rows  # NumPy loads slowly, and readers need none.
 
     connection.execute("INSERT INTO shoal_commands (command_id) SELECT DISTINCT command_id FROM runs")
-    fill_note_topics(connection)
+    fill_runs(connection)
+    connection.execute(f"INSERT INTO labels BY NAME {ALL_LABELS}")
     convert_model_rows(connection)
