@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from shoal.engine.blocks import Blocks, Rows
-from shoal.kinds.vitals import DECILE_SPAN, DECILES, IdLevels, Vitals
+from shoal.kinds.vitals import DECILE_SPAN, DECILES, PROFILE_POINTS, IdLevels, Vitals
 from shoal.numerics.moments import measure, quantiles_by_label
 from shoal.numerics.prepare.normalise import normalise
 from shoal.tasks.examples import Picked, join_picked, shuffle_picked
@@ -15,7 +15,7 @@ from shoal.tasks.ingest import Items
 SAMPLE_ITEMS, SAMPLE_CELLS = 20_000, 1 << 21
 LEAST_OF_DATE = 20  # Sampled curves. With fewer, a date's figures are mostly chance.
 MOST_DATES = 400
-PROFILE_POINTS, PROFILE_CHANNELS = 48, 8
+PROFILE_CHANNELS = 8
 NOTHING = 1e-30  # In place of a level of zero, which has no logarithm.
 
 Levels = tuple[np.ndarray, np.ndarray]  # A hash of each item's id, and the logarithm of its level.
@@ -23,7 +23,7 @@ Levels = tuple[np.ndarray, np.ndarray]  # A hash of each item's id, and the loga
 
 def measure_levels(curves: Rows, items: Items) -> Levels:
     ids = pc.dictionary_encode(items.table["item_id"].fill_null("").combine_chunks())
-    hashes = np.array([xxhash.xxh3_64_intdigest(name) for name in ids.dictionary.to_pylist()], np.uint64)
+    hashes = np.array([xxhash.xxh3_64_intdigest(name.encode()) for name in ids.dictionary.to_pylist()], np.uint64)
     return hashes[np.asarray(ids.indices)], np.log(np.abs(curves.values).mean(axis=2, dtype=np.float64) + NOTHING).mean(
         axis=1
     )
@@ -66,7 +66,7 @@ def measure_vitals(
         return np.concatenate([quantiles_by_label(traits, *group, DECILES) for group in groups], axis=1)
 
     sizes = np.zeros((1 + n_dates, labels + 1))
-    np.add.at(sizes, (0, picked.labels), 1)
+    np.add.at(sizes[0], picked.labels, 1)
     np.add.at(sizes, (1 + dates[dates >= 0], picked.labels[dates >= 0]), 1)
     if is_curve:
         levels, spreads = (

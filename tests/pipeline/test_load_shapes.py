@@ -71,7 +71,8 @@ def test_a_refit_leaves_a_model_that_has_gone_bad(shoal):
     truth = rng.integers(6, size=600)
     days = peak_templates([2, 6, 10, 14, 18, 22], 24)[truth] + rng.normal(0, 0.05, (600, 24))
     fit(shoal, days[truth == 0], "--clusters", 6)
-    fit(shoal, days, "--clusters", 6)
+    assert "started from the live model" in fit(shoal, days, "--clusters", 6, expect=3)
+    shoal("promote", "days")
     assert ari(truth, labels()) == 1
 
 

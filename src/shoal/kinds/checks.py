@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from shoal.kinds.vitals import DECILE_SPAN, Vitals
+from shoal.kinds.vitals import DECILE_SPAN, PROFILE_POINTS, Vitals
 from shoal.wording import number, percent
 
 DATE_SLACK = 1.5  # Times the way from a date to its most similar one, for nine dates in ten.
@@ -20,7 +20,6 @@ NOVEL, REJECTED = 0.2, 0.1  # Beyond the fit's own shares.
 INTERVAL_RATIO = 1.4
 CHANCE = 4.0  # In standard errors.
 GRAVE_RATIO = 10.0  # No season does this.
-GRAVE_TIMING = 1.0
 
 
 class Check(NamedTuple):
@@ -64,9 +63,15 @@ def _shares(shares: np.ndarray, items: int, usual: Vitals) -> Check:
 def _timing(now: Vitals, items: int, usual: Vitals) -> Check:
     distance, ordinary = _nearest_date(now.profile[0], usual.profile, "euclidean")
     size, noise = max(float(np.linalg.norm(usual.profile[0])), 1e-6), DATE_SLACK * _further_noise(items, usual)
-    passed, is_grave = (distance <= max(share * size, ordinary) + noise for share in (TIMING, GRAVE_TIMING))
+    passed = distance <= max(TIMING * size, ordinary) + noise
     message = f"The mean shape differs from the usual one by {distance / size:.0%} of its size."
-    return Check("timing", distance / size, ordinary / DATE_SLACK / size, passed, message, not is_grave)
+    # A new mix of clusters changes the mean shape too, but neither shifts it nor levels it.
+    channels = now.profile[0].reshape(-1, PROFILE_POINTS)
+    shifted = [np.roll(channels, points, axis=1).ravel() for points in range(1, PROFILE_POINTS)]
+    is_shifted = not passed and cdist(shifted, usual.profile).min() < distance / 2
+    is_grave = not passed and (is_shifted or np.linalg.norm(channels) < size / 4)
+    message += " It looks shifted, as by a wrong clock." if is_shifted else ""
+    return Check("timing", distance / size, ordinary / DATE_SLACK / size, passed, message, bool(is_grave))
 
 
 def _worst_column(

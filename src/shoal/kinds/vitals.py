@@ -7,6 +7,7 @@ from shoal.numerics.moments import quantiles_by_label
 
 DECILES = [0.1, 0.5, 0.9]
 DECILE_SPAN = 2.56  # Between the outer deciles of a normal distribution, in deviations.
+PROFILE_POINTS = 48  # For each channel.
 LEAST_ITEMS = 5  # Of an id. Fewer show no usual level.
 FAR_RATIO, FAR_DEVIATIONS = 3.0, 4.0  # A level is far from an id's usual one if it passes both.
 

@@ -109,7 +109,7 @@ def _unchanged(live: StoredModel, model: JobModel) -> Lineage:
         checks = compare_vitals(
             own, own.shares[0], own.novel, list(range(len(model.columns))), own, model.columns, model.kind
         )
-    return Lineage(Numbering(live.numbers, live.next_number, kept), live.run_id, checks=tuple(checks))
+    return Lineage(Numbering(live.numbers, live.next_number, kept), live.run_id, None, tuple(checks), True)
 
 
 def _afresh(old: JobModel, new: JobModel) -> Lineage:
