@@ -62,7 +62,7 @@ def speed(data: Path | None) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         db = ("--direct", "--db", folder / "shoal.duckdb")
-        fleet_table(400, range(-WINDOW, 0)).to_parquet(folder / "fleet.parquet")
+        fleet_table(400, range(WINDOW)).to_parquet(folder / "fleet.parquet")
         shoal("curves", folder / "fleet.parquet", "--period", "day", *db)
         as_table(*fleet_day(100_000, 365)[:2], 365).to_parquet(folder / "night.parquet")
 

@@ -232,7 +232,7 @@ def test_a_file_that_lost_most_groups_is_held_back_and_points_are_checked_too(sh
     assert "held back" in shoal(*command, expect=3).out and column("SELECT count(*) FROM latest_runs") == [5]
     assert "Failed" not in shoal("predict", "rows", "rows.csv", "--direct").out
     write_table("rows.csv", whole.assign(x1=whole["x1"] * 100))
-    assert "Failed a check in 3: The spread of x1" in shoal("predict", "rows", "rows.csv", "--direct").out
+    assert "Failed a check in 0: The spread of x1" in shoal("predict", "rows", "rows.csv", "--direct").out
 
 
 def test_a_flow_ends_in_a_state_that_names_what_went_wrong(shoal, prefect):

@@ -12,12 +12,13 @@ from scipy.spatial.distance import cdist
 from shoal.kinds.vitals import DECILE_SPAN, PROFILE_POINTS, Vitals
 from shoal.wording import number, percent
 
-DATE_SLACK = 1.5  # Times the way from a date to its most similar one, for nine dates in ten.
+DATE_SLACK = 1.5  # Times the way from a date to its most similar one.
 SHARES = 0.2  # Of the items, in other clusters than usual.
-TIMING = 0.4  # Of the mean shape's own size.
+TIMING, LEVELLED = 0.3, 0.4  # Of the mean shape's own size: how far it may be off, and below which it is flat.
 RATIO = 2.0  # Of a level or a spread.
 NOVEL, REJECTED = 0.2, 0.1  # Beyond the fit's own shares.
 INTERVAL_RATIO = 1.4
+LEAST_MIX = 20  # Fewer items, such as a correction for one street, may well be all of a kind.
 CHANCE = 4.0  # In standard errors.
 GRAVE_RATIO = 10.0  # No season does this.
 
@@ -39,12 +40,12 @@ def _independent_items(now: Vitals, usual: Vitals) -> int:
 
 
 def _nearest_date(now: np.ndarray, usual: np.ndarray, metric: str) -> tuple[float, float]:
-    """The distance to the nearest row of `usual`, and what is ordinary for that."""
+    """The distance to the nearest row of `usual`, and that which nine of its dates in ten have to another."""
     distance = float(cdist(now[None], usual, metric).min())
     if len(usual) < 3:
         return distance, 0.0
     between = cdist(usual[1:], usual[1:], metric) + np.diag(np.full(len(usual) - 1, np.inf))
-    return distance, DATE_SLACK * float(np.quantile(between.min(axis=1), 0.9))
+    return distance, float(np.quantile(between.min(axis=1), 0.9))
 
 
 def _further_noise(items: int, usual: Vitals) -> float:
@@ -55,23 +56,23 @@ def _further_noise(items: int, usual: Vitals) -> float:
 
 def _shares(shares: np.ndarray, items: int, usual: Vitals) -> Check:
     distance, ordinary = (value / 2 for value in _nearest_date(shares, usual.shares, "cityblock"))
-    limit = max(SHARES, ordinary) + np.sqrt(len(shares)) * _further_noise(items, usual)
+    limit = max(SHARES, DATE_SLACK * ordinary) + np.sqrt(len(shares)) * _further_noise(items, usual)
     message = f"The clusters' shares differ from the usual by {percent(distance)} of the items."
-    return Check("shares", distance, ordinary / DATE_SLACK, bool(distance <= limit), message)
+    return Check("shares", distance, ordinary, bool(distance <= limit), message)
 
 
 def _timing(now: Vitals, items: int, usual: Vitals) -> Check:
-    distance, ordinary = _nearest_date(now.profile[0], usual.profile, "euclidean")
+    """A new mix of clusters changes the mean shape too, but neither shifts it nor levels it. Those need less evidence."""
+    distance, between_dates = _nearest_date(now.profile[0], usual.profile, "euclidean")
     size, noise = max(float(np.linalg.norm(usual.profile[0])), 1e-6), DATE_SLACK * _further_noise(items, usual)
-    passed = distance <= max(TIMING * size, ordinary) + noise
-    message = f"The mean shape differs from the usual one by {distance / size:.0%} of its size."
-    # A new mix of clusters changes the mean shape too, but neither shifts it nor levels it.
+    excess = (distance - noise) / max(TIMING * size, between_dates)
     channels = now.profile[0].reshape(-1, PROFILE_POINTS)
     shifted = [np.roll(channels, points, axis=1).ravel() for points in range(1, PROFILE_POINTS)]
-    is_shifted = not passed and cdist(shifted, usual.profile).min() < distance / 2
-    is_grave = not passed and (is_shifted or np.linalg.norm(channels) < size / 4)
+    is_shifted = excess > 1 and cdist(shifted, usual.profile).min() < distance / 2
+    is_grave = bool(is_shifted or (excess > 1 and np.linalg.norm(channels) < LEVELLED * size))
+    message = f"The mean shape differs from the usual one by {distance / size:.0%} of its size."
     message += " It looks shifted, as by a wrong clock." if is_shifted else ""
-    return Check("timing", distance / size, ordinary / DATE_SLACK / size, passed, message, bool(is_grave))
+    return Check("timing", distance / size, between_dates / size, excess <= 2 and not is_grave, message, is_grave)
 
 
 def _worst_column(
@@ -133,9 +134,10 @@ def compare_vitals(
 ) -> list[Check]:
     """`shares` and `novel` are the live model's verdict on the new data. `order` finds its `columns` there."""
     items = _independent_items(now, usual)
-    checks = [] if kind == "segment" else [_shares(shares, items, usual)]
+    has_mix = items >= LEAST_MIX and kind != "segment"
+    checks = [_shares(shares, items, usual)] if has_mix else []
     checks += _of_values(now, order, items, usual, columns, kind)
-    if kind == "curves" and now.profile.shape[1] == usual.profile.shape[1] and order == sorted(order):
+    if has_mix and kind == "curves" and now.profile.shape[1] == usual.profile.shape[1] and order == sorted(order):
         checks.append(_timing(now, items, usual))
     checks.append(_share_of("novel", "are novel", novel, usual.novel, NOVEL, items))
     checks.append(_share_of("rejected", "were rejected", now.rejected, usual.rejected, REJECTED, items))
