@@ -38,6 +38,7 @@ $(BIN)/python:
 	$(BIN)/pip install -q -e .
 	touch $@
 
+# Compiling every module would take longer than the rest of the install, and most are never imported.
 .venv/.installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e '.[$*]'
+	$(BIN)/pip install -q --no-compile -e '.[$*]'
 	touch $@

@@ -17,6 +17,7 @@ from shoal.store.job_models import write_job_model
 from shoal.store.models import latest_models
 from shoal.store.numbering import trace_lineage
 
+LABELS = "SELECT job, group_key, item_id, observed_at, cluster, run_id, numbering FROM labels ORDER BY ALL"
 LAYOUT = "SELECT table_name, column_name, data_type, comment FROM duckdb_columns() WHERE NOT internal ORDER BY ALL"
 MODEL_RECORDS = """Box BoxModel Continuum CurveModel Exemplars FieldModel FilterBank FormView Frame Gauges GraphModel
     Grid Grouping JobModel LabelledCells LandmarkIndex LandmarkLabels LandmarkModel Lens NumberedModel
@@ -101,7 +102,7 @@ def test_the_same_model_in_a_newer_form_keeps_its_numbers_without_being_asked():
     model = previous.load()
     digest = encode(write_job_model(model)).digest()
     assert digest != previous.digest
-    lineage = trace_lineage(previous, model, digest, probe=None)
+    lineage = trace_lineage(previous, model, digest, probe=None, memory=[])
     assert lineage.numbering.numbers.tolist() == previous.numbers.tolist() and lineage.note is None
 
 
@@ -143,12 +144,15 @@ def test_the_upgrade_keeps_every_row_and_a_kill_during_it_leaves_the_old_format_
     kept = [f"SELECT {old_columns[name]} FROM {name} ORDER BY ALL" for name in tables if name not in converted]
     kept.append("SELECT * EXCLUDE (model, digest) FROM models ORDER BY ALL")
     kept_rows, models = list(map(query, kept)), live_models()
+    with reading(Path("shoal.duckdb")) as connection:
+        labelled = connection.execute(LABELS).fetchall()
     killed_after("shoal.store.database:upgrade", "prune", "--keep", "99")
     assert (all_rows(table_names()), query(LAYOUT)) == (rows, layout)
 
     shoal("prune", "--keep", 99)
     assert list(map(query, kept)) == kept_rows and live_models() == models
     assert column("FROM shoal_format") == [FORMAT_VERSION]
+    assert query(LABELS) == labelled and len(labelled) > 1000
     assert set(column("FROM shoal_commands")) == set(column("SELECT command_id FROM runs"))
     assert int.from_bytes(Path("shoal.duckdb").read_bytes()[12:20], "little") == 64  # The storage version of 1.0.
     assert "refit" in column("FROM mine")

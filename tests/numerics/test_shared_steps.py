@@ -15,7 +15,7 @@ from shoal.numerics.prepare.resample import resample
 from shoal.numerics.prepare.scaling import learn_scaling, scale
 from shoal.numerics.quality import pairwise_distances, silhouettes
 from shoal.numerics.sampling import draw_sample
-from shoal.store.matching import continue_numbering
+from shoal.store.matching import Evidence, continue_numbering
 
 seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 10_000)
@@ -137,6 +137,7 @@ def test_places_become_metres_anywhere_and_despite_a_stray(centre):
     ],
 )
 def test_numbers_follow_the_clusters(overlap, shares, numbers, changes):
-    found = continue_numbering(np.array(overlap), np.array(shares), np.array([0.5, 0.5]), np.array([4, 7]), 9)
+    forward = {(new, (4, 7)[old]): share for (new, old), share in np.ndenumerate(overlap) if share}
+    found = continue_numbering(Evidence(forward, {}, {}), np.array(shares), {4: 0.5, 7: 0.5}, 9)
     assert found.numbers.tolist() == numbers
     assert set(found.changes) == changes

@@ -112,7 +112,7 @@ def test_a_wrong_result_is_stopped_before_the_write(shoal, monkeypatch):
         ("metrics", {"name": ["x"], "value": [np.inf]}),
         ("assignments", {"item": [0], "cluster": [0], "confidence": [1.5], "novelty": [0.0]}),
         ("memberships", {"item": [0, 0], "cluster": [0, 1], "membership": [0.5, 0.4]}),
-        ("memberships", {"item": [0, 0], "cluster": [0, 2], "membership": [0.5, 0.5]}),
+        ("memberships", {"item": [0, 0], "cluster": [2, 2], "membership": [0.5, 0.5]}),
         ("memberships", {"item": [0, 0, 0], "cluster": [0, 1, 2], "membership": [0.5, 0.25, 0.25]}),
         (
             "segments",

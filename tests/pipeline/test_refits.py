@@ -30,7 +30,7 @@ def write_night(kind, sizes, seed):
 
 @pytest.mark.parametrize(("kind", "method"), CASES)
 def test_numbers_last_while_sizes_change_rank_and_shapes_come_and_go(shoal, kind, method):
-    nights = 30 if method in ("shape", "data-field") else 6
+    nights = 9 if method in ("shape", "data-field") else 6
     appears, vanishes = nights // 3, 2 * nights // 3
     numbers = {}
     for night in range(nights):

@@ -83,7 +83,7 @@ def test_an_unusable_old_model_costs_its_numbers_but_a_passing_fault_does_not(
     def failing(*inputs):
         raise error
 
-    monkeypatch.setattr(numbering, "overlap_with", failing)
+    monkeypatch.setattr(numbering, "ask_model", failing)
     shoal("runs")
     assert waiting[0].exists() != loads
     assert column("SELECT max(cluster) FROM clusters") == [7 if loads else 2]

@@ -95,7 +95,8 @@ def test_groups_are_listed_and_the_largest_is_shown(report, markup):
 
 def test_a_group_that_failed_lately_keeps_its_older_fit(report):
     edit = """INSERT INTO runs SELECT * REPLACE (run_id + 100 AS run_id, 'later' AS command_id,
-        if(group_key = 'north', 'no luck', error) AS error) FROM runs WHERE group_key IN ('north', 'tiny')"""
+        if(group_key = 'north', 'no luck', error) AS error, if(group_key = 'tiny', 'live', NULL) AS status)
+        FROM runs WHERE group_key IN ('north', 'tiny')"""
     rows = report("regions", edit=edit).rows("groups")
     assert rows[0][-1].startswith("Failed: no luck. Figures from")
     assert [row[0] for row in rows] == ["north", "tiny"]  # The third group has left the input.

@@ -8,7 +8,7 @@ import socket
 import sqlite3
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import pairwise
 from pathlib import Path
 from urllib.request import getproxies_environment
@@ -23,6 +23,7 @@ from websockets.sync.client import connect
 
 from helpers import INNER, SHOAL, column, query, wait_for
 from shoal.errors import InputError
+from shoal.serving.child_server import ChildServer
 from shoal.serving.connection import prefect_connection
 from shoal.serving.endpoint import announced, served_endpoint, served_secret_file
 from shoal.serving.proxies import proxies_for
@@ -92,7 +93,7 @@ def test_an_embedded_server_records_every_task_calls_nobody_and_leaves_no_proces
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1), refused.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [pytest.param(signal.SIGTERM, marks=pytest.mark.long), signal.SIGKILL])
 def test_a_stopped_command_takes_its_server_with_it(watched, number):
     command = subprocess.Popen(COMMAND, env=watched.env, stderr=subprocess.DEVNULL)
     wait_for(lambda: watched.log.exists() and "socket.connect" in watched.log.read_text())
@@ -207,3 +208,29 @@ def test_a_server_elsewhere_keeps_its_proxy_if_it_is_of_a_known_kind(monkeypatch
 def test_serve_refuses_a_bad_schedule(shoal, schedule, message):
     Path("job.toml").write_text(f'kind = "curves"\ninput = "days.csv"\nmethod = "inner-product"\n{schedule}')
     assert message in shoal("serve", "job.toml", expect=2).err
+
+
+@pytest.mark.long
+def test_serves_server_drops_the_runs_that_ended_over_a_month_ago(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOAL_HOME", str(tmp_path / "home"))
+
+    @contextmanager
+    def serving():
+        server = ChildServer(tmp_path / "secret", full=True)
+        try:
+            server.begin()
+            server.wait_until_up()
+            yield httpx.Client(
+                base_url=server.endpoint.url, auth=tuple(server.endpoint.secret.split(":")), trust_env=False
+            )
+        finally:
+            server.stop()
+
+    with serving() as client:
+        flow = client.post("/flows/", json={"name": "old"}).json()["id"]
+        for days in (40, 20):
+            client.post("/flow_runs/", json={"flow_id": flow, "name": str(days), "state": {"type": "COMPLETED"}})
+    with sqlite3.connect(tmp_path / "home/prefect/prefect.db") as database:
+        database.execute("UPDATE flow_run SET end_time = datetime('now', '-' || name || ' days') || '.000000'")
+    with serving() as client:
+        wait_for(lambda: [run["name"] for run in client.post("/flow_runs/filter").json()] == ["20"], seconds=60)

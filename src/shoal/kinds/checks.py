@@ -62,7 +62,7 @@ def _shares(shares: np.ndarray, items: int, usual: Vitals) -> Check:
 
 
 def _timing(now: Vitals, items: int, usual: Vitals) -> Check:
-    """A new mix of clusters changes the mean shape too, but neither shifts it nor levels it. Those need less evidence."""
+    """A new mix of clusters changes the mean shape too, but neither shifts nor levels it, so those count sooner."""
     distance, between_dates = _nearest_date(now.profile[0], usual.profile, "euclidean")
     size, noise = max(float(np.linalg.norm(usual.profile[0])), 1e-6), DATE_SLACK * _further_noise(items, usual)
     excess = (distance - noise) / max(TIMING * size, between_dates)

@@ -19,7 +19,6 @@ from shoal.report.quality import judge_quality
 from shoal.report.run import Run, load_run
 from shoal.report.sequences import draw_phases
 from shoal.report.traits import describe_traits
-from shoal.store.names import names_of
 
 FILTERS = ("counted", "distance", "latitude", "listed", "longitude", "moment", "number", "percent")
 
@@ -59,7 +58,7 @@ def render_report(connection: Connection, job: str, group: str | None = None, ru
     groups = list_groups(connection, job) if run_id is None else []
     chosen = choose_group(groups, job, group) if run_id is None else choose_run(connection, job, run_id, group)
     run = load_run(connection, chosen["run_id"])
-    page = _templates(names_of(connection, run.run_id)).get_template(f"{run.kind}.html")
+    page = _templates(run.names).get_template(f"{run.kind}.html")
     return page.render(
         run=run,
         groups=groups if run.group_by else [],

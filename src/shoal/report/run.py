@@ -15,6 +15,7 @@ from shoal.explain.fit import Fit, read_fit
 from shoal.explain.sentences import describe_clusters
 from shoal.notes import Topic
 from shoal.report.palette import NOISE
+from shoal.schemas.tables import RUN_NAMES
 
 Row = dict[str, Any]
 ITEM_NOUNS = {"day": "daily curve", "week": "weekly curve", "curves": "curve", "points": "point", "segment": "sample"}
@@ -105,6 +106,10 @@ class Run:
             LEFT JOIN (SELECT cluster, min(phase) AS phase FROM segments WHERE run_id = $run GROUP BY cluster)
             USING (cluster) WHERE run_id = $run ORDER BY phase, cluster"""
         return [Cluster(**row) for row in self.rows(query)]
+
+    @property
+    def names(self) -> dict[int, str]:
+        return {row["cluster"]: row["name"] for row in self.rows(f"FROM ({RUN_NAMES}) WHERE run_id = $run")}
 
     @property
     def sizes(self) -> np.ndarray:
