@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.data import row_sets
 from benchmarks.harness import Figure, baselines, extra_memory, seconds, speedup
 from shoal import OrderedFuzzyCMeans
-from shoal.datasets.sequences import batches, level_shifts, random_lengths, sensor_log
+from shoal.datasets.sequences import batches, episodes, level_shifts, random_lengths, sensor_log
 
 Labelled = dict[str, tuple[np.ndarray, np.ndarray]]  # values and true boundaries, by name
 
@@ -65,6 +67,16 @@ def _beside(what: str, ours: float, peer: str, theirs: float) -> Figure:
     return Figure(what, f"{ours:.3f}", f"{peer} {theirs:.3f}", f"{ours / theirs:.3g}x")
 
 
+def _states(data: Path) -> Iterator[Figure]:
+    listed = pd.read_csv(data / "states.csv", index_col="dataset")["states"]
+    for prefix in ("mocap", "occupancy", "skab"):
+        scores = []
+        for name, (values, changes) in _collection(data, prefix).items():
+            truth = np.repeat(listed[name].split(","), np.diff(np.r_[0, changes, len(values)]))
+            scores.append(adjusted_mutual_info_score(truth, OrderedFuzzyCMeans(states="auto").fit_predict(values)))
+        yield Figure(f"AMI with the states of {len(scores)} {prefix} series, states on auto", f"{np.mean(scores):.3f}")
+
+
 def accuracy(data: Path) -> Iterator[Figure]:
     tssb = _collection(data, "tssb")
     for given, count, measure in ((False, "unknown", "covering_unknown_k"), (True, "given", "covering_known_k")):
@@ -72,7 +84,14 @@ def accuracy(data: Path) -> Iterator[Figure]:
         clasp = float(np.mean([listed[name] for name in tssb]))
         what = f"Covering, {len(tssb)} TSSB series, count {count}"
         yield _beside(what, _score(tssb, given=given), "ClaSP (published)", clasp)
-    yield Figure("The same, `patent`", f"{_score(tssb, given=True, variant='patent'):.3f}")
+    utsa, listed = _collection(data, "utsa"), baselines(data, "sequences", "CLaP", "covering_unknown_k")
+    clap = float(np.mean([listed[name] for name in utsa]))
+    yield _beside(
+        f"Covering, {len(utsa)} UTSA series, count unknown", _score(utsa, given=False), "CLaP (published)", clap
+    )
+    yield Figure("The same, count given", f"{_score(utsa, given=True):.3f}")
+    yield from _states(data)
+    yield Figure("TSSB, `patent`", f"{_score(tssb, given=True, variant='patent'):.3f}")
     for prefix in ("skab", "mocap", "occupancy", "nylon"):
         sets = _collection(data, prefix)
         what = f"Covering, {len(sets)} {prefix} series, count given"
@@ -130,3 +149,5 @@ def speed(data: Path | None) -> Iterator[Figure]:
             f"{size // 10**6}M x 4: extra memory", f"{grown / 1e6:.0f} MB", f"input {large[:size].nbytes / 1e6:.0f} MB"
         )
     yield Figure("5,000 batches of about 120 x 3", f"{_fit_seconds(batches(5000)[0]):.3g} s")
+    few, many = (_fit_seconds(episodes(count, [[0], [1]], noise=0.05)[0]) for count in (10_000, 100_000))
+    yield Figure("100,000 episodes", f"{many:.3g} s", f"10,000 {few:.3g} s", f"{many / few:.3g}x the time")

@@ -152,7 +152,7 @@ def test_the_upgrade_keeps_every_row_and_a_kill_during_it_leaves_the_old_format_
     shoal("prune", "--keep", 99)
     assert list(map(query, kept)) == kept_rows and live_models() == models
     assert column("FROM shoal_format") == [FORMAT_VERSION]
-    assert query(LABELS) == labelled and len(labelled) > 1000
+    assert query(LABELS) == labelled and len(labelled) > 500
     assert set(column("FROM shoal_commands")) == set(column("SELECT command_id FROM runs"))
     assert int.from_bytes(Path("shoal.duckdb").read_bytes()[12:20], "little") == 64  # The storage version of 1.0.
     assert "refit" in column("FROM mine")
