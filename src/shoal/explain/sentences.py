@@ -33,6 +33,8 @@ class _Columns:
         self.sources = fit.sources[first:]
         self.mean, self.median, self.spread = (fit.profile(name)[:, first:] for name in ("mean", "median", "spread"))
         self.sizes = np.array(list(fit.sizes.values()))
+        self.spans = np.fmax.reduce(self.mean) - np.fmin.reduce(self.mean)
+        self.overall = self.sizes @ np.nan_to_num(self.mean) / np.maximum(self.sizes @ np.isfinite(self.mean), 1)
         self.traits: list[list[Trait]] = [[] for _ in self.sizes]
         if self.sources:
             _, columns = np.unique([name for name, _ in self.sources], return_inverse=True)
@@ -41,8 +43,7 @@ class _Columns:
 
     def _amount(self, place: int, trait: Trait, is_first: bool) -> str:
         means, median = self.mean[:, trait.feature], self.median[place, trait.feature]
-        known = ~np.isnan(means)
-        span, overall = np.ptp(means[known]), np.average(means[known], weights=self.sizes[known])
+        span, overall = self.spans[trait.feature], self.overall[trait.feature]
         # Where most rows hold the same value, such as 0, the median hides what is high or low.
         hides = {"high": median < overall, "low": median > overall, "middling": False}[trait.side]
         if hides or np.isnan(median):

@@ -93,6 +93,8 @@ def read_tagged(options: ReadOptions, keep: Keep, recipe: Recipe | None, scratch
         [names.find(name) for name in asked if not columns.get(name)] for asked in (options.values, options.ignore)
     )
     tags = named or [name for name in found.tags if name not in ignored]
+    for needed in recipe.values if recipe else []:
+        names.find(needed, ", which the model needs")
     if not tags:
         raise InputError(f"--ignore leaves none of the tags in {dataset.name}")
     path = Path(tempfile.mkdtemp(dir=scratch)) / f"{Path(dataset.first.name).stem}.parquet"
