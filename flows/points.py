@@ -25,11 +25,12 @@ def points_chain(job: FitJob, run: JobRunner) -> Summary:
         kind, notes = learn_point_kind(group.data, recipe, run, mode=job.scale, geographic=geographic)
         points = kind.scaled(group.data, run)
         # Build the matrix, solve, assign: see stages.py for each method's steps.
+        params = job.params(on_map=geographic and len(recipe.values) == 2)
         if job.method:
-            name, params = job.method, job.params()
+            name = job.method
             found = build_method("points", name, params).fit_blocks(points, run)
         else:
-            name, params, found = fit_best_method(points, job.params(), run, geographic=geographic)
+            name, params, found = fit_best_method(points, params, run, geographic=geographic)
         found = replace(found, notes=notes + found.notes)
         return describe_fit(job, name, kind, group, group.data, found, ingested.reading, run, params)
 

@@ -101,14 +101,15 @@ def _propagation() -> Stages:
 
 def _data_field() -> Stages:
     """Its matrix is the potential on a grid. It has no eigenproblem: clusters grow from the potential's peaks."""
-    from shoal.methods.data_field import grid, patent, refined
+    from shoal.methods.data_field import grid, patent, refined, spots
     from shoal.numerics.density.valleys import grow_clusters
+    from shoal.numerics.spots import discs, lattice, linking, scan
 
     return {
         "prepare": [patent.measure_box, patent.choose_parts],
-        "matrix": [grid, refined.compute_field, patent.count_box_cells, patent.compute_whole_field],
-        "solve": [grow_clusters, refined.grade_cells, patent],
-        "assign": [refined.assign_to_cells, patent.assign_to_box_cells],
+        "matrix": [grid, lattice, refined.compute_field, patent.count_box_cells, patent.compute_whole_field],
+        "solve": [grow_clusters, scan, linking, refined.grade_cells, patent],
+        "assign": [refined.assign_to_cells, discs, spots, patent.assign_to_box_cells],
     }
 
 

@@ -16,6 +16,7 @@ from shoal.schemas.reading import ReadOptions, option
 
 DEFAULT_DB = "shoal.duckdb"
 PATH_OPTIONS = ("input", "db", "export")
+METRES = {"": 1, "m": 1, "km": 1000, "ft": 0.3048, "mi": 1609.344}
 
 
 def _split_settings(value: Any) -> Any:
@@ -26,6 +27,16 @@ def _split_settings(value: Any) -> Any:
         if not equals:
             raise ValueError(f"--set takes NAME=VALUE, not {name!r}")
     return {name.strip().replace("-", "_"): text.strip() for name, _, text in pairs}
+
+
+def _in_metres(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    # A comma before three digits may mark thousands or decimals.
+    found = re.fullmatch(r"\s*(\d*\.?\d+|\d+,\d{1,2})\s*([a-z]*)\s*", value.lower())
+    if not found or found[2] not in METRES:
+        raise ValueError(f"--radius is a distance like 200m, 5km, 500ft or 2mi, not {value!r}")
+    return float(found[1].replace(",", ".")) * METRES[found[2]]
 
 
 class Schedule(BaseModel):
@@ -77,6 +88,22 @@ class FitJob(RunOptions, ReadOptions):
         "auto|standard|none|cosine",
         "points",
     )
+    radius: Annotated[float | None, BeforeValidator(_in_metres)] = option(
+        None,
+        "With --lat and --lon: the scale of the hot-spots, such as 200m or 5km.",
+        "DISTANCE",
+        "points",
+        ge=1,
+        le=5e6,
+    )
+    min_points: float | None = option(
+        None,
+        "The fewest points within --radius of a hot-spot's core, or else in a hot-spot.",
+        "N",
+        "points",
+        gt=0,
+        lt=1e300,
+    )
     set: Annotated[dict[str, Any], BeforeValidator(_split_settings)] = option(
         {}, "Set one of the method's parameters. Repeat it for more.", "NAME=VALUE"
     )
@@ -100,7 +127,21 @@ class FitJob(RunOptions, ReadOptions):
             raise ValueError("--states is an option of segment only")
         if self.scale == "cosine" and self.lat:
             raise ValueError("--scale cosine cannot go with --lat and --lon, whose distances are in metres")
+        if self.radius or self.min_points:
+            name = "--radius" if self.radius else "--min-points"
+            if not self.lat:
+                raise ValueError(f"{name} needs --lat and --lon")
+            if not self._seeks_spots or self.values or self.categories:
+                raise ValueError(
+                    f"{name} finds hot-spots by position alone, with the refined data-field: leave out "
+                    "--clusters, --method, --variant, --set, --values and --categories"
+                )
         return self
+
+    @property
+    def _seeks_spots(self) -> bool:
+        is_plain = self.clusters == "auto" and self.variant == "refined"
+        return is_plain and self.method in (None, "data-field") and self.set.keys() <= {"radius", "min_points", "spots"}
 
     @property
     def name(self) -> str:
@@ -120,9 +161,11 @@ class FitJob(RunOptions, ReadOptions):
         """How the input is read, as its model keeps it."""
         return self.read_options().model_dump(exclude_defaults=True, exclude={"input"})
 
-    def params(self) -> dict[str, Any]:
-        """The estimator's parameters. Defaults are left out, since not every method takes them."""
+    def params(self, on_map: bool = False) -> dict[str, Any]:
+        """The estimator's parameters, less the defaults, which not every method takes. `on_map` if by place alone."""
         params: dict[str, Any] = {"random_state": self.seed}
+        if on_map and self._seeks_spots:
+            params |= {"spots": True, "radius": self.radius, "min_points": self.min_points}
         if self.clusters != "auto":
             params["n_clusters"] = self.clusters
         if self.states is not None:

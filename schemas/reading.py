@@ -72,7 +72,9 @@ class ReadOptions(BaseModel):
     )
     weight: str | None = option(None, "The column that says how much each row counts.", "COL", "points")
     lat: str | None = option(None, "The latitude column; distances are then in metres.", "COL", "points")
-    lon: str | None = option(None, "The longitude column.", "COL", "points")
+    lon: str | None = option(
+        None, "The longitude column. Name one column twice if its cells hold both.", "COL", "points"
+    )
     missing: Names = option([], "Values that stand for a missing reading, such as -200.", "A,B")
     table: str | None = option(None, "The table or view to read from a DuckDB file.", "NAME")
     query: str | None = option(None, "A SELECT to read from a DuckDB file.", "SQL")
@@ -87,6 +89,11 @@ class ReadOptions(BaseModel):
     encoding: str | None = option(None, "A text file's encoding, such as cp1252. Default: found.", "NAME")
 
     passed_over: list[str] = Field([], repr=False)  # Those of the input's files that --new-only leaves out.
+
+    @property
+    def position(self) -> str | None:
+        """The column that holds both the latitude and the longitude."""
+        return self.lat if self.lat and self.lon and self.lat.casefold() == self.lon.casefold() else None
 
     @model_validator(mode="after")
     def _check_reading(self) -> Self:
@@ -103,8 +110,6 @@ class ReadOptions(BaseModel):
                 raise ValueError(f"give {flag(name)} or {flag(other)}, not both")
         if both := sorted(set(self.values) & set(self.ignore)):
             raise ValueError(f"{both[0]} is in both --values and --ignore")
-        if self.lat is not None and self.lat == self.lon:
-            raise ValueError("--lat and --lon name the same column")
         if self.tag and self.id and self.by:
             raise ValueError("--tag can go with --id or with --by, but not with both")
         if self.layout == "columns" and self.id:

@@ -61,7 +61,8 @@ def _schema(name: str) -> pandera.DataFrameSchema:
         "places": keyed
         | dict.fromkeys(["lat", "south", "north"], _between(-90, 90))
         | dict.fromkeys(["lon", "west", "east"], _between(-180, 180))
-        | {"radius_m": counted},
+        | dict.fromkeys(["radius_m", "area_km2", "density"], counted)
+        | {"outline": required},
         "segments": keyed | dict.fromkeys(["phase", "first_item", "last_item"], counted) | {"n_items": _between(1)},
         "deviations": keyed | {"phase": counted, "feature": required, "z": _between()},
         "memberships": keyed | {"item": counted, "membership": _between(1e-45, 1)},

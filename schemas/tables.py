@@ -151,6 +151,9 @@ TABLES = {
             "west": ("DOUBLE", "The western edge. It exceeds east where the cluster crosses the date line."),
             "east": ("DOUBLE", "The eastern edge."),
             "radius_m": ("DOUBLE", "The root mean square distance from the centre, in metres."),
+            "area_km2": ("DOUBLE", "The area within the outline, in square kilometres."),
+            "density": ("DOUBLE", "Its items, or their weight, for each square kilometre of that."),
+            "outline": ("VARCHAR", "A GeoJSON geometry around all its items. NULL for a fit by Shoal 0.1."),
         },
     ),
     "segments": Table(

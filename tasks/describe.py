@@ -33,7 +33,8 @@ from shoal.tasks.examples import (
     shuffle_picked,
 )
 from shoal.tasks.ingest import Group, Items
-from shoal.tasks.profiles import Tally, clusters_table, merge_tallies, places_table, profiles_table, tally_clusters
+from shoal.tasks.places import places_table
+from shoal.tasks.profiles import Tally, clusters_table, merge_tallies, profiles_table, tally_clusters
 from shoal.tasks.scores import sample_scores, tally_scores
 from shoal.tasks.segments import sequence_tables
 from shoal.tasks.totals import totals_table
@@ -106,8 +107,6 @@ def describe_clusters(
         "clusters": clusters_table(tally, run_id),
         "profiles": profiles_table(tally, picked, features, axis, kind.geographic, run_id),
     }
-    if kind.geographic:
-        tables["places"] = places_table(tally, run_id)
     if kind.has_shape and axis and axis.unit == "hour":
         tables["totals"] = totals_table(tally, picked, features, axis, run_id)
     scored = np.arange(min(len(picked.labels), SCORED_ITEMS // divisor))
@@ -176,6 +175,9 @@ def describe_group(
         run_id=group.index,
     )
     tables = {name: Blocks([table], [len(table)]) for name, table in described.tables.items()}
+    if kind.geographic:
+        places = places_table(rows, fit.assignments, tally, run, group.index)
+        tables["places"] = Blocks([places], [len(places)])
     limits = (model or described).usual_misfit
     levels = run.map(measure_levels, rows, group.items) if kind.has_shape and _has_dated_ids(group) else None
     of_ids = model.id_levels if model else None if levels is None else run(learn_id_levels, levels)

@@ -1,4 +1,4 @@
-"""What each cluster is like, in the user's units: its size, its profile and its place on the map."""
+"""What each cluster is like, in the user's units: its size and its profile."""
 
 import numpy as np
 import pyarrow as pa
@@ -69,15 +69,3 @@ def profiles_table(
         run_id,
         columns | dict(zip(("low", "median", "high"), deciles[:, labels, cells].astype(float), strict=True)),
     )
-
-
-def places_table(tally: Tally, run_id: int) -> pa.Table:
-    found, moments = np.flatnonzero(tally.sizes[:-1]), tally.moments
-    least, most = moments.minimum[found], moments.maximum[found]
-    # The box is drawn the short way round, which for some clusters crosses the date line.
-    crosses = (most - least)[:, -PLACE_COLUMNS] < (most - least)[:, 1] - 1e-6
-    west, east = (np.where(crosses, (ends[:, -PLACE_COLUMNS] + 180) % 360 - 180, ends[:, 1]) for ends in (least, most))
-    lat, lon = to_degrees(moments.mean[found, -3:]).T
-    box = {"south": least[:, 0], "north": most[:, 0], "west": west, "east": east}
-    radius = np.linalg.norm(moments.spread[found, -3:], axis=1)
-    return from_columns("places", run_id, {"cluster": found, "lat": lat, "lon": lon, "radius_m": radius} | box)

@@ -39,6 +39,8 @@ def _dates(picked: Picked) -> tuple[np.ndarray, int]:
     if days.null_count:
         return np.full(len(picked.labels), -1), 0
     _, dates, counts = np.unique(days.to_numpy(), return_inverse=True, return_counts=True)
+    dates //= int(np.ceil(LEAST_OF_DATE / np.median(counts)))  # A few series show their seasons over runs of dates.
+    counts = np.bincount(dates)
     kept = np.flatnonzero(counts >= LEAST_OF_DATE)[-MOST_DATES:]
     numbers = np.full(len(counts), -1)
     numbers[kept] = np.arange(len(kept))

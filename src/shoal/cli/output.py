@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 from rich.cells import cell_len
 
+from shoal.cli.geojson import write_geojson
 from shoal.duckdb_file import plain_path
 from shoal.errors import InputError
 from shoal.folders import replacing
@@ -81,9 +82,11 @@ def show_query(db: Path, query: str, output: Path | None) -> None:
                 return
             if (result := connection.sql(query)) is None:
                 raise InputError("the query gives no table to write")
-            with writing_file(output, (".csv", ".parquet")) as partial:
+            with writing_file(output, (".csv", ".parquet", ".geojson")) as partial:
                 if output.suffix.lower() == ".csv":
                     _for_spreadsheets(result).write_csv(plain_path(partial))
+                elif output.suffix.lower() == ".geojson":
+                    write_geojson(result, partial)
                 else:
                     result.write_parquet(plain_path(partial))
         except (duckdb.ProgrammingError, duckdb.DataError) as error:

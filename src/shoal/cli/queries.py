@@ -17,7 +17,7 @@ JobName = Annotated[str | None, typer.Option("--job", metavar="NAME", help="Only
 def sql(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL. It can read, not change, the database.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write a .csv or .parquet file.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write a .csv, .parquet or .geojson file.")
     ] = None,
     db: Database = DEFAULT_DB,
 ) -> None:

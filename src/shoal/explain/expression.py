@@ -1,6 +1,7 @@
 """Writes rules as a CASE expression over the input's columns."""
 
 import math
+import re
 from contextlib import suppress
 
 from shoal.duckdb_file import quoted
@@ -8,6 +9,7 @@ from shoal.explain.fit import NOISE, Fit
 from shoal.explain.rules import Rules
 from shoal.explain.sums import Sum
 from shoal.explain.tree import Leaf, Split, Tree, count_conditions, nodes
+from shoal.schemas.positions import POSITION_FORMS, position_columns
 from shoal.schemas.recipe import Recipe
 from shoal.schemas.tables import literal
 from shoal.text import printable
@@ -27,8 +29,17 @@ def _text(value: str) -> str:
     return "(" + " || ".join(parts) + ")"
 
 
+def _coordinate(cell: str, axis: str) -> str:
+    found = (
+        f"NULLIF(regexp_extract({cell}, '{form}', {re.compile(form).groupindex[axis]}), '')" for form in POSITION_FORMS
+    )
+    return f"replace(coalesce({', '.join(found)}), ',', '.')::DOUBLE"
+
+
 def _amount(name: str, recipe: Recipe) -> str:
     """The column as a number, which is NULL where the reader saw a blank."""
+    if (position := recipe.options.get("lat")) and name in (halves := position_columns(position)):
+        return _coordinate(quoted(position), "lat" if name == halves[0] else "lon")
     operand = quoted(name)
     if name not in recipe.with_blanks:
         return operand

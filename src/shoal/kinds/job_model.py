@@ -117,7 +117,7 @@ def usual_misfit(misfit: np.ndarray, labels: np.ndarray, count: int) -> np.ndarr
 
     def bounds(groups: np.ndarray, count: int) -> np.ndarray:
         middle, high = np.nan_to_num(quantiles_by_label(misfit[:, None], groups, count, [0.5, 0.95])[..., 0])
-        return high + 2 * (high - middle)
+        return high + 2 * np.where(high > middle, high - middle, high / 2)
 
     overall = max(float(bounds(np.minimum(labels, 0), 1)[0]), 1e-6 * float(misfit.max(initial=0)), 1e-12)
     own = bounds(labels, count)

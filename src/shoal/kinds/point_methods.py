@@ -32,10 +32,10 @@ def fit_best_method(points: Blocks[Rows], params: dict[str, Any], run: Runner, *
     if not able:
         own = ", ".join(sorted(params.keys() - {"random_state", "variant"}))
         raise InputError(f"no method for points has the parameters {own}: name one with --method to see its own")
-    if len(able) == 1:
-        return _fit(able[0], params, "It alone has the parameters that were set.", points, run)
     if geographic and "data-field" in able:
         return _fit("data-field", params, "On a map it finds the dense places, and marks noise.", points, run)
+    if len(able) == 1:
+        return _fit(able[0], params, "It alone has the parameters that were set.", points, run)
     shared = {key: value for key, value in params.items() if key != "variant"}
     fit = Competition(**Competition.parse_params(shared)).fit_blocks(points, run)
     winner = chosen_candidate(fit)

@@ -21,6 +21,7 @@ _VAGUE_OWNERS = {"name", "key", "code", "item", "sensor", "unit"}
 LABEL_WORDS = {"label", "labels", "class", "target", "cluster", "truth", "anomaly", "changepoint"}
 DATE_WORDS = {"date", "datetime", "timestamp", "datum"}
 _DATE_HINTS = {"dt", "dob", "birthday", "birthdate", "created", "updated", "joined", "since"}
+_POSITION_WORDS = {"lat": 0, "latitude": 0, "lon": 1, "lng": 1, "long": 1, "longitude": 1}
 _SLOT_WORDS = {"period", "slot", "interval", "halfhour"}
 TIME_NAMES = {"time", "timestamp", "datetime", "date", "timestep", "time step"}
 TIME_WORDS = {
@@ -68,6 +69,18 @@ def names_sequences(name: str) -> bool:
 
 def is_label(name: str) -> bool:
     return ["", *(word for word in words(name) if word not in ID_WORDS)][-1] in LABEL_WORDS
+
+
+def position_pair(names: Iterable[str]) -> tuple[str, str] | None:
+    """A latitude and a longitude whose names are otherwise alike, such as pickup_lat and pickup_lon."""
+    found: dict[tuple[str, ...], dict[int, str]] = {}
+    for name in names:
+        for word in _POSITION_WORDS.keys() & words(name):
+            pair = found.setdefault(tuple(other for other in words(name) if other != word), {})
+            pair[_POSITION_WORDS[word]] = name
+            if len(pair) == 2:
+                return pair[0], pair[1]
+    return None
 
 
 def is_date(name: str) -> bool:

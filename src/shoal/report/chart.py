@@ -97,9 +97,11 @@ class Chart(Drawing):
 
     def band(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, opacity: float) -> None:
         there, back = _extremes(high, self.width // 4), _extremes(low, self.width // 4)[::-1]
-        if points := self._pixels(np.r_[x[there], x[back]], np.r_[high[there], low[back]]):
-            path = "M" + " ".join(points) + "z"
-            self.parts.append(element("path", d=path, fill=colour, fill_opacity=str(opacity)))
+        self.polygon(np.r_[x[there], x[back]], np.r_[high[there], low[back]], fill=colour, fill_opacity=str(opacity))
+
+    def polygon(self, x: np.ndarray, y: np.ndarray, **look: str) -> None:
+        if points := self._pixels(x, y):
+            self.parts.append(element("path", d="M" + " ".join(points) + "z", **look))
 
     def box(self, x: tuple[float, float], y: tuple[float, float], **look: str) -> None:
         (left, right), (top, bottom) = np.sort(self.across(x)), np.sort(self.down(y))

@@ -1,38 +1,41 @@
 """Latitude and longitude drawn to scale."""
 
+import json
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from shoal.numerics.prepare.globe import EARTH_RADIUS, to_degrees, to_plane, to_space
+from shoal.numerics.prepare.globe import DEGREE, to_degrees, to_plane, to_space
 from shoal.report.chart import FULL_WIDTH, INK, Chart, element
+from shoal.report.palette import style_of
 from shoal.report.points import Figure, plot_examples
 from shoal.report.run import Run
 from shoal.report.ticks import Ruler, number_ticks, round_step
 from shoal.wording import distance, latitude, longitude
 
-DEGREE = EARTH_RADIUS * np.pi / 180  # In metres, along a meridian.
 SIZE, LEFT = (FULL_WIDTH, 620), 84
 SMALLEST_VIEW = 20.0  # Metres.
 TOLERANCE = 0.05  # The error of scale that passes without remark.
 REGION = 3e6  # Within this many metres of its centre, the azimuthal plane keeps to that tolerance.
+MOST_OUTLINES = 500
 CLOSE_UP = 3  # The busiest part gets a map of its own if that enlarges it this many times.
 
 
 class View(NamedTuple):
-    points: np.ndarray  # (n, 2): across and up.
+    project: Callable[[np.ndarray], np.ndarray]  # From latitudes and longitudes to across and up.
     metres: np.ndarray  # In one unit across, and in one up.
     x: Ruler
     y: Ruler
     caption: str
 
 
-def _unwrapped(longitudes: np.ndarray) -> np.ndarray:
-    """Cut at the widest empty stretch, so that places either side of the date line stay together."""
+def _cut(longitudes: np.ndarray) -> float:
+    """The middle of the widest empty stretch, so that places either side of the date line stay together."""
     ordered = np.sort(longitudes)
-    west = ordered[np.diff(ordered, prepend=ordered[-1] - 360).argmax()]
-    return np.where(longitudes < west, longitudes + 360, longitudes)
+    gaps = np.diff(ordered, prepend=ordered[-1] - 360)
+    return float((ordered - gaps / 2)[gaps.argmax()])
 
 
 def _latitude_ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
@@ -52,7 +55,7 @@ def _view(degrees: np.ndarray, focus: np.ndarray) -> View:
         [(lat, lon)] = to_degrees(centre[None])
         caption = f"Drawn to scale about {latitude(lat, 0.01)} {longitude(lon, 0.01)}."
         x, y = Ruler(0, 1, "km east of the centre"), Ruler(0, 1, "km north of the centre")
-        return View(plane / 1000, np.array([1000.0, 1000.0]), x, y, caption)
+        return View(lambda own: to_plane(to_space(own), centre) / 1000, np.array([1000.0, 1000.0]), x, y, caption)
     caption = "Drawn to scale, with north at the top."
     if not true_to_scale:
         caption = (
@@ -60,8 +63,8 @@ def _view(degrees: np.ndarray, focus: np.ndarray) -> View:
             f"from east to west at {latitude(middle, 1)}."
         )
     x, y = (Ruler(0, 1, "longitude", partial(number_ticks, write=longitude)), Ruler(0, 1, "latitude", _latitude_ticks))
-    points = np.column_stack([_unwrapped(degrees[:, 1]), degrees[:, 0]])
-    return View(points, np.array([DEGREE * narrowing, DEGREE]), x, y, caption)
+    cut, metres = _cut(degrees[:, 1]), np.array([DEGREE * narrowing, DEGREE])
+    return View(lambda own: np.column_stack([(own[:, 1] - cut) % 360 + cut, own[:, 0]]), metres, x, y, caption)
 
 
 def _scale_bar(chart: Chart, metres_a_pixel: float) -> None:
@@ -74,10 +77,21 @@ def _scale_bar(chart: Chart, metres_a_pixel: float) -> None:
     ]
 
 
+def _draw_outlines(run: Run, chart: Chart, view: View) -> None:
+    query = f"""SELECT cluster, outline FROM places WHERE run_id = $run AND outline IS NOT NULL
+        ORDER BY area_km2 DESC, cluster LIMIT {MOST_OUTLINES}"""
+    for place in run.rows(query):
+        shape, style = json.loads(place["outline"]), style_of(place["cluster"])
+        for rings in shape["coordinates"] if shape["type"] == "MultiPolygon" else [shape["coordinates"]]:
+            x, y = view.project(np.array(rings[0])[:, ::-1]).T
+            chart.polygon(x, y, fill=style.fill, fill_opacity="0.25", stroke=style.line, class_="outline")
+
+
 def _map(run: Run, view: View, focus: np.ndarray) -> Chart:
+    points = view.project(run.examples.values[:, :2, 0])
     blank = Chart("", view.x, view.y._replace(ticker=None), SIZE, left=LEFT)
     pixels = np.array([blank.right - blank.left, blank.bottom - blank.top])
-    low, high = view.points[focus].min(axis=0), view.points[focus].max(axis=0)
+    low, high = points[focus].min(axis=0), points[focus].max(axis=0)
     metres_a_pixel = 1.12 * (np.maximum((high - low) * view.metres, SMALLEST_VIEW) / pixels).max()
     middle, half = (low + high) / 2, pixels * metres_a_pixel / view.metres / 2
     x, y = (
@@ -85,7 +99,8 @@ def _map(run: Run, view: View, focus: np.ndarray) -> Chart:
         for index, ruler in enumerate((view.x, view.y))
     )
     chart = Chart("Map of the clusters", x, y, SIZE, left=LEFT)
-    plot_examples(run, chart, view.points)
+    _draw_outlines(run, chart, view)
+    plot_examples(run, chart, points)
     _scale_bar(chart, metres_a_pixel)
     return chart
 

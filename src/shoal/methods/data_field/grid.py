@@ -5,6 +5,7 @@ import numpy as np
 from shoal.engine.blocks import Rows
 from shoal.engine.records import record
 from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.key_tables import distinct_keys, look_up, tabulate
 from shoal.numerics.offsets import LEAST_UNIT
 from shoal.numerics.sampling import Sample
 from shoal.numerics.sums import pool_sums, rounded, sum_terms
@@ -61,48 +62,9 @@ def _mix(state: np.uint64, value: np.int64) -> np.uint64:
     return state ^ (state >> np.uint64(29))
 
 
-@kernel
-def _slot(table: np.ndarray, key: np.uint64) -> np.uint64:
-    """Where `key` is, or belongs, by linear probing in (slots,) `table`, whose length is a power of two."""
-    mask = np.uint64(len(table) - 1)
-    slot = (key >> np.uint64(32)) & mask
-    while table[slot] != key and table[slot] != 0:
-        slot = (slot + np.uint64(1)) & mask
-    return slot
-
-
-@kernel
-def _number(keys: np.ndarray, table: np.ndarray, numbers: np.ndarray, add: bool, found: np.ndarray) -> None:
-    """Fill (n,) `found` with the numbers of (n,) `keys`. `table` and `numbers` are (slots,).
-
-    An unknown key takes the next number if `add`, and else -1.
-    """
-    count = 0
-    for row in range(len(keys)):
-        slot = _slot(table, keys[row])
-        if add and table[slot] == 0:
-            table[slot] = keys[row]
-            numbers[slot] = count
-            count += 1
-        found[row] = numbers[slot] if table[slot] else -1
-
-
-def _tabulate(keys: np.ndarray, room: float = 1.5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A hash table of the keys, its slots' numbers, and each key's number in order of first appearance."""
-    size = 1 << int(room * len(keys)).bit_length()
-    table = np.zeros(size, np.uint64)
-    numbers = np.empty(size, np.int32)
-    found = np.empty(len(keys), np.int32)
-    _number(read_only(keys), table, numbers, True, found)
-    return table, numbers, found
-
-
 def find_cells(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Each key's place among the distinct keys `known`, or -1."""
-    table, numbers, _ = _tabulate(known, room=8)
-    found = np.empty(len(keys), np.int32)
-    _number(read_only(keys), table, numbers, False, found)
-    return found
+    return look_up(keys, *tabulate(known, room=8)[:2])
 
 
 @kernel
@@ -114,7 +76,7 @@ def _locate(
     `origin` is (d,), `shifts` (levels, d), and `split` a (slots,) hash table of the split cells' keys.
     """
     place = np.empty(len(origin), np.int64)
-    factor = 1 / step
+    factor, mask = 1 / step, np.uint64(len(split) - 1)
     for row in range(len(points)):
         for axis in range(len(origin)):
             place[axis] = np.floor(min(max((points[row, axis] - origin[axis]) * factor, -FARTHEST), FARTHEST))
@@ -123,7 +85,10 @@ def _locate(
             for axis in range(len(origin)):
                 key = _mix(key, place[axis] >> shifts[level, axis])
             key = (key & ~np.uint64(LEVEL_BITS)) | np.uint64(level + 1)
-            if split[_slot(split, key)] == 0:
+            slot = (key >> np.uint64(32)) & mask  # As `key_tables` probes, whose kernels are out of reach here.
+            while split[slot] != key and split[slot] != 0:
+                slot = (slot + np.uint64(1)) & mask
+            if split[slot] == 0:
                 break
         keys[row] = key
 
@@ -131,7 +96,7 @@ def _locate(
 def locate_cells(block: Rows, grid: Grid) -> np.ndarray:
     """The key of each row's cell."""
     keys = np.empty(len(block.values), np.uint64)
-    split = _tabulate(grid.split, room=8)[0]
+    split = tabulate(grid.split, room=8)[0]
     _locate(read_only(block.values), read_only(grid.origin), grid.step, read_only(grid.shifts), split, keys)
     return keys
 
@@ -167,7 +132,7 @@ def plan_grid(sample: Sample, *, parts: int | None) -> Grid:
     split = no_keys
     for _ in shifts[1:]:
         keys = locate_cells(Rows(values), Grid(origin, step, shifts, split))
-        numbers = _tabulate(keys)[2]
+        numbers = tabulate(keys)[2]
         crowded = np.bincount(numbers)[numbers] > SAMPLE_ROWS_PER_CELL
         if not crowded.any():
             break
@@ -216,15 +181,8 @@ def _weigh_rows(
             marks[cell] |= np.uint64(1) << (state >> np.uint64(58))
 
 
-def _distinct_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    numbers = _tabulate(keys)[2]
-    distinct = np.empty(numbers.max(initial=-1) + 1, np.uint64)
-    distinct[numbers] = keys
-    return distinct, numbers
-
-
 def count_cells(block: Rows, keys: np.ndarray, grid: Grid) -> CellSums:
-    keys, numbers = _distinct_keys(keys)
+    keys, numbers = distinct_keys(keys)
     terms = np.zeros((len(numbers), len(grid.origin) + 2))
     marks = np.zeros(len(keys), np.uint64)
     values, weights = read_only(block.values), read_only(block.weights_or_ones())
@@ -233,7 +191,7 @@ def count_cells(block: Rows, keys: np.ndarray, grid: Grid) -> CellSums:
 
 
 def merge_cells(first: CellSums, second: CellSums) -> CellSums:
-    keys, numbers = _distinct_keys(np.concatenate([first.keys, second.keys]))
+    keys, numbers = distinct_keys(np.concatenate([first.keys, second.keys]))
     marks = np.pad(first.marks, (0, len(keys) - len(first.keys)))
     marks[numbers[len(first.keys) :]] |= second.marks
     return CellSums(keys, pool_sums(np.concatenate([first.sums, second.sums]), numbers, len(keys)), marks)

@@ -1,5 +1,6 @@
 """Clusters as the hills of a potential field over a grid (after patent CN102184216)."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ from shoal.methods.data_field.grid import (
 )
 from shoal.methods.data_field.model import AnyFieldModel, FieldModel
 from shoal.methods.data_field.refined import LabelledCells, assign_to_cells, compute_field, grade_cells
+from shoal.methods.data_field.spots import assign_to_spots, fit_spots
 from shoal.methods.data_field.stored import read_data_field, write_data_field
 from shoal.methods.points import PointMethod
 from shoal.methods.results import Assignment, Fit, Metric
@@ -30,6 +32,7 @@ from shoal.numerics.density.potential import find_centres
 from shoal.numerics.density.valleys import grow_clusters
 from shoal.numerics.prepare.dither import dither, find_rounding
 from shoal.numerics.sampling import Sample, draw_sample
+from shoal.numerics.spots.discs import Discs
 
 MAX_COLUMNS = 4  # In more, a grid of bounded size has too few cells along each axis.
 MAX_COLUMNS_IF_FEW_ROWS = 10  # While each row has a cell of its own.
@@ -38,6 +41,7 @@ LARGE_SAMPLE = 100_000  # The grid has about one cell for every three rows sampl
 MANY_CLUSTERS = 30  # The usual grid would leave each too few cells, so a finer one is made.
 
 GridParts = Annotated[int, Field(ge=1, le=10_000)] | Literal["auto"]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 def _require_few_columns(sample: Sample) -> None:
@@ -66,12 +70,26 @@ class DataFieldMethod(PointMethod[AnyFieldModel]):
     Args:
         grid: how many parts the longest side is cut into. On "auto", `refined` makes cells finer where
             rows are dense.
+        spots: find the hot-spots that stand out from an uneven background, and not every hill. The rows are
+            metres on a map: east and north, or three columns from the centre of the Earth.
+        radius: the hot-spots' scale, in metres.
+        min_points: with `radius`, the least weight within it of a hot-spot's core; else that of a hot-spot.
     """
 
     def __init__(
-        self, grid: GridParts = "auto", *, variant: Variant = "refined", random_state: RandomState = 0
+        self,
+        grid: GridParts = "auto",
+        *,
+        spots: bool = False,
+        radius: Positive | None = None,
+        min_points: Positive | None = None,
+        variant: Variant = "refined",
+        random_state: RandomState = 0,
     ) -> None:
         self.grid = grid
+        self.spots = spots
+        self.radius = radius
+        self.min_points = min_points
         self.variant = variant
         self.random_state = random_state
 
@@ -82,10 +100,17 @@ class DataFieldMethod(PointMethod[AnyFieldModel]):
         return read_data_field(stored)
 
     def run_steps(self, points: Blocks[Rows], run: Runner) -> Fit[AnyFieldModel]:
+        if self.spots or self.radius or self.min_points:
+            if self.variant == "patent" or self.grid != "auto":
+                raise InputError("hot-spots, with their radius and min_points, take no grid and no patent variant")
+            if fit := fit_spots(points, self.radius, self.min_points, run):
+                return fit
         sample = draw_sample(points, run, size=MAX_OWN_CELLS, seed=self.seed)
         _require_few_columns(sample)
         steps = self._run_patent if self.variant == "patent" else self._run_refined
-        return steps(points, sample, None if self.grid == "auto" else int(self.grid), run)
+        hills = steps(points, sample, None if self.grid == "auto" else int(self.grid), run)
+        said = "No hot-spot stands out from its surroundings, so the clusters are the density's hills."
+        return replace(hills, notes=[Note("method", said)]) if self.spots else hills
 
     def _run_refined(self, points: Blocks[Rows], sample: Sample, parts: int | None, run: Runner) -> Fit[AnyFieldModel]:
         rounding = run(find_rounding, sample)
@@ -117,6 +142,8 @@ class DataFieldMethod(PointMethod[AnyFieldModel]):
         return Fit(model, self.predict_steps(model, points, run), metrics, notes)
 
     def predict_steps(self, model: AnyFieldModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
+        if isinstance(model, Discs):
+            return assign_to_spots(points, model, run)
         if isinstance(model, patent.BoxModel):
             return run.map(patent.assign_to_box_cells, points, model)
         points = dither(points, model.rounding, run)

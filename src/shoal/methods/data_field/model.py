@@ -5,6 +5,7 @@ import numpy as np
 from shoal.engine.records import record
 from shoal.methods.data_field.patent import BoxModel
 from shoal.methods.data_field.refined import LabelledCells
+from shoal.numerics.spots.discs import Discs
 
 
 @record
@@ -13,4 +14,4 @@ class FieldModel:
     cells: LabelledCells
 
 
-AnyFieldModel = FieldModel | BoxModel
+AnyFieldModel = FieldModel | BoxModel | Discs

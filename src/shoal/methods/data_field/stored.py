@@ -5,15 +5,32 @@ from shoal.methods.data_field.model import AnyFieldModel, FieldModel
 from shoal.methods.data_field.patent import Box, BoxModel
 from shoal.methods.data_field.refined import LabelledCells
 from shoal.methods.tags import Readers, Stored, read_by_tag
+from shoal.numerics.spots.discs import Discs
 
 
 def write_data_field(model: AnyFieldModel) -> Stored:
+    if isinstance(model, Discs):
+        return {
+            "tag": "spots/1",
+            "side": model.side,
+            "centres": model.centres,
+            "radii": model.radii,
+            "labels": model.labels,
+        }
     return _write_patent(model) if isinstance(model, BoxModel) else _write_refined(model)
 
 
 def read_data_field(stored: Stored) -> AnyFieldModel:
-    readers: Readers[AnyFieldModel] = {"data-field/1": _read_refined, "data-field-patent/1": _read_patent}
+    readers: Readers[AnyFieldModel] = {
+        "data-field/1": _read_refined,
+        "data-field-patent/1": _read_patent,
+        "spots/1": _read_spots,
+    }
     return read_by_tag(stored, readers)
+
+
+def _read_spots(stored: Stored) -> Discs:
+    return Discs(stored["side"], stored["centres"], stored["radii"], stored["labels"])
 
 
 def _write_refined(model: FieldModel) -> Stored:

@@ -3,6 +3,7 @@
 import numpy as np
 
 EARTH_RADIUS = 6_371_008.8  # In metres: the IUGG's mean radius.
+DEGREE = EARTH_RADIUS * np.pi / 180  # In metres, along a meridian.
 
 
 def to_space(degrees: np.ndarray) -> np.ndarray:
@@ -17,13 +18,19 @@ def to_degrees(space: np.ndarray) -> np.ndarray:
     return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
 
 
+def east_and_north(space: np.ndarray) -> np.ndarray:
+    """(n, 2, 3) unit vectors along the ground."""
+    lat, lon = np.radians(to_degrees(space)).T
+    east = [-np.sin(lon), np.cos(lon), np.zeros(len(lon))]
+    north = [-np.sin(lat) * np.cos(lon), -np.sin(lat) * np.sin(lon), np.cos(lat)]
+    return np.array([east, north]).transpose(2, 0, 1)
+
+
 def to_plane(space: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Metres east and north of `centre`, by the azimuthal equidistant projection."""
     from shoal.numerics.products import dot_rows  # Loads numba, which a report without a map does not need.
 
-    lat, lon = np.radians(to_degrees(centre[None])[0])
-    east = np.array([-np.sin(lon), np.cos(lon), 0])
-    up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
-    local = dot_rows(space, np.array([east, np.cross(up, east), up]))
+    east, north = east_and_north(centre[None])[0]
+    local = dot_rows(space, np.array([east, north, np.cross(east, north)]))
     aside = np.maximum(np.hypot(local[:, 0], local[:, 1]), 1e-12)
     return local[:, :2] * (EARTH_RADIUS * np.arctan2(aside, local[:, 2]) / aside)[:, None]

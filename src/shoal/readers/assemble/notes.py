@@ -1,10 +1,12 @@
 """The sentences that say what was taken from the input and what was left out."""
 
+from shlex import quote
+
 from shoal.readers.assemble.features import Features
 from shoal.readers.assemble.sentinels import sentinel_notes
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.infer.plan import Plan
-from shoal.readers.names import listed
+from shoal.readers.names import listed, position_pair
 from shoal.wording import counted
 
 
@@ -32,6 +34,11 @@ def column_notes(survey: Survey, features: Features) -> list[str]:
     if by_reason:
         parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
         notes.append("Left out " + "; ".join(parts[:12] + ["and more"] * (len(parts) > 12)) + ".")
+    if plan.options.kind == "points" and not plan.options.lat and (pair := position_pair(plan.values)):
+        options = f"--lat {quote(pair[0])} --lon {quote(pair[1])}"
+        notes.append(
+            f"{pair[0]} and {pair[1]} were taken as plain numbers. To find hot-spots on a map, give {options}."
+        )
     if features.levels:
         total = sum(map(len, features.levels.values()))
         notes.append(f"Encoded {listed(features.levels)} as {total:,} categories.")

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from shoal.errors import InputError
 from shoal.readers.formats.files import data_files, file_format, named_folder, partition_values, plain_name
+from shoal.readers.formats.positions import with_split_position
 from shoal.readers.formats.source import Chunk, EmptyFile, Loader, Source, Wanted, blaming
 from shoal.readers.names import Names, listed
 from shoal.schemas.reading import ReadOptions
@@ -120,6 +121,8 @@ class Dataset:
                     if path.stat().st_size == 0:
                         raise EmptyFile(path.name)
                     source = self._opened.get(index) or _open(path, self._options, self._scratch, prefix)
+                    if index not in self._opened and self._options.position:
+                        source = with_split_position(source, self._options.position)
             except EmptyFile:
                 self._empty[index] = None
                 continue

@@ -15,6 +15,7 @@ from shoal.readers.infer.time_forms import find_clock
 from shoal.readers.infer.values import why_not_a_value, with_values
 from shoal.readers.names import Names, listed
 from shoal.readers.parse.cells import Cell
+from shoal.schemas.positions import position_columns
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
 
@@ -67,7 +68,10 @@ class _Planner:
         elif recipe and recipe.id and options.layout in (None, recipe.layout):
             plan = self.with_id(plan, recipe.id, ", which named the model's curves")
         plan = replace(plan, left_out=dict.fromkeys(self.given_list("ignore"), "ignored"))
-        position = [name for name in (self.given("lat"), self.given("lon")) if name]
+        if options.position:
+            position = position_columns(options.position)
+        else:
+            position = [name for name in (self.given("lat"), self.given("lon")) if name]
         if not (recipe and recipe.layout == "columns"):
             plan = replace(plan, values=list(dict.fromkeys(position + self.given_list("values"))))
         if options.time is not None:

@@ -1,0 +1,138 @@
+"""Rows counted in square cells, and sums over the cells within a distance."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from shoal.engine.blocks import Blocks, Rows
+from shoal.engine.records import record
+from shoal.engine.threads import in_threads, iterate_in_threads, slices
+from shoal.numerics.jit import kernel, read_only
+from shoal.numerics.key_tables import distinct_keys
+
+KEY_BITS = 63  # Shared among the axes.
+LEAST_SIDES = {2: 0.05, 3: 6.25}  # By the number of axes: with smaller cells, the keys would not span the Earth.
+PENDING_ROWS = 1 << 21  # Gathered before they are added to the cells.
+# Keys are multiplied by an odd number, which spreads them over a hash table and can be undone.
+SCRAMBLE = 0x9E3779B97F4A7C15
+UNSCRAMBLE = pow(SCRAMBLE, -1, 1 << 64)
+
+
+@record
+class Lattice:
+    side: float
+    axes: int
+    keys: np.ndarray  # (c,) int64, sorted: each occupied cell's place on every axis, packed
+    masses: np.ndarray
+    rows: np.ndarray  # (c,) how many rows of positive weight stand behind the mass
+
+    @property
+    def strides(self) -> np.ndarray:
+        return 1 << (KEY_BITS // self.axes * np.arange(self.axes, dtype=np.int64)[::-1])
+
+    @property
+    def centres(self) -> np.ndarray:
+        span = 1 << KEY_BITS // self.axes
+        return ((self.keys[:, None] // self.strides & span - 1) - span // 2 + 0.5) * self.side
+
+
+@kernel
+def _pack(points: np.ndarray, side: float, keys: np.ndarray) -> None:
+    """Fill (n,) uint64 `keys` with the scrambled keys of (n, d) `points`."""
+    bits = KEY_BITS // points.shape[1]
+    half = 1 << bits - 1
+    for row in range(len(points)):
+        key = 0
+        for axis in range(points.shape[1]):
+            place = min(max(np.floor(points[row, axis] / side), 1024.0 - half), half - 1024.0)
+            key = key << bits | int(place) + half
+        keys[row] = np.uint64(key) * np.uint64(SCRAMBLE)
+
+
+def scrambled_keys(points: np.ndarray, side: float) -> np.ndarray:
+    keys = np.empty(len(points), np.uint64)
+    _pack(read_only(points.astype(np.float64, copy=False)), side, keys)
+    return keys
+
+
+def _pool(side: float, axes: int, parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> tuple[Lattice, np.ndarray]:
+    """Each part is scrambled keys, masses and rows. Also gives each entry's cell."""
+    scrambled, masses, rows = (np.concatenate(column) for column in zip(*parts, strict=True))
+    distinct, numbers = distinct_keys(scrambled)
+    keys = (distinct * np.uint64(UNSCRAMBLE)).view(np.int64)
+    order = np.argsort(keys)
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    sums = (np.bincount(numbers, column, len(keys))[order] for column in (masses, rows))
+    return Lattice(side, axes, keys[order], *sums), ranks.take(numbers)
+
+
+def coarsen(cells: Lattice, side: float) -> tuple[Lattice, np.ndarray]:
+    """The lattice of larger cells, and which of them each cell fell in."""
+    return _pool(side, cells.axes, [(scrambled_keys(cells.centres, side), cells.masses, cells.rows)])
+
+
+def _merge(parts: list[Lattice], most: int | None) -> Lattice:
+    side = max(part.side for part in parts)
+    columns = [(scrambled_keys(part.centres, side), part.masses, part.rows) for part in parts]
+    cells = _pool(side, parts[0].axes, columns)[0] if len(parts) > 1 else parts[0]
+    while most is not None and len(cells.keys) > most:
+        cells = coarsen(cells, 2 * cells.side)[0]
+    return cells
+
+
+def count_in_cells(points: Blocks[Rows], *, side: float, most: int | None = None) -> Lattice:
+    """The side is doubled until there are no more than `most` cells."""
+    axes = points[0].values.shape[1]
+
+    def count(part: slice) -> Lattice:
+        blocks = [points[index] for index in range(part.start, part.stop)]
+        weights = [block.weights_or_ones() for block in blocks]
+        keys = [scrambled_keys(block.values, side) for block in blocks]
+        return _merge([_pool(side, axes, [(k, w, w > 0) for k, w in zip(keys, weights, strict=True)])[0]], most)
+
+    held: list[Lattice] = []
+    for part in iterate_in_threads(count, slices(len(points), max(PENDING_ROWS // max(points.sizes), 1))):
+        held.append(part)
+        if sum(len(one.keys) for one in held[1:]) > max(PENDING_ROWS, len(held[0].keys)):
+            held = [_merge(held, most)]
+    cells = _merge(held, most)
+    # Single precision hides the order in which weights were added.
+    mantissas, exponents = np.frexp(cells.masses)
+    return Lattice(
+        cells.side, axes, cells.keys, np.ldexp(mantissas.astype(np.float32), exponents, dtype=float), cells.rows
+    )
+
+
+def lines_within(cells: Lattice, distance: float) -> Iterator[tuple[int, int]]:
+    """A ball as lines along the last axis: each one's offset in keys, and how many cells it runs either way."""
+    reach = distance / cells.side
+    for steps in product(range(-int(reach), int(reach) + 1), repeat=cells.axes - 1):
+        if (left := reach**2 - sum(step**2 for step in steps)) >= 0:
+            yield int(cells.strides[:-1] @ steps), int(left**0.5)
+
+
+@kernel
+def _add_line(keys: np.ndarray, totals: np.ndarray, asked: np.ndarray, low: int, high: int, sums: np.ndarray) -> None:
+    """Add to `sums` the mass from `low` to `high` beyond each of the sorted keys `asked`. `totals` is cumulative."""
+    start = stop = np.searchsorted(keys, asked[0] + low)
+    for row in range(len(asked)):
+        while start < len(keys) and keys[start] < asked[row] + low:
+            start += 1
+        while stop < len(keys) and keys[stop] <= asked[row] + high:
+            stop += 1
+        sums[row] += totals[stop] - totals[start]
+
+
+def mass_within(cells: Lattice, distance: float) -> np.ndarray:
+    """Of each cell's centre."""
+    keys, totals = read_only(cells.keys), read_only(np.r_[0, np.cumsum(cells.masses)])
+    lines, sums = list(lines_within(cells, distance)), np.zeros(len(keys))
+
+    def add(part: slice) -> None:
+        for offset, run in lines:
+            _add_line(keys, totals, keys[part], offset - run, offset + run, sums[part])
+
+    in_threads(add, slices(len(keys), 1 << 16))
+    return sums
