@@ -11,7 +11,8 @@ from typing import Any, Literal
 
 from shoal.methods import curves, points
 from shoal.numerics import choice, density, graph, neighbours, prepare, sampling
-from shoal.tasks import describe, deviations, examples, ingest, persist, profiles, segments, validate, vitals
+from shoal.numerics.spots import discs, lattice, linking, scan
+from shoal.tasks import describe, deviations, examples, ingest, persist, places, profiles, segments, validate, vitals
 
 Stage = Literal["ingest", "prepare", "matrix", "solve", "assign", "describe", "validate", "persist"]
 Step = Callable[..., Any]
@@ -22,10 +23,10 @@ def _shared() -> Stages:
     return {
         "ingest": [ingest],
         "prepare": [prepare, sampling, curves.flatten_curves, curves.only_shaped],
-        "matrix": [neighbours],
-        "solve": [graph, density, choice],
-        "assign": [curves.set_flat_apart, points.number_clusters],
-        "describe": [describe, deviations, examples, profiles, segments, vitals],
+        "matrix": [neighbours, lattice],
+        "solve": [graph, density, choice, scan, linking],
+        "assign": [discs, curves.set_flat_apart, points.number_clusters],
+        "describe": [describe, deviations, examples, places, profiles, segments, vitals],
         "validate": [validate],
         "persist": [persist],
     }
@@ -103,13 +104,12 @@ def _data_field() -> Stages:
     """Its matrix is the potential on a grid. It has no eigenproblem: clusters grow from the potential's peaks."""
     from shoal.methods.data_field import grid, patent, refined, spots
     from shoal.numerics.density.valleys import grow_clusters
-    from shoal.numerics.spots import discs, lattice, linking, scan
 
     return {
         "prepare": [patent.measure_box, patent.choose_parts],
-        "matrix": [grid, lattice, refined.compute_field, patent.count_box_cells, patent.compute_whole_field],
-        "solve": [grow_clusters, scan, linking, refined.grade_cells, patent],
-        "assign": [refined.assign_to_cells, discs, spots, patent.assign_to_box_cells],
+        "matrix": [grid, refined.compute_field, patent.count_box_cells, patent.compute_whole_field],
+        "solve": [grow_clusters, refined.grade_cells, patent],
+        "assign": [refined.assign_to_cells, spots, patent.assign_to_box_cells],
     }
 
 

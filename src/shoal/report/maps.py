@@ -9,7 +9,7 @@ import numpy as np
 
 from shoal.numerics.prepare.globe import DEGREE, to_degrees, to_plane, to_space
 from shoal.report.chart import FULL_WIDTH, INK, Chart, element
-from shoal.report.palette import style_of
+from shoal.report.palette import NOISE, style_of
 from shoal.report.points import Figure, plot_examples
 from shoal.report.run import Run
 from shoal.report.ticks import Ruler, number_ticks, round_step
@@ -108,8 +108,8 @@ def _map(run: Run, view: View, focus: np.ndarray) -> Chart:
 def _busiest(run: Run, space: np.ndarray) -> np.ndarray:
     """Which examples stand for the two thirds of all points nearest to a middling one."""
     _, kinds, drawn = np.unique(labels := run.examples.clusters, return_inverse=True, return_counts=True)
-    sizes = {cluster.number: cluster.n_items for cluster in run.clusters}
-    weights = np.array([sizes.get(label, run.n_noise) for label in labels.tolist()]) / drawn[kinds]
+    sizes = {cluster.number: cluster.n_items for cluster in run.clusters} | {NOISE: run.n_noise}
+    weights = np.array([sizes.get(label, 0) for label in labels.tolist()]) / drawn[kinds]
     middle = np.quantile(space, 0.5, axis=0, weights=weights, method="inverted_cdf")
     away = np.linalg.norm(space - middle, axis=1)
     return away <= np.quantile(away, 2 / 3, weights=weights, method="inverted_cdf")

@@ -37,7 +37,7 @@ def fit_spots(points: Blocks[Rows], radius: float | None, min_points: float | No
     least = LEAST_SIDES[axes]
     if radius is None:
         cells = run(count_in_cells, points, side=max(LEAST_RADIUS / 4, least), most=MOST_SCANNED)
-        discs = run(scan_for_spots, cells, min_points=min_points or 0)
+        discs = run(scan_for_spots, cells, min_points=min_points)
         if not len(discs.radii) and min_points is None:
             return None
         said = "Each hot-spot ends where it meets the background around it, which is noise. --radius names a scale."

@@ -60,14 +60,19 @@ def disc_and_ring(tree: KDTree, masses: np.ndarray, centres: np.ndarray, radius:
         if tree.m == 3:
             offsets = np.einsum("ij,ikj->ik", offsets, east_and_north(centres[part])[own])
         east, north = offsets.T
-        sectors = 4 * (east > 0) + 2 * (north > 0) + (np.abs(east) > np.abs(north))
+        halves = np.floor(np.arctan2(north, east) * SECTORS / np.pi).astype(np.int64) % (2 * SECTORS)
         bands = np.minimum(pairs["v"] / radius, 2).astype(np.int64)
-        sums = np.bincount((own * 3 + bands) * SECTORS + sectors, masses[other], count * 3 * SECTORS)
-        inner, near, far = sums.reshape(count, 3, SECTORS).transpose(1, 0, 2)
-        # A road or a district runs through both bands of a sector, and a neighbouring spot lies in one.
-        through = np.sort(np.minimum(near * 8 / 3, far * 8 / 5), axis=1)[:, -2:].mean(axis=1)
-        ordered = np.sort(near + far, axis=1)
+        sums = np.bincount((own * 3 + bands) * 2 * SECTORS + halves, masses[other], count * 6 * SECTORS)
+        inner, near, far = sums.reshape(count, 3, 2 * SECTORS).transpose(1, 0, 2)
+        # Sectors overlap by half, so that one of them holds a road whole, whichever way it runs.
+        near, far = near + np.roll(near, 1, axis=1), far + np.roll(far, 1, axis=1)
+        ordered = np.sort((near + far)[:, ::2], axis=1)
         middling = ordered[:, 1:-2].mean(axis=1)
+        # A road or a district runs through both bands of a sector, and a neighbouring spot lies in one.
+        # The far band has a quarter of a sector more of even background, and no more road.
+        both = 8 / 3 * np.minimum(near, far - middling[:, None] / 4)
+        turns = (np.arange(2 * SECTORS) - both.argmax(axis=1)[:, None] + 1) % (2 * SECTORS)
+        through = (both.max(axis=1) + both.max(axis=1, where=turns > 2, initial=0)) / 2
         return np.array([inner.sum(axis=1), np.maximum(through, ordered[:, 3:-2].mean(axis=1)), middling])
 
     return np.hstack([np.empty((3, 0)), *in_threads(measure, slices(len(centres), 2048))])

@@ -21,6 +21,7 @@ LEAST_RADIUS = 20.0  # Metres. Fixes of one place scatter about this much.
 GROWTH = 2**0.5  # From one radius to the next.
 SATURATED = 1.1  # A disc has its spot's size once the next radius gains less evidence than this.
 WIDEST_EDGE = 1.6  # In radii of the disc that found the spot.
+MOST_SHARE = 0.95  # A spot that holds more is the map itself.
 REACHES = 50  # The spots whose reach is measured.
 
 
@@ -126,8 +127,8 @@ def _without_districts(spots: list[Spot], cells: Lattice, points: np.ndarray) ->
     return centres, radii
 
 
-def scan_for_spots(counted: Lattice, *, min_points: float) -> Discs:
-    """It finds none where one spot would be all there is."""
+def scan_for_spots(counted: Lattice, *, min_points: float | None) -> Discs:
+    """Without `min_points`, it finds none where one spot would be all there is."""
     cells = as_events(counted)
     scan, spots = _Scan(cells), []
     radius, extent = max(LEAST_RADIUS, 2 * cells.side), float(np.linalg.norm(scan.tree.maxes - scan.tree.mins))
@@ -139,5 +140,5 @@ def scan_for_spots(counted: Lattice, *, min_points: float) -> Discs:
         centres, radii = _without_districts(spots, cells, scan.tree.data)
     weights = counted.masses[counted.masses > 0]
     masses = np.array([weights[inside].sum() for inside in scan.tree.query_ball_point(centres, radii)])
-    kept = (masses >= min_points) & (masses < 0.95 * weights.sum())
+    kept = masses < MOST_SHARE * weights.sum() if min_points is None else masses >= min_points
     return Discs(cells.side, centres[kept], radii[kept], np.arange(kept.sum(), dtype=np.int32))
