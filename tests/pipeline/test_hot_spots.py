@@ -112,7 +112,7 @@ def test_columns_named_as_a_position_are_pointed_out(shoal):
         ((*MAP, "--radius", "1,500m"), "a distance like 200m"),
         ((*MAP, "--radius", "0"), "radius is"),
         ((*MAP, "--min-points", 5, "--clusters", 3), "leave out --clusters"),
-        (("--lat", "lat", "--lon", "lat", "--direct"), "position"),
+        (("--lat", "lat", "--lon", "lat", "--direct"), "holds no positions"),
     ],
 )
 def test_a_scale_or_position_that_cannot_be_used_is_refused(shoal, options, message):

@@ -14,7 +14,7 @@ from shoal.engine.codec import decode
 from shoal.errors import InputError
 from shoal.schemas.recipe import Recipe
 
-TABLES = ("clusters", "profiles", "places", "examples")
+TABLES = {"clusters": "rowid", "profiles": "rowid", "places": "cluster", "examples": "rowid"}  # And their order.
 NOISE = -1
 
 
@@ -74,7 +74,7 @@ def read_fit(connection: Connection, run_id: int) -> Fit:
     [(features, kind, options, based_on, n_items, axis_unit)] = connection.execute(query, [run_id]).fetchall()
     kind, fitted = (json.loads(options)["kind"], based_on) if kind == "predict" else (kind, run_id)
     tables = {
-        name: connection.sql(f"FROM {name} WHERE run_id = ? ORDER BY rowid", params=[run_id]).to_arrow_table()
-        for name in TABLES
+        name: connection.sql(f"FROM {name} WHERE run_id = ? ORDER BY {order}", params=[run_id]).to_arrow_table()
+        for name, order in TABLES.items()
     }
     return Fit(tables, _read_recipe(connection, fitted), features, kind, n_items, axis_unit)
