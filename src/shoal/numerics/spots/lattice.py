@@ -56,27 +56,41 @@ def scrambled_keys(points: np.ndarray, side: float) -> np.ndarray:
     return keys
 
 
-def _pool(side: float, axes: int, parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> tuple[Lattice, np.ndarray]:
-    """Each part is scrambled keys, masses and rows. Also gives each entry's cell."""
-    scrambled, masses, rows = (np.concatenate(column) for column in zip(*parts, strict=True))
+def _sorted_cells(scrambled: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct keys in order, that order, and each entry's number before it."""
     distinct, numbers = distinct_keys(scrambled)
     keys = (distinct * np.uint64(UNSCRAMBLE)).view(np.int64)
     order = np.argsort(keys)
+    return keys[order], order, numbers
+
+
+def _pool(parts: list[Lattice], side: float) -> tuple[Lattice, np.ndarray]:
+    """As one lattice of that side. Also gives the cell that each of theirs fell in."""
+    keys, order, numbers = _sorted_cells(np.concatenate([scrambled_keys(part.centres, side) for part in parts]))
+    masses = np.bincount(numbers, np.concatenate([part.masses for part in parts]))[order]
+    rows = np.bincount(numbers, np.concatenate([part.rows for part in parts]))[order]
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
-    sums = (np.bincount(numbers, column, len(keys))[order] for column in (masses, rows))
-    return Lattice(side, axes, keys[order], *sums), ranks.take(numbers)
+    return Lattice(side, parts[0].axes, keys, masses, rows), ranks.take(numbers)
 
 
 def coarsen(cells: Lattice, side: float) -> tuple[Lattice, np.ndarray]:
     """The lattice of larger cells, and which of them each cell fell in."""
-    return _pool(side, cells.axes, [(scrambled_keys(cells.centres, side), cells.masses, cells.rows)])
+    return _pool([cells], side)
+
+
+def _count_rows(blocks: list[Rows], side: float) -> Lattice:
+    keys, order, numbers = _sorted_cells(np.concatenate([scrambled_keys(block.values, side) for block in blocks]))
+    if all(block.weights is None for block in blocks):
+        masses = rows = np.bincount(numbers)[order].astype(float)
+    else:
+        weights = np.concatenate([block.weights_or_ones() for block in blocks])
+        masses, rows = np.bincount(numbers, weights)[order], np.bincount(numbers, weights > 0)[order]
+    return Lattice(side, blocks[0].values.shape[1], keys, masses, rows)
 
 
 def _merge(parts: list[Lattice], most: int | None) -> Lattice:
-    side = max(part.side for part in parts)
-    columns = [(scrambled_keys(part.centres, side), part.masses, part.rows) for part in parts]
-    cells = _pool(side, parts[0].axes, columns)[0] if len(parts) > 1 else parts[0]
+    cells = _pool(parts, max(part.side for part in parts))[0] if len(parts) > 1 else parts[0]
     while most is not None and len(cells.keys) > most:
         cells = coarsen(cells, 2 * cells.side)[0]
     return cells
@@ -84,13 +98,9 @@ def _merge(parts: list[Lattice], most: int | None) -> Lattice:
 
 def count_in_cells(points: Blocks[Rows], *, side: float, most: int | None = None) -> Lattice:
     """The side is doubled until there are no more than `most` cells."""
-    axes = points[0].values.shape[1]
 
     def count(part: slice) -> Lattice:
-        blocks = [points[index] for index in range(part.start, part.stop)]
-        weights = [block.weights_or_ones() for block in blocks]
-        keys = [scrambled_keys(block.values, side) for block in blocks]
-        return _merge([_pool(side, axes, [(k, w, w > 0) for k, w in zip(keys, weights, strict=True)])[0]], most)
+        return _merge([_count_rows([points[index] for index in range(part.start, part.stop)], side)], most)
 
     held: list[Lattice] = []
     for part in iterate_in_threads(count, slices(len(points), max(PENDING_ROWS // max(points.sizes), 1))):
@@ -101,7 +111,7 @@ def count_in_cells(points: Blocks[Rows], *, side: float, most: int | None = None
     # Single precision hides the order in which weights were added.
     mantissas, exponents = np.frexp(cells.masses)
     return Lattice(
-        cells.side, axes, cells.keys, np.ldexp(mantissas.astype(np.float32), exponents, dtype=float), cells.rows
+        cells.side, cells.axes, cells.keys, np.ldexp(mantissas.astype(np.float32), exponents, dtype=float), cells.rows
     )
 
 
