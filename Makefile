@@ -12,7 +12,7 @@ demo: .venv/.installed
 	$(BIN)/shoal report load-shapes -o load-shapes.html
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadgroup -m 'not long'
+	$(BIN)/pytest -q -rfEs -n 2 --dist loadgroup -m 'not long'
 	@# BLAS rounds differently on each kind of processor, so what must not change is tested on a second kind.
 	kernel=$$($(BIN)/python tests/second_blas.py) && if [ -n "$$kernel" ]; then \
 	  OPENBLAS_CORETYPE=$$kernel $(BIN)/pytest -q -n 2 -m invariance tests/methods tests/numerics; fi

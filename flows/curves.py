@@ -8,18 +8,18 @@ from shoal.flows.groups import for_each_group
 from shoal.kinds.curves import CurveKind
 from shoal.kinds.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
+from shoal.readers.origins.memory import Table
 from shoal.schemas.job import FitJob
-from shoal.summary.text import Summary, summarise
 from shoal.tasks.describe import GroupResult, describe_fit
 from shoal.tasks.ingest import Group, ingest_input
-from shoal.tasks.persist import persist
+from shoal.tasks.persist import Outcome, persist
 from shoal.tasks.resume import RESUMED, read_live_models, resume
 from shoal.tasks.validate import validate
 
 
-def curves_chain(job: FitJob, run: JobRunner) -> Summary:
+def curves_chain(job: FitJob, run: JobRunner, table: Table | None = None) -> Outcome:
     name = job.method or DEFAULT_METHODS["curves"]
-    ingested = ingest_input(job.read_options(), run)
+    ingested = ingest_input(job.read_options(), run, table)
     method, reading = build_method("curves", name, job.params()), ingested.reading
     if reading.axis and reading.axis.unit == "hour":
         method = method.by_the_clock()
@@ -39,5 +39,4 @@ def curves_chain(job: FitJob, run: JobRunner) -> Summary:
 
     command = for_each_group(fit, job, ingested, run)
     run(validate, **command.tables)
-    receipt = run.act(persist, command, run)
-    return summarise(command, receipt)
+    return Outcome(command, run.act(persist, command, run))

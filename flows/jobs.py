@@ -5,14 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
+from shoal.addresses import IN_MEMORY
 from shoal.engine.cache import RUN_PREFIX, scratch_folder
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.keys import digest_text
 from shoal.engine.progress import Progress
+from shoal.errors import require_extra
 from shoal.flows.curves import curves_chain
 from shoal.flows.points import points_chain
 from shoal.flows.predict import predict_chain
@@ -21,13 +23,15 @@ from shoal.folders import working_folder
 from shoal.home import home_folder
 from shoal.kinds.job_model import build_method
 from shoal.methods.registry import DEFAULT_METHODS
-from shoal.readers.formats.files import input_files
+from shoal.readers.origins import check_input
 from shoal.schemas.job import FitJob, Job, PredictJob
-from shoal.serving.dask_pool import require_dask
 from shoal.store.database import check_destination
-from shoal.summary.text import Summary
+from shoal.summary.text import Summary, summarise
+from shoal.tasks.ingest import NothingNew
+from shoal.tasks.persist import Outcome
 
-Chain = Callable[[Any, JobRunner], Summary]  # Given a job of its own kind.
+Chain = Callable[..., Outcome]  # Given a job of its own kind, a runner, and perhaps a table to read.
+MakeRunner = Callable[[Path, Progress], AbstractContextManager[JobRunner]]  # Given a scratch folder.
 CHAINS: dict[str, Chain] = {
     "curves": curves_chain,
     "points": points_chain,
@@ -55,14 +59,15 @@ def _only_run(job: Job) -> Iterator[None]:
 
 def check_job(job: Job, *, input_due_later: bool = False) -> None:
     """Refuse what is plainly wrong before any work, or any wait for a server."""
-    check_destination(Path(job.db))
+    if job.stores:
+        check_destination(Path(job.db))
     if isinstance(job, FitJob):
-        if not input_due_later:
-            input_files(job.read_options())
+        if job.input != IN_MEMORY:
+            check_input(job.read_options(), due_later=input_due_later)
         if method := job.method or DEFAULT_METHODS.get(job.kind):
             build_method(job.kind, method, job.params())
     if job.dask:
-        require_dask()
+        require_extra("dask", "prefect_dask", "--dask")
 
 
 @contextmanager
@@ -72,24 +77,39 @@ def checked(job: Job) -> Iterator[None]:
         check_job(job)
     token = _is_checked.set(True)
     try:
-        yield
+        with job.with_passwords():
+            yield
     finally:
         _is_checked.reset(token)
 
 
-def run_job(chain: Chain, job: Job, runner: Callable[[Path, Progress], AbstractContextManager[JobRunner]]) -> Summary:
-    """`runner` is given a scratch folder and the progress display."""
+@contextmanager
+def _scratch_for(job: Job) -> Iterator[Path]:
+    """A job that stores nothing leaves no trace, and need not wait for another."""
+    if job.stores:
+        with _only_run(job), working_folder(scratch_folder(), RUN_PREFIX) as folder:
+            yield folder
+    else:
+        with TemporaryDirectory(prefix="shoal-") as name:
+            yield Path(name)
+
+
+@contextmanager
+def running(job: Job, runner: MakeRunner | None = None) -> Iterator[JobRunner]:
+    """Without a `runner`, it is `--direct`."""
     progress = Progress()
     with (
         checked(job),
-        _only_run(job),
-        working_folder(scratch_folder(), RUN_PREFIX) as scratch,
+        _scratch_for(job) as scratch,
         progress.shown(),
-        runner(scratch, progress) as run,
+        runner(scratch, progress) if runner else nullcontext(JobRunner(scratch, progress)) as run,
     ):
-        return chain(job, run)
+        yield run
 
 
-def run_directly(job: Job) -> Summary:
-    """`--direct`: the same chain, without Prefect."""
-    return run_job(CHAINS[job.kind], job, lambda scratch, progress: nullcontext(JobRunner(scratch, progress)))
+def run_job(chain: Chain, job: Job, runner: MakeRunner | None = None) -> Summary:
+    try:
+        with running(job, runner) as run:
+            return summarise(*chain(job, run))
+    except NothingNew:
+        return Summary(f"{job.name}: every file of {job.input} has been labelled, so nothing was stored.")

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 def launch(job: Job) -> "Summary":
     if job.direct:
-        from shoal.flows.jobs import run_directly
+        from shoal.flows.jobs import CHAINS, run_job
 
-        return run_directly(job)
+        return run_job(CHAINS[job.kind], job)
     with prefect_connection() as connection:
         from shoal.flows.jobs import checked
         from shoal.flows.orchestrated import FLOWS

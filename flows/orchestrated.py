@@ -21,28 +21,33 @@ from shoal.flows.stages import stage_of
 from shoal.home import cache_limit
 from shoal.schemas.job import Job, load_job, parse_job
 from shoal.serving.dask_pool import dask_pool
+from shoal.serving.logins import hiding_passwords, logged_in
 from shoal.serving.prefect_runner import PrefectRunner
 from shoal.summary.text import Summary
 
 
+@hiding_passwords
 @flow(name="cluster-curves", persist_result=False)
 def cluster_curves(job: str | dict[str, Any]) -> State[Summary]:
     """Groups curves by their shape."""
     return _run_as_tasks(curves_chain, _read_job(job, "curves"))
 
 
+@hiding_passwords
 @flow(name="cluster-points", persist_result=False)
 def cluster_points(job: str | dict[str, Any]) -> State[Summary]:
     """Groups the rows of a table."""
     return _run_as_tasks(points_chain, _read_job(job, "points"))
 
 
+@hiding_passwords
 @flow(name="segment", persist_result=False)
 def segment(job: str | dict[str, Any]) -> State[Summary]:
     """Splits sequences into phases."""
     return _run_as_tasks(segment_chain, _read_job(job, "segment"))
 
 
+@hiding_passwords
 @flow(name="predict", persist_result=False)
 def predict(job: str | dict[str, Any]) -> State[Summary]:
     """Labels new data with a job's live model."""
@@ -67,7 +72,7 @@ def _read_job(given: str | dict[str, Any], kind: str) -> Job:
 def _run_as_tasks(chain: Chain, job: Job) -> State[Summary]:
     @contextmanager
     def runner(scratch: Path, progress: Progress) -> Iterator[PrefectRunner]:
-        with dask_pool(job.dask, scratch) as pool:
+        with logged_in(job.secret), dask_pool(job.dask, scratch) as pool:
             yield PrefectRunner(scratch, progress, stage_of, pool)
 
     limit = cache_limit()

@@ -8,16 +8,16 @@ from shoal.flows.groups import for_each_group
 from shoal.kinds.job_model import build_method
 from shoal.kinds.point_methods import fit_best_method
 from shoal.kinds.points import learn_point_kind
+from shoal.readers.origins.memory import Table
 from shoal.schemas.job import FitJob
-from shoal.summary.text import Summary, summarise
 from shoal.tasks.describe import GroupResult, describe_fit
 from shoal.tasks.ingest import Group, ingest_input
-from shoal.tasks.persist import persist
+from shoal.tasks.persist import Outcome, persist
 from shoal.tasks.validate import validate
 
 
-def points_chain(job: FitJob, run: JobRunner) -> Summary:
-    ingested = ingest_input(job.read_options(), run)
+def points_chain(job: FitJob, run: JobRunner, table: Table | None = None) -> Outcome:
+    ingested = ingest_input(job.read_options(), run, table)
 
     def fit(group: Group, run: Runner) -> GroupResult:
         # Prepare: scale the columns, and fill blank cells.
@@ -36,5 +36,4 @@ def points_chain(job: FitJob, run: JobRunner) -> Summary:
 
     command = for_each_group(fit, job, ingested, run)
     run(validate, **command.tables)
-    receipt = run.act(persist, command, run)
-    return summarise(command, receipt)
+    return Outcome(command, run.act(persist, command, run))

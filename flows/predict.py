@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from shoal.addresses import scheme_of
 from shoal.engine.blocks import Blocks
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
@@ -12,20 +13,24 @@ from shoal.flows.groups import for_each_group
 from shoal.kinds.checks import compare_vitals
 from shoal.kinds.job_model import JobModel, apply_model, kind_of
 from shoal.notes import Note
+from shoal.readers.origins.memory import Table
 from shoal.schemas.arrow import from_rows
 from shoal.schemas.job import PredictJob, explain
 from shoal.schemas.reading import ReadOptions
 from shoal.store.access import reading as reading_database
 from shoal.store.access import require_job
 from shoal.store.labels import labelled_files
-from shoal.store.models import latest_models
-from shoal.summary.text import Summary, summarise
+from shoal.store.models import StoredModel, latest_models
 from shoal.tasks.describe import GroupResult, count_novel, describe_group
-from shoal.tasks.ingest import Group, ingest_input, without_labelled
-from shoal.tasks.persist import persist
+from shoal.tasks.ingest import Group, ingest_input
+from shoal.tasks.persist import Outcome, persist
 from shoal.tasks.validate import validate
 
 PLACE_IN_SOURCE = ("query", "sheet", "table")
+
+
+def _format_of(source: str) -> str:
+    return "postgresql" if scheme_of(source) == "postgresql" else Path(source).suffix
 
 
 def _read_options(job: PredictJob, model: JobModel, same_format: bool) -> ReadOptions:
@@ -37,18 +42,22 @@ def _read_options(job: PredictJob, model: JobModel, same_format: bool) -> ReadOp
         raise InputError(explain(error)) from None
 
 
-def predict_chain(job: PredictJob, run: JobRunner) -> Summary:
+def _read_live_fit(job: PredictJob) -> tuple[dict[str | None, StoredModel], set[str]]:
+    """Its models, and the digests of the files to pass over."""
     with reading_database(Path(job.db)) as connection:
         require_job(connection, job.name)
-        stored = latest_models(connection, job.name)
-        labelled = labelled_files(connection, job.name) if job.new_only else set()
+        return latest_models(connection, job.name), labelled_files(connection, job.name) if job.new_only else set()
+
+
+def predict_chain(
+    job: PredictJob, run: JobRunner, table: Table | None = None, models: dict[str | None, StoredModel] | None = None
+) -> Outcome:
+    """`models` take the place of the job's live ones."""
+    stored, labelled = (models, set()) if models else _read_live_fit(job)
     newest = max(stored.values(), key=lambda model: model.run_id)
     newest_model = newest.load()
-    options = _read_options(job, newest_model, Path(newest.source).suffix == Path(job.input).suffix)
-    new_files = without_labelled(options, labelled) if labelled else options
-    if new_files is None:
-        return Summary(f"{job.name}: every file of {job.input} has been labelled, so nothing was stored.")
-    ingested = ingest_input(new_files, run, newest_model.recipe)
+    options = _read_options(job, newest_model, _format_of(newest.source) == _format_of(job.input))
+    ingested = ingest_input(options, run, table, newest_model.recipe, labelled)
 
     def label(group: Group, run: Runner) -> GroupResult:
         if group.key not in stored:
@@ -74,5 +83,4 @@ def predict_chain(job: PredictJob, run: JobRunner) -> Summary:
 
     command = for_each_group(label, job, ingested, run)
     run(validate, **command.tables)
-    receipt = run.act(persist, command, run)
-    return summarise(command, receipt)
+    return Outcome(command, run.act(persist, command, run))

@@ -8,19 +8,19 @@ from shoal.flows.groups import for_each_group
 from shoal.kinds.job_model import build_method
 from shoal.kinds.sequences import SequenceKind, as_sequences
 from shoal.methods.registry import DEFAULT_METHODS
+from shoal.readers.origins.memory import Table
 from shoal.schemas.job import FitJob
-from shoal.summary.text import Summary, summarise
 from shoal.tasks.describe import GroupResult, describe_fit
 from shoal.tasks.ingest import Group, ingest_input
-from shoal.tasks.persist import persist
+from shoal.tasks.persist import Outcome, persist
 from shoal.tasks.segments import sequence_probe
 from shoal.tasks.validate import validate
 
 
-def segment_chain(job: FitJob, run: JobRunner) -> Summary:
+def segment_chain(job: FitJob, run: JobRunner, table: Table | None = None) -> Outcome:
     name = job.method or DEFAULT_METHODS["segment"]
     method = build_method("segment", name, job.params())
-    ingested = ingest_input(job.read_options(), run)
+    ingested = ingest_input(job.read_options(), run, table)
 
     def fit(group: Group, run: Runner) -> GroupResult:
         # Prepare: mark where each sequence starts. The method scales and cleans the readings.
@@ -33,5 +33,4 @@ def segment_chain(job: FitJob, run: JobRunner) -> Summary:
 
     command = for_each_group(fit, job, ingested, run)
     run(validate, **command.tables)
-    receipt = run.act(persist, command, run)
-    return summarise(command, receipt)
+    return Outcome(command, run.act(persist, command, run))

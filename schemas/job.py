@@ -4,17 +4,29 @@ import os
 import re
 import tomllib
 import zoneinfo
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
+from shoal.addresses import STANDARD_INPUT, Passwords, hide_passwords, holding_passwords, scheme_of, split_passwords
 from shoal.counts import ClusterCount
 from shoal.errors import InputError, wanted_value
 from shoal.methods.registry import methods_for
 from shoal.schemas.reading import ReadOptions, option
 
 DEFAULT_DB = "shoal.duckdb"
+NO_DB = ""  # Of a job that stores nothing, which only the Python functions make.
 PATH_OPTIONS = ("input", "db", "export")
 METRES = {"": 1, "m": 1, "km": 1000, "ft": 0.3048, "mi": 1609.344}
 
@@ -63,13 +75,32 @@ class RunOptions(BaseModel):
     db: str = option(DEFAULT_DB, "The results database.", "PATH")
     direct: bool = option(False, "Run the same steps without Prefect and without the cache.", "")
     dask: str | None = option(None, "Spread the blocks over a Dask cluster.", "local|ADDRESS")
-    export: str | None = option(None, "Also keep the latest results in this folder, as Parquet.", "FOLDER")
+    export: str | None = option(
+        None, "Also keep the latest results in this folder, as Parquet. It may be in s3://.", "FOLDER"
+    )
+    secret: str | None = option(None, "The Prefect secret that holds the login for PostgreSQL or S3.", "NAME")
     schedule: Schedule | None = None
 
+    _passwords: Passwords = PrivateAttr({})
+
+    def with_passwords(self) -> AbstractContextManager[None]:
+        """Lets the readers use those that were typed in its addresses."""
+        return holding_passwords(self._passwords)
+
+    @property
+    def stores(self) -> bool:
+        return self.db != NO_DB
+
     @model_validator(mode="after")
-    def _dask_needs_a_flow(self) -> Self:
+    def _check_running(self) -> Self:
         if self.direct and self.dask:
             raise ValueError("--dask runs Prefect tasks, so it cannot go with --direct")
+        if self.direct and self.secret:
+            raise ValueError("--secret is kept by Prefect, so it cannot go with --direct")
+        if scheme_of(self.db):
+            raise ValueError("--db is a DuckDB file on this machine, not an address")
+        if self.export and scheme_of(self.export) not in (None, "s3"):
+            raise ValueError("--export is a folder, here or in s3://")
         return self
 
 
@@ -147,6 +178,10 @@ class FitJob(RunOptions, ReadOptions):
     def name(self) -> str:
         if self.job:
             return self.job
+        if self.input == STANDARD_INPUT:
+            return "stdin"
+        if scheme_of(self.input) == "postgresql":
+            return self.table or self.input.partition("://")[2].partition("?")[0].partition("/")[2] or self.kind
         # "days.csv.gz" gives "days"; "meters/*.csv" gives "meters".
         for part in reversed(Path(self.input).absolute().parts):
             stem = Path(re.sub(r"\.(gz|bz2|zst|xz|zip)$", "", part, flags=re.IGNORECASE)).stem
@@ -213,18 +248,31 @@ def explain(error: ValidationError) -> str:
     return f"{name} is {first['input']!r}, but should be {wanted}"
 
 
+def anchored(place: str, folder: Path) -> str:
+    return place if scheme_of(place) else os.path.normpath(folder.resolve() / Path(place).expanduser())
+
+
 def parse_job(options: dict[str, Any], folder: Path) -> Job:
     """Relative paths start at `folder`."""
     if options.get("kind") not in ("curves", "points", "segment", "predict"):
         raise InputError(f"kind is {options.get('kind')!r}, but should be curves, points, segment or predict")
     named = {"db": DEFAULT_DB} | {name.replace("-", "_"): value for name, value in options.items()}
+    passwords: Passwords = {}
     for name in PATH_OPTIONS:
-        if isinstance(named.get(name), str):
-            named[name] = os.path.normpath(folder.resolve() / Path(named[name]).expanduser())
+        if not isinstance(place := named.get(name), str) or (name, place) == ("input", STANDARD_INPUT):
+            continue
+        named[name], typed = split_passwords(anchored(place, folder))
+        passwords |= {named[name]: typed} if typed else {}
+        if re.search(r"(^|[\s;])password\s*=", place, re.IGNORECASE):
+            raise InputError(
+                f"the {name} seems to hold a password: write an address as postgresql://USER@HOST/DATABASE"
+            )
     try:
-        return (PredictJob if named["kind"] == "predict" else FitJob).model_validate(named)
+        job = (PredictJob if named["kind"] == "predict" else FitJob).model_validate(named)
     except ValidationError as error:
-        raise InputError(explain(error)) from None
+        raise InputError(hide_passwords(explain(error))) from None
+    job._passwords = passwords
+    return job
 
 
 def load_job(path: Path, **overrides: Any) -> Job:

@@ -76,8 +76,8 @@ class ReadOptions(BaseModel):
         None, "The longitude column. Name one column twice if its cells hold both.", "COL", "points"
     )
     missing: Names = option([], "Values that stand for a missing reading, such as -200.", "A,B")
-    table: str | None = option(None, "The table or view to read from a DuckDB file.", "NAME")
-    query: str | None = option(None, "A SELECT to read from a DuckDB file.", "SQL")
+    table: str | None = option(None, "The table or view to read from a database.", "NAME")
+    query: str | None = option(None, "A SELECT to read from a database.", "SQL")
     sheet: str | None = option(None, "The sheet to read from a workbook.", "NAME")
     header: int | None = option(
         None, "The line that holds the column names, or 0 for none. Default: found.", "LINE", ge=0
@@ -87,8 +87,6 @@ class ReadOptions(BaseModel):
         None, "The decimal mark, to read a number like 1,234.", "point|comma"
     )
     encoding: str | None = option(None, "A text file's encoding, such as cp1252. Default: found.", "NAME")
-
-    passed_over: list[str] = Field([], repr=False)  # Those of the input's files that --new-only leaves out.
 
     @property
     def position(self) -> str | None:

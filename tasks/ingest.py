@@ -1,23 +1,21 @@
 """The first step of every flow: the input as blocks, by group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from shoal.duckdb_file import is_duckdb_file
 from shoal.engine.blocks import Blocks
-from shoal.engine.codec import file_digest
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.records import record
-from shoal.engine.threads import in_threads
-from shoal.errors import InputError
+from shoal.errors import InputChangedError, InputError
 from shoal.readers.batches import Batch, Reading
-from shoal.readers.formats.files import data_files, deciding_files, input_files
+from shoal.readers.formats.inputs import Input
+from shoal.readers.origins import find_input
+from shoal.readers.origins.memory import Table, TableInput
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
@@ -25,8 +23,8 @@ from shoal.schemas.recipe import Recipe
 ATTEMPTS = 3
 
 
-class InputChangedError(InputError):
-    """Someone wrote to the input while it was being read."""
+class NothingNew(Exception):
+    """Every file of the input has been labelled."""
 
 
 @record
@@ -64,34 +62,20 @@ class Ingested:
     groups: list[Group]
     reading: Reading
     digests: list[str]  # Of the files.
+    passed_over: int  # Files
 
 
-def _stamps(files: list[Path]) -> list[tuple[int, int]]:
-    return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)]
+class Snapshot(dict[str, Any]):
+    """An input as a step's argument. Its cache key is the options and each file's name and content."""
 
-
-class Snapshot(dict[str, str]):
-    """The input's digests by path. Its cache key is its content; `stamps` only notice a writer."""
-
-    def __init__(self, files: list[Path]) -> None:
-        self.files, self.stamps = files, _stamps(files)
-        super().__init__(zip(map(str, files), in_threads(file_digest, files), strict=True))
-
-
-def without_labelled(options: ReadOptions, labelled: set[str]) -> ReadOptions | None:
-    """The options that pass over the files with these digests. None if that is all of them."""
-    paths = data_files(options)
-    known = in_threads(lambda path: labelled.issuperset(map(file_digest, deciding_files(path))), paths)
-    return None if all(known) else options.model_copy(update={"passed_over": list(map(str, compress(paths, known)))})
+    def __init__(self, found: Input) -> None:
+        self.found = found
+        files = [[str(path.relative_to(found.top)), path in found.passed_over] for path in found.paths]
+        super().__init__(options=found.options.model_dump(exclude_defaults=True), files=files, digests=found.digests)
 
 
 def ingest(
-    *,
-    options: dict[str, Any],
-    recipe: Recipe | None,
-    snapshot: Snapshot,
-    hold: Callable[[Any, int], Any],
-    scratch: Path,
+    *, snapshot: Snapshot, recipe: Recipe | None, hold: Callable[[Any, int], Any], scratch: Path
 ) -> tuple[Reading, list[BlockEntry]]:
     entries = []
 
@@ -100,11 +84,8 @@ def ingest(
         items = hold(Items(batch.items, batch.times), batch.items.nbytes)
         entries.append(BlockEntry(data, items, len(batch.items), batch.group_key, batch.starts))
 
-    read_options = ReadOptions(**options)
-    reading = read_input(read_options, keep, scratch=scratch, recipe=recipe)
-    # Otherwise the cache would hold the new content under the old content's key.
-    if input_files(read_options) != snapshot.files or _stamps(snapshot.files) != snapshot.stamps:
-        raise InputChangedError(f"{read_options.input} keeps changing while it is read: wait for its writer")
+    reading = read_input(snapshot.found, keep, scratch=scratch, recipe=recipe)
+    snapshot.found.check_unchanged()
     return reading, entries
 
 
@@ -117,14 +98,22 @@ def _group(index: int, key: str | None, entries: list[BlockEntry], n_rejects: in
     return Group(index, key, run.blocks(data, sizes), run.blocks(items, sizes), offsets, n_rejects)
 
 
-def ingest_input(options: ReadOptions, run: JobRunner, recipe: Recipe | None = None) -> Ingested:
+def ingest_input(
+    options: ReadOptions,
+    run: JobRunner,
+    table: Table | None = None,
+    recipe: Recipe | None = None,
+    labelled: Set[str] = frozenset(),
+) -> Ingested:
+    """`table` takes the place of the options' input. Files whose digests are all `labelled` are passed over."""
     for attempts_left in reversed(range(ATTEMPTS)):
         try:
-            snapshot = Snapshot(input_files(options))
-            # A query or a view can read other files and the clock, so its database's bytes settle nothing.
-            reusable = not any(map(is_duckdb_file, snapshot.files))
-            given = {"options": options.model_dump(exclude_defaults=True), "recipe": recipe, "snapshot": snapshot}
-            reading, entries = run.produce(ingest, reusable=reusable, **given)
+            found = find_input(options, run.scratch) if table is None else TableInput(options, table)
+            digests = dict(zip(found.paths, found.digests, strict=True))
+            found.passed_over = {path for path, own in digests.items() if labelled >= set(own)}
+            if len(found.passed_over) == len(digests):
+                raise NothingNew
+            reading, entries = run.produce(ingest, reusable=found.is_settled, snapshot=Snapshot(found), recipe=recipe)
             break
         except InputChangedError:
             if not attempts_left:
@@ -138,4 +127,5 @@ def ingest_input(options: ReadOptions, run: JobRunner, recipe: Recipe | None = N
     for key in rejected:
         by_key.setdefault(key, [])
     groups = [_group(index, key, own, rejected.get(key, 0), run) for index, (key, own) in enumerate(by_key.items())]
-    return Ingested(options, groups, reading, list(snapshot.values()))
+    read = [digest for path, own in digests.items() if path not in found.passed_over for digest in own]
+    return Ingested(options, groups, reading, read, len(found.passed_over))

@@ -5,7 +5,7 @@ import uuid
 from dataclasses import astuple, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -24,7 +24,7 @@ from shoal.schemas.results import check_table
 from shoal.store.access import StillWaitingError, writing
 from shoal.store.job_models import write_fit
 from shoal.store.names import names_of
-from shoal.store.saving import save_waiting
+from shoal.store.saving import Unsaved, save_waiting
 from shoal.tasks.describe import GroupResult
 from shoal.tasks.ingest import Ingested
 
@@ -61,6 +61,7 @@ class Receipt:
     """What the database made of a command's first run, or why it waits."""
 
     locked_by: str | None = None
+    unsaved: Unsaved | None = None  # If it is not in a database.
     run_id: int | None = None
     numbers: list[int] | None = None
     changes: list[tuple[int, str, int | None]] = field(default_factory=list)
@@ -71,10 +72,15 @@ class Receipt:
     failures: list[tuple[str | None, str]] = field(default_factory=list)  # and each failed check's group and message.
 
 
+class Outcome(NamedTuple):
+    command: Command
+    receipt: Receipt
+
+
 def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
     job, reading = command.job, command.ingested.reading
     any_model = command.any_model
-    options = command.ingested.options.model_dump(exclude_defaults=True, exclude={"input", "passed_over"})
+    options = command.ingested.options.model_dump(exclude_defaults=True, exclude={"input"})
     options |= kind_of(any_model).stored_options()
     shared = {
         "job": job.name,
@@ -112,13 +118,7 @@ def _runs_table(command: Command, flow_run_id: str | None) -> pa.Table:
     return check_table("runs", from_rows("runs", rows))
 
 
-def _save(command: Command, run: JobRunner) -> Path:
-    manifest = {
-        "command_id": command.command_id,
-        "tables": [*command.tables, "shoal_files"],
-        "steps": [astuple(step) for step in run.steps],
-        "export": command.job.export,
-    }
+def _stored_form(command: Command, run: JobRunner) -> Unsaved:
     fits = [
         write_fit(result.model, result.probe) if result.model and result.probe else {"numbers": result.numbers}
         for result in command.results
@@ -127,7 +127,7 @@ def _save(command: Command, run: JobRunner) -> Path:
     first = next(result.group.index for result in command.results if not result.error)
     files = ({"run_id": first, "job": command.job.name, "digest": digest} for digest in command.ingested.digests)
     tables["shoal_files"] = [check_table("shoal_files", from_rows("shoal_files", files))]
-    return save_waiting(Path(command.job.db), manifest, tables, fits)
+    return Unsaved(command.command_id, tables, fits, [astuple(step) for step in run.steps])
 
 
 def _departed_groups(connection: duckdb.DuckDBPyConnection, command: Command, run_id: int) -> list[str]:
@@ -165,11 +165,14 @@ def _receipt(connection: duckdb.DuckDBPyConnection, command: Command, saved: Pat
 
 def persist(command: Command, run: JobRunner) -> Receipt:
     """Safe to retry: a command that was saved twice is loaded once."""
-    saved = _save(command, run)
+    unsaved = _stored_form(command, run)
+    if not command.job.stores:
+        return Receipt(unsaved=unsaved)
+    saved = save_waiting(Path(command.job.db), unsaved, command.job.export)
     try:
         with writing(Path(command.job.db), own=saved) as connection:
             return _receipt(connection, command, saved)
     except DatabaseLockedError as error:
-        return Receipt(locked_by=str(error))
+        return Receipt(locked_by=str(error), unsaved=unsaved)
     except (StillWaitingError, duckdb.Error) as error:
         raise RuntimeError(f"the run is saved beside the database, but could not be loaded yet: {error}") from error

@@ -6,7 +6,7 @@ import pyarrow as pa
 from shoal.engine.blocks import Rows
 from shoal.engine.records import record
 from shoal.methods.results import Assignment
-from shoal.numerics.moments import Moments, measure, merge_moments, quantiles_by_label
+from shoal.numerics.moments import LEAST_WEIGHT, Moments, measure, merge_moments, quantiles_by_label
 from shoal.numerics.prepare.globe import to_degrees, to_space
 from shoal.readers.batches import Axis
 from shoal.schemas.arrow import from_columns
@@ -27,8 +27,7 @@ def tally_clusters(rows: Rows, assignment: Assignment, *, count: int, geographic
     values, weights = rows.matrix, rows.weights_or_ones()
     if geographic:
         values = np.column_stack([values, values[:, 1] % 360, to_space(values[:, :2])])
-    # A cluster whose every item weighs nothing still has a centre.
-    moments = measure(values, np.maximum(weights, 1e-100), assignment.labels, count)
+    moments = measure(values, np.maximum(weights, LEAST_WEIGHT), assignment.labels, count)
     slots = np.where(assignment.labels < 0, count, assignment.labels)
     sizes, totals = np.bincount(slots, minlength=count + 1), np.bincount(slots, weights, count + 1)
     return Tally(moments, sizes, totals, float(assignment.confidence.sum(dtype=np.float64)))

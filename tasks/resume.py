@@ -30,6 +30,8 @@ class Resumption(NamedTuple):
 
 def read_live_models(job: FitJob, keys: list[str | None]) -> tuple[dict[str | None, StoredModel], list[Note]]:
     """By group. A fit goes on without them, since it can still be saved and loaded later."""
+    if not job.stores:
+        return {}, []
     try:
         with open_database(Path(job.db), patience=lock_patience()) as connection:
             return previous_models(connection, job.name, job.by, keys), []

@@ -14,11 +14,12 @@ Outcome = namedtuple("Outcome", "status out err")
 def private_environment(tmp_path_factory):
     """No test touches the user's own Shoal or Prefect state."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("PREFECT_API", "SHOAL_"))]:
+        for name in [name for name in os.environ if name.startswith(("PREFECT_API", "SHOAL_", "PG", "AWS_"))]:
             patch.delenv(name)
         patch.setenv("SHOAL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect")))
         patch.setenv("SHOAL_LOCK_WAIT", "0.3")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
 
 

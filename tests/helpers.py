@@ -1,8 +1,10 @@
 """Small synthetic inputs, and a look into the database."""
 
+import runpy
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -10,6 +12,19 @@ import pandas as pd
 
 SHOAL = [sys.executable, "-m", "shoal"]
 INNER = ("--method", "inner-product")
+
+
+def _examples():
+    """By kind: a small table, and its options for the function and for the command."""
+    made = runpy.run_path(str(Path(__file__).parents[1] / "examples/make_data.py"))
+    return {
+        "points": (made["customers"]()[:400], {"id": "customer"}, ["--id", "customer"]),
+        "curves": (made["meters"]("2026-01-05", 7, seed=0), {"period": "day"}, ["--period", "day"]),
+        "segment": (made["batches"](), {"id": "batch"}, ["--id", "batch"]),
+    }
+
+
+EXAMPLES = _examples()
 
 
 def query(sql, db="shoal.duckdb"):

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from shoal.errors import InputError
 
 if TYPE_CHECKING:
+    from shoal.api.functions import curves, load, points, segment
+    from shoal.api.result import Result
     from shoal.estimators import (
         DataFieldClustering,
         InnerProductClustering,
@@ -23,12 +25,22 @@ __all__ = [
     "LandmarkSpectralClustering",
     "OrderedFuzzyCMeans",
     "PropagationSpectralClustering",
+    "Result",
     "ShapeClustering",
+    "curves",
+    "load",
+    "points",
+    "segment",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    # Estimators load on first use, so that the command line starts without numba and scikit-learn.
+    # Each loads on first use, so that the command line starts without numba and scikit-learn.
     if name in __all__:
-        return getattr(import_module("shoal.estimators"), name)
+        module = "api.result" if name == "Result" else "api.functions" if name.islower() else "estimators"
+        return getattr(import_module(f"shoal.{module}"), name)
     raise AttributeError(f"module 'shoal' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,7 +44,8 @@ def new_connection(**settings: Any) -> "Connection":
     import duckdb
 
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, **settings})
-    connection.execute("SET enable_progress_bar = false")
+    with suppress(duckdb.InvalidInputException):  # In a notebook that lacks ipywidgets, where there is no bar.
+        connection.execute("SET enable_progress_bar = false")
     return connection
 
 

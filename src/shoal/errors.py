@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 CHECK_FAILED = 3  # The exit status of a fit that is held back, and of `shoal check` on a failed check.
 
 
 class InputError(ValueError):
     """Bad input or options. The message is one line that names the cause and the place."""
+
+
+class InputChangedError(InputError):
+    """Someone wrote to the input while it was being read."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} keeps changing while it is read: wait for its writer"
 
 
 class DatabaseLockedError(RuntimeError):
@@ -44,3 +52,8 @@ def unwrapping_interruptions() -> Iterator[None]:
         if isinstance(cause, Exception):
             raise
         raise cause from None
+
+
+def require_extra(extra: str, module: str, what: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(f"{what} needs Shoal's {extra} extra: pip install '.[{extra}]'")

@@ -11,6 +11,7 @@ from shoal.errors import InputError
 from shoal.readers.assemble import spool, survey
 from shoal.readers.batches import Reading
 from shoal.readers.formats import text
+from shoal.readers.formats.inputs import Files
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
@@ -68,7 +69,7 @@ def read(tmp_path):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         batches = []
         options = ReadOptions(kind=kind, input=str(path), **options)
-        result = Result(batches, read_input(options, batches.append, scratch=folder / "scratch", recipe=recipe))
+        result = Result(batches, read_input(Files(options), batches.append, scratch=folder / "scratch", recipe=recipe))
         numbers = result.numbers + [reject["item"] for reject in result.rejects]
         assert sorted(numbers) == list(range(len(numbers))), "an item vanished or was doubled"
         return result

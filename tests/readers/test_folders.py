@@ -61,7 +61,7 @@ def test_a_delta_table_is_read_through_its_log(read, delta):
 def test_a_tables_loose_files_are_refused(refusal, delta, tmp_path, monkeypatch):
     for path in (delta / "*/*.parquet", delta / "site=Leeds", next(delta.glob("site=Leeds/*"))):
         assert "is a Delta table" in refusal("points", path)
-    monkeypatch.setattr("shoal.readers.formats.delta.find_spec", lambda name: None)
+    monkeypatch.setattr("shoal.errors.find_spec", lambda name: None)
     assert "delta extra" in refusal("points", delta)
     (delta / "_delta_log").rename(delta / ".hoodie")
     assert "Iceberg or Hudi" in refusal("points", delta)

@@ -11,7 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from shoal.readers.formats import database
-from shoal.readers.formats.files import input_files
+from shoal.readers.formats.files import deciding_files
 from shoal.schemas.reading import ReadOptions
 
 CURVES = np.random.default_rng(0).normal(size=(20, 10)).round(3)
@@ -123,7 +123,7 @@ def test_a_held_database_is_named(refusal, tmp_path, monkeypatch):
     with subprocess.Popen([sys.executable, "-c", hold, path], stdin=-1, stdout=-1) as holder:
         holder.stdout.readline()
         assert f"PID {holder.pid}" in refusal("curves", path)
-        files = input_files(ReadOptions(kind="curves", input=str(path)))
+        files = deciding_files(path)
         assert [file.name for file in files] == ["a.duckdb", "a.duckdb.wal"]
 
 

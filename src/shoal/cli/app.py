@@ -10,11 +10,13 @@ from typing import Annotated, NoReturn
 import typer
 
 import shoal
+from shoal.addresses import hide_passwords
 from shoal.cli import live, queries
 from shoal.cli.explain import explain
 from shoal.cli.jobs import add_job_commands
 from shoal.cli.startup import find_room_for_kernels, use_unicode
 from shoal.errors import DatabaseLockedError, InputError, describe_failure, is_interruption
+from shoal.network import UnreachableError
 from shoal.text import printable
 
 app = typer.Typer(
@@ -45,7 +47,7 @@ def overview(
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"shoal: {printable(message)}", file=sys.stderr)
+    print(f"shoal: {printable(hide_passwords(message))}", file=sys.stderr)
     return status
 
 
@@ -62,6 +64,8 @@ def invoke(arguments: list[str]) -> int:
         return _fail(describe_failure(error), 2)
     except DatabaseLockedError as error:
         return _fail(describe_failure(error), 75)
+    except UnreachableError as error:
+        return _fail(str(error), 1)
     except Exception as error:
         if is_interruption(error):
             return _fail("interrupted", 128 + (_signals_received or [signal.SIGTERM])[0])

@@ -6,19 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from shoal.cli.options import RUN_FLAGS, option_names, with_options
+from shoal.cli.options import RUN_FLAGS, with_options
 from shoal.errors import CHECK_FAILED, DatabaseLockedError
-from shoal.schemas.job import Job, RunOptions, load_job, parse_job
-from shoal.schemas.reading import ReadOptions
+from shoal.schemas.job import Job, RunOptions, anchored, load_job, parse_job
+from shoal.schemas.options import FITS, READING_ANEW, option_names
 
-INPUT = ("INPUT", "A CSV, TSV, Parquet, Excel, .npy, .ts or DuckDB file, or a quoted pattern such as 'days/*.csv'.")
-FITS = {
-    "curves": "Group curves by their shape, such as meters' days or batch runs.",
-    "points": "Group the rows of a table, such as customers or GPS fixes.",
-    "segment": "Split one long sequence, or one per id, into phases.",
-}
-# A model fixes these; a prediction may differ from its fit only in how the file is written.
-FIXED_BY_MODEL = {"values", "categories", "ignore", "by", "period", "window"}
+INPUT = (
+    "INPUT",
+    "A CSV, Parquet, Excel, .npy, .ts, DuckDB or SQLite file, a folder, a quoted pattern such as 'days/*.csv', "
+    "an s3:// or postgresql:// address, or - for standard input.",
+)
 
 
 def _launch(job: Job) -> None:
@@ -38,7 +35,7 @@ def _launch(job: Job) -> None:
 
 def _run_file(given: dict[str, Any]) -> None:
     path = Path(given.pop("file"))
-    here = {name: str(Path(given[name]).absolute()) for name in ("db", "export") if name in given}
+    here = {name: anchored(given[name], Path.cwd()) for name in ("db", "export") if name in given}
     _launch(load_job(path, **given | here))
 
 
@@ -64,14 +61,11 @@ def add_job_commands(app: typer.Typer) -> None:
     for kind, text in FITS.items():
         add(kind, text, {"input": INPUT}, option_names(kind))
     running = [name for name in option_names("curves") if name in RunOptions.model_fields]
-    reading = [
-        name for name in ReadOptions.model_fields if name not in {"kind", "input", "passed_over", *FIXED_BY_MODEL}
-    ]
     add(
         "predict",
         "Label new data with a job's live model. The input is read as the fit's was, unless told otherwise.",
         {"job": ("JOB", "The job's name."), "input": INPUT},
-        [*reading, "new_only", *running],
+        [*READING_ANEW, "new_only", *running],
     )
     job_file = {"file": ("JOB.toml", "Its keys are a command's options; its relative paths start at its folder.")}
     app.command("run", help="Run a job file once.")(with_options(_run_file, job_file, [*running, *RUN_FLAGS], "run"))

@@ -7,21 +7,13 @@ from typing import Annotated, Any
 import typer
 from pydantic.fields import FieldInfo
 
-from shoal.methods.registry import DEFAULT_METHODS, methods_for
-from shoal.schemas.job import FitJob, PredictJob, RunOptions
+from shoal.schemas.job import RunOptions
+from shoal.schemas.options import OPTIONS, describe_option
 from shoal.schemas.reading import ReadOptions
 
 RUN_FLAGS = ("candidate", "new_only")
 
 Database = Annotated[str, typer.Option("--db", metavar="PATH", help="The results database.")]
-
-
-def _describe(name: str, field: FieldInfo, kind: str) -> str:
-    if name == "method":
-        default = DEFAULT_METHODS.get(kind, "the one whose clusters score highest")
-        return f"One of {', '.join(methods_for(kind))}. Default: {default}."
-    shown = field.default not in (None, "", [], {}) and field.default is not False
-    return f"{field.description} Default: {field.default}." if shown else str(field.description)
 
 
 def _parameter(name: str, field: FieldInfo, kind: str) -> Parameter:
@@ -37,7 +29,7 @@ def _parameter(name: str, field: FieldInfo, kind: str) -> Parameter:
     option = typer.Option(
         f"--{name.replace('_', '-')}",
         metavar=str(metavar),
-        help=_describe(name, field, kind),
+        help=describe_option(name, field, kind),
         rich_help_panel=panel,
         show_default=False,
     )
@@ -47,14 +39,6 @@ def _parameter(name: str, field: FieldInfo, kind: str) -> Parameter:
 
 def _repeats(field: FieldInfo) -> bool:
     return isinstance(field.default, list | dict)
-
-
-def option_names(kind: str) -> list[str]:
-    def applies(field: FieldInfo) -> bool:
-        extra: Any = field.json_schema_extra
-        return bool(extra) and (not extra["kinds"] or kind in extra["kinds"])
-
-    return [name for name, field in FitJob.model_fields.items() if applies(field)]
 
 
 def with_options(
@@ -73,7 +57,7 @@ def with_options(
         )
         for name, (metavar, text) in arguments.items()
     ]
-    options = [_parameter(name, (PredictJob.model_fields | FitJob.model_fields)[name], kind) for name in names]
+    options = [_parameter(name, OPTIONS[name], kind) for name in names]
     command.__signature__ = Signature([*positional, *options])  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in (*positional, *options)}
     return command

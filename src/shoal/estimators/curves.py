@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from shoal.engine.blocks import Blocks, Curves, rows_per_block
 from shoal.engine.runner import Runner
 from shoal.engine.threads import slices
 from shoal.errors import InputError
-from shoal.estimators.base import FLOATS, Estimator
+from shoal.estimators.base import FLOATS, Estimator, reading_numbers
 from shoal.methods.curves import CurveMethod, CurveModel
 from shoal.methods.points import NumberedModel
-from shoal.methods.results import Model
+from shoal.methods.results import Assignment, Model
 from shoal.numerics.prepare.resample import resample_blocks
 
 
@@ -65,18 +65,20 @@ class CurveEstimator(CurveMethod[Model], Estimator[NumberedModel[CurveModel[Mode
 
         NaN at a curve's ends is padding; elsewhere it is a gap, and interpolated.
         """
-        run, curves = Runner(), curve_blocks(self, X, reset=True)
+        with reading_numbers(X, "curves"):
+            run, curves = Runner(), curve_blocks(self, X, reset=True)
         resampled = resample_blocks(curves, run, length=self.checked().choose_length(curves))
-        return self._keep(self.fit_blocks(resampled, run))
+        self._keep(self.fit_blocks(resampled, run), resampled)
+        centres = self.cluster_centers_.reshape(self.n_clusters_, *resampled[0].values.shape[1:]).transpose(0, 2, 1)
+        self.cluster_centers_ = centres[..., 0] if centres.shape[2] == 1 else centres
+        return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The cluster of each curve, or -1."""
-        check_is_fitted(self)
-        run, curves, fitted = Runner(), curve_blocks(self, X, reset=False), self.model_.model
+    def _assign(self, X: Any) -> Blocks[Assignment]:
+        with reading_numbers(X, "curves"):
+            run, curves, fitted = Runner(), curve_blocks(self, X, reset=False), self.model_.model
         if curves[0].values.shape[1] != fitted.channels:
             raise InputError(f"the curves have {curves[0].values.shape[1]} channels, and the model {fitted.channels}")
-        blocks = self.predict_blocks(self.model_, resample_blocks(curves, run, length=fitted.length), run)
-        return np.concatenate([block.labels for block in blocks], dtype=np.int64)
+        return self.predict_blocks(self.model_, resample_blocks(curves, run, length=fitted.length), run)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

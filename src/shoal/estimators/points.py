@@ -4,14 +4,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
-from shoal.engine.blocks import split_rows
+from shoal.engine.blocks import Blocks, split_rows
 from shoal.engine.runner import Runner
 from shoal.errors import InputError
-from shoal.estimators.base import FLOATS, Estimator
+from shoal.estimators.base import FLOATS, Estimator, reading_numbers
 from shoal.methods.points import NumberedModel, PointMethod
-from shoal.methods.results import Model
+from shoal.methods.results import Assignment, Model
 
 
 def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray | None:
@@ -29,12 +29,12 @@ def checked_weights(sample_weight: ArrayLike | None, count: int) -> np.ndarray |
 class PointEstimator(PointMethod[Model], Estimator[NumberedModel[Model]]):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`, (n, d). Columns are not rescaled."""
-        values = validate_data(self, X, dtype=FLOATS, order="C", ensure_min_samples=2)
-        return self._keep(self.fit_blocks(split_rows(values, checked_weights(sample_weight, len(values))), Runner()))
+        with reading_numbers(X, "points"):
+            values = validate_data(self, X, dtype=FLOATS, order="C", ensure_min_samples=2)
+        rows = split_rows(values, checked_weights(sample_weight, len(values)))
+        return self._keep(self.fit_blocks(rows, Runner()), rows)
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The cluster of each row of `X`, or -1."""
-        check_is_fitted(self)
-        values = validate_data(self, X, dtype=FLOATS, order="C", reset=False)
-        blocks = self.predict_blocks(self.model_, split_rows(values), Runner())
-        return np.concatenate([block.labels for block in blocks], dtype=np.int64)
+    def _assign(self, X: ArrayLike) -> Blocks[Assignment]:
+        with reading_numbers(X, "points"):
+            values = validate_data(self, X, dtype=FLOATS, order="C", reset=False)
+        return self.predict_blocks(self.model_, split_rows(values), Runner())

@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, validate_data
 
-from shoal.engine.blocks import split_rows
+from shoal.engine.blocks import Blocks, split_rows
 from shoal.engine.runner import Runner
-from shoal.estimators.base import FLOATS, Estimator
+from shoal.estimators.base import FLOATS, Estimator, reading_numbers
 from shoal.estimators.curves import end_to_end
-from shoal.methods.results import Model
+from shoal.methods.results import Assignment, Model
 from shoal.methods.sequences import SequenceMethod, Sequences
 
 
@@ -32,8 +32,9 @@ class SequenceEstimator(SequenceMethod[Model], Estimator[Model]):
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Split one sequence of scalars, vectors or matrices, or each of a list of arrays. NaN is a gap."""
-        fit = self.fit_blocks(self._read(X, reset=True), Runner())
-        self._keep(fit)
+        sequences = self._read(X, reset=True)
+        fit = self.fit_blocks(sequences, Runner())
+        self._keep(fit, sequences.samples)
         self.segments_ = fit.segments
         self.boundaries_ = fit.segments.first[1:][np.diff(fit.segments.sequence) == 0]
         self._memberships = fit.memberships
@@ -48,20 +49,18 @@ class SequenceEstimator(SequenceMethod[Model], Estimator[Model]):
         cells = np.r_[np.arange(len(share)), shared], np.r_[self.labels_, other[shared]]
         return csr_array((np.r_[share, 1 - share[shared]], cells), shape=(len(share), self.n_clusters_))
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The phase of each sample of one new sequence, or of a list of them."""
-        check_is_fitted(self)
-        found = self.predict_blocks(self.model_, self._read(X, reset=False), Runner())
-        return np.concatenate([block.labels for block in found.assignments], dtype=np.int64)
+    def _assign(self, X: Any) -> Blocks[Assignment]:
+        return self.predict_blocks(self.model_, self._read(X, reset=False), Runner()).assignments
 
     def _read(self, X: Any, *, reset: bool) -> Sequences:
-        if _is_many(X):
-            values, offsets = end_to_end(X, "sequence")
-        else:
-            rules = {"dtype": FLOATS, "order": "C", "ensure_all_finite": False, "ensure_min_samples": 0}
-            values = check_array(X, ensure_2d=False, allow_nd=True, **rules)
-            values = values.reshape(len(values), int(np.prod(values.shape[1:])))
-            offsets = np.array([0, len(values)])
+        with reading_numbers(X, "segment"):
+            if _is_many(X):
+                values, offsets = end_to_end(X, "sequence")
+            else:
+                rules = {"dtype": FLOATS, "order": "C", "ensure_all_finite": False, "ensure_min_samples": 0}
+                values = check_array(X, ensure_2d=False, allow_nd=True, **rules)
+                values = values.reshape(len(values), int(np.prod(values.shape[1:])))
+                offsets = np.array([0, len(values)])
         named = X if hasattr(X, "columns") else values
         validate_data(self, named, reset=reset, skip_check_array=True)
         return Sequences(split_rows(values), offsets)

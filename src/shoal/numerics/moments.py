@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from shoal.engine.blocks import Rows
 from shoal.engine.records import record
 from shoal.numerics.jit import kernel, read_only
 
 # Along the middle axis of an array of moments: the weight, the mean and the sum of squared deviations.
 COUNT, MEAN, SCATTER = range(3)
+LEAST_WEIGHT = 1e-100  # A cluster whose every item weighs nothing still has a centre.
 
 
 @record
@@ -64,6 +66,26 @@ def measure(values: np.ndarray, weights: np.ndarray, labels: np.ndarray, count: 
     _accumulate(read_only(values), read_only(weights), read_only(labels), origin, sums)
     shift = _ratio(sums[1], sums[0])
     return Moments(sums[0], origin + shift, np.maximum(sums[2] - shift * sums[1], 0), sums[3], sums[4])
+
+
+@kernel
+def _add_by_label(values: np.ndarray, weights: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
+    """`values` is (n, columns), `weights` and `labels` (n,), and `sums` (2, labels, columns)."""
+    for row in range(len(values)):
+        if labels[row] >= 0:
+            weight = max(weights[row], LEAST_WEIGHT)
+            totals, counts = sums[0, labels[row]], sums[1, labels[row]]
+            for column in range(values.shape[1]):
+                known = np.isfinite(values[row, column])
+                totals[column] += weight * values[row, column] if known else 0.0
+                counts[column] += weight if known else 0.0
+
+
+def label_sums(rows: Rows, labels: np.ndarray, count: int) -> np.ndarray:
+    """(2, count, columns): each label's weighted sums, and their weights. It is all that a mean needs."""
+    sums = np.zeros((2, count, rows.matrix.shape[1]))
+    _add_by_label(read_only(rows.matrix), read_only(rows.weights_or_ones()), read_only(labels), sums)
+    return sums
 
 
 @kernel

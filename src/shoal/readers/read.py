@@ -25,6 +25,7 @@ from shoal.readers.assemble.sequences import sequence_batches
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Batch, Reading
 from shoal.readers.formats.dataset import Dataset
+from shoal.readers.formats.inputs import Input
 from shoal.readers.infer.plan import Plan
 from shoal.readers.infer.planner import make_plan
 from shoal.readers.infer.sample import Sample
@@ -81,34 +82,33 @@ def _write_recipe(
     )
 
 
-def read_input(
-    options: ReadOptions, keep: Callable[[Batch], None], *, scratch: Path, recipe: Recipe | None = None
-) -> Reading:
+def read_input(found: Input, keep: Callable[[Batch], None], *, scratch: Path, recipe: Recipe | None = None) -> Reading:
     """Hand the input's usable items to `keep`, batch by batch. `scratch` is a private folder to spill to.
 
     With the `recipe` of a fit, new data is read into the same columns. An InputError may come after batches.
     """
     if recipe:
-        unset = {name: value for name, value in recipe.options.items() if not getattr(options, name)}
-        options = options.model_copy(update=unset)
-    if options.tag:
-        return read_tagged(options, keep, recipe, scratch, partial(_read_table, scratch=scratch))
-    return _read_table(options, keep, recipe, scratch=scratch, may_hold_tags=recipe is None)
+        found = found.with_options(
+            **{name: value for name, value in recipe.options.items() if not getattr(found.options, name)}
+        )
+    if found.options.tag:
+        return read_tagged(found, keep, recipe, scratch, partial(_read_table, scratch=scratch))
+    return _read_table(found, keep, recipe, scratch=scratch, may_hold_tags=recipe is None)
 
 
 def _read_table(
-    options: ReadOptions,
+    found: Input,
     keep: Callable[[Batch], None],
     recipe: Recipe | None,
     *,
     scratch: Path,
     may_hold_tags: bool = False,
 ) -> Reading:
-    dataset = Dataset(options, scratch)
+    options, dataset = found.options, Dataset(found, scratch)
     sample = Sample(dataset)
     plan = make_plan(dataset, sample, options, recipe)
     if may_hold_tags and (tag := find_tag(plan, sample)):
-        return read_input(options.model_copy(update={"tag": tag}), keep, scratch=scratch)
+        return read_input(found.with_options(tag=tag), keep, scratch=scratch)
     unsure_id = plan.id if may_hold_tags and has_unsure_id(plan) else None
     survey = _first_pass(dataset, sample, plan, recipe, scratch)
     if survey.total_lines:  # They may have swayed the columns' roles too.

@@ -12,6 +12,7 @@ from shoal.errors import InputError
 from shoal.readers.assemble.tags import TagReadings, write_channels
 from shoal.readers.batches import Batch, Reading
 from shoal.readers.formats.dataset import Dataset
+from shoal.readers.formats.inputs import Files, Input
 from shoal.readers.infer.plan import Plan
 from shoal.readers.infer.sample import Sample
 from shoal.readers.names import Names, is_tag, listed, names_sequences, words
@@ -19,7 +20,7 @@ from shoal.schemas.reading import ReadOptions
 from shoal.schemas.recipe import Recipe
 
 Keep = Callable[[Batch], None]
-Reader = Callable[[ReadOptions, Keep, Recipe | None], Reading]
+Reader = Callable[[Input, Keep, Recipe | None], Reading]
 
 # These act on the table of channels. The others say how the rows are saved.
 _OF_CHANNELS = {"period", "window", "step", "max_gap"}
@@ -71,9 +72,9 @@ def _value_column(columns: list[str]) -> int:
     return called[0] if called else 0
 
 
-def read_tagged(options: ReadOptions, keep: Keep, recipe: Recipe | None, scratch: Path, read: Reader) -> Reading:
+def read_tagged(given: Input, keep: Keep, recipe: Recipe | None, scratch: Path, read: Reader) -> Reading:
     """--values and --ignore may name tags as well as columns."""
-    dataset, found = Dataset(options, scratch), TagReadings()
+    options, dataset, found = given.options, Dataset(given, scratch), TagReadings()
     columns = Names(dataset.columns, dataset.name)
     tag = columns.find(options.tag or "", " for --tag")
     of_rows = options.model_dump(exclude=_OF_CHANNELS) | {"kind": "segment", "tag": None, "by": tag}
@@ -81,7 +82,7 @@ def read_tagged(options: ReadOptions, keep: Keep, recipe: Recipe | None, scratch
     of_rows |= {"id": options.id or options.by, "repeats": "average"}
     if recipe:
         of_rows |= {"date_order": options.date_order or recipe.date_order}
-    rows = read(ReadOptions.model_validate(of_rows), found.add, None)
+    rows = read(given.with_options(**dict(ReadOptions.model_validate(of_rows))), found.add, None)
     if not rows.recipe.time:
         raise InputError(f"--tag needs the readings' times, and none were found in {dataset.name}: give --time")
     key, time = rows.recipe.id, " ".join(rows.recipe.time)
@@ -102,7 +103,7 @@ def read_tagged(options: ReadOptions, keep: Keep, recipe: Recipe | None, scratch
     of_channels = options.model_dump(include={"kind", *_OF_CHANNELS}) | {"input": str(path), "time": time}
     of_channels |= {"by" if options.by else "id": key, "values": named}
     of_channels |= {"layout": "long"} if options.kind == "curves" else {}
-    wide = read(ReadOptions.model_validate(of_channels), keep, recipe)
+    wide = read(Files(ReadOptions.model_validate(of_channels)), keep, recipe)
     notes = [f"Put the {len(tags):,} tags in {tag} on one clock of {ticks:,} times."]
     notes += [
         f"Passed over {one['counts']:,} rows: {one['values']}."

@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,6 @@ from shoal.serving.prefect_internals import send_events
 
 MOST_PER_TASK = 32
 TASKS_PER_STEP = 8  # Fixed, so that the tasks' cache keys do not depend on the cluster's size.
-
-
-def require_dask() -> None:
-    if find_spec("prefect_dask") is None:
-        raise InputError("--dask needs Shoal's dask extra: install with pip install '.[dask]'")
 
 
 async def _send_worker_events() -> None:

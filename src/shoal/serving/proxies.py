@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
+from shoal.environment import environment_with
 from shoal.errors import InputError
-from shoal.serving.environment import environment_with
 
 # Only `*` will do: with a list of hosts, httpx still sets up every proxy, and fails on a kind that it does not know.
 NO_PROXY = {"no_proxy": "*"}

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from shoal.serving.environment import environment_with
+from shoal.environment import environment_with
 
 MARK = "SHOAL_SERVED_BY"
 GRACE_SECONDS = 5

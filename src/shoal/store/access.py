@@ -9,6 +9,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection as Connection
 
+from shoal.addresses import scheme_of
 from shoal.errors import InputError, describe_failure, is_interruption
 from shoal.schemas.tables import NEWEST_LIVE, TABLES
 from shoal.store.database import open_database, transaction
@@ -58,7 +59,7 @@ def _catch_up(db: Path) -> Exception | None:
 def reading(db: Path) -> Iterator[Connection]:
     if not waiting_folders(db):
         with open_database(db) as connection:
-            if not stale_exports(connection, db):
+            if all(map(scheme_of, stale_exports(connection, db))):  # A query does not wait for the network.
                 yield connection
                 return
     failure = _catch_up(db)

@@ -10,12 +10,15 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
+from shoal.addresses import scheme_of
 from shoal.duckdb_file import plain_path
 from shoal.errors import InputError
 from shoal.folders import flush_to_disk, replacing
+from shoal.network import UnreachableError
 from shoal.permissions import copy_access
 from shoal.schemas.tables import EXPORTS
 from shoal.store.database import transaction
+from shoal.store.waiting import partial_folder
 
 
 def holds_export(folder: str) -> bool:
@@ -40,9 +43,9 @@ def record_export(connection: Connection, db: Path, job: str, kind: str, folder:
 
 
 def mark_exports_stale(connection: Connection, db: Path) -> None:
-    """Those that the user has not removed."""
+    """Those that the user has not removed from this machine."""
     for (folder,) in connection.execute("SELECT DISTINCT folder FROM shoal_exports").fetchall():
-        if holds_export(folder):
+        if scheme_of(folder) or holds_export(folder):
             update = 'UPDATE shoal_exports SET stale = true WHERE folder = ? AND "database" = ?'
             connection.execute(update, [folder, _identity(db)])
 
@@ -62,14 +65,27 @@ def _write_export(connection: Connection, db: Path, folder: Path) -> None:
     flush_to_disk(folder)
 
 
+def _upload_export(connection: Connection, db: Path, address: str) -> None:
+    from shoal.object_store import Bucket  # Arrow is slow to import, and most commands need none of it.
+
+    bucket = Bucket(address)
+    with partial_folder(db) as folder:
+        for name, query in EXPORTS.items():
+            connection.sql(query).write_parquet(plain_path(folder / "file"))
+            bucket.upload(folder / "file", f"{bucket.path}/{name}.parquet")
+
+
 def refresh_exports(connection: Connection, db: Path) -> None:
     """A failure is only reported: the results themselves are safe in the database."""
     folders, written = stale_exports(connection, db), []
     for folder in folders:
         try:
-            _write_export(connection, db, Path(folder))
+            if scheme_of(folder):
+                _upload_export(connection, db, folder)
+            else:
+                _write_export(connection, db, Path(folder))
             written.append(folder)
-        except (OSError, InputError, duckdb.OperationalError) as error:
+        except (OSError, InputError, UnreachableError, duckdb.OperationalError) as error:
             logging.getLogger("shoal").warning("The export to %s failed, and will be tried again: %s", folder, error)
     if folders:
         with transaction(connection):

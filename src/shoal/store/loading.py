@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,7 @@ def _insert(connection: Connection, name: str, batches: Iterable[pa.RecordBatch]
     connection.unregister("saved_rows")
 
 
-def _renumber(batches: Iterable[pa.RecordBatch], first_id: int, numbers: list[np.ndarray]) -> Iterator[pa.RecordBatch]:
+def renumber(batches: Iterable[pa.RecordBatch], first_id: int, numbers: list[np.ndarray]) -> Iterator[pa.RecordBatch]:
     starts = np.cumsum([0, *map(len, numbers)])
     lookup = pa.array(np.concatenate(numbers), pa.int32())
     for batch in batches:
@@ -126,20 +127,25 @@ def _remember(connection: Connection, rows: list[dict[str, Any]]) -> None:
     _insert(connection, "shoal_clusters", from_rows("shoal_clusters", rows).to_batches())
 
 
-def load_command(connection: Connection, folder: Path, manifest: Manifest) -> None:
-    """Inside the caller's transaction."""
+def insert_command(
+    connection: Connection,
+    batches_of: Callable[[str], Iterable[pa.RecordBatch]],
+    tables: Iterable[str],
+    fits: list[Any],
+    steps: list[tuple[str, bool, float]],
+) -> list[dict[str, Any]]:
+    """`tables` are all but runs, whose rows are returned."""
     started = time.perf_counter()
     [(first_id,)] = connection.execute("SELECT coalesce(max(run_id), 0) + 1 FROM runs").fetchall()
-    runs = [run for batch in read_batches(folder, "runs") for run in batch.to_pylist()]
+    runs = [run for batch in batches_of("runs") for run in batch.to_pylist()]
     for run in runs:
         run["run_id"] += first_id
         run.setdefault("status", None if run["error"] else "live")  # Format 1 has none.
-    read_fits = convert_fits if manifest.format == 1 else decode
     rows: dict[str, list[Any]] = defaultdict(list, runs=runs)
-    numbers = _number_fits(connection, runs, read_fits(*read_parts(folder / "fits")), rows)
-    for name in manifest.tables:
-        _insert(connection, name, _renumber(read_batches(folder, name), first_id, numbers))
-    steps = [*manifest.steps, ("persist", False, time.perf_counter() - started)]
+    numbers = _number_fits(connection, runs, fits, rows)
+    for name in tables:
+        _insert(connection, name, renumber(batches_of(name), first_id, numbers))
+    steps = [*steps, ("persist", False, time.perf_counter() - started)]
     rows["run_steps"] = [
         {"run_id": run["run_id"], "position": position, "step": step, "cached": cached, "seconds": seconds}
         for run in runs
@@ -148,6 +154,13 @@ def load_command(connection: Connection, folder: Path, manifest: Manifest) -> No
     _remember(connection, rows.pop("shoal_clusters", []))
     for name, table in rows.items():
         _insert(connection, name, check_table(name, from_rows(name, table)).to_batches())
+    return runs
+
+
+def load_command(connection: Connection, folder: Path, manifest: Manifest) -> None:
+    """Inside the caller's transaction."""
+    fits = (convert_fits if manifest.format == 1 else decode)(*read_parts(folder / "fits"))
+    runs = insert_command(connection, partial(read_batches, folder), manifest.tables, fits, manifest.steps)
     if manifest.format == 1:
         fill_runs(connection)
-    add_labels(connection, runs[0]["job"], first_id, runs[-1]["run_id"])
+    add_labels(connection, runs[0]["job"], runs[0]["run_id"], runs[-1]["run_id"])

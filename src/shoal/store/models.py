@@ -61,6 +61,10 @@ def latest_models(connection: Connection, job: str) -> dict[str | None, StoredMo
     return models
 
 
+def models_of_runs(connection: Connection, run_ids: list[int]) -> dict[str | None, StoredModel]:
+    return _read_models(connection, "FROM runs WHERE run_id IN (SELECT unnest(?::BIGINT[]))", [run_ids])
+
+
 def previous_models(
     connection: Connection, job: str, by: str | None, keys: list[str | None]
 ) -> dict[str | None, StoredModel]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import xxhash
@@ -34,28 +34,44 @@ class Manifest(BaseModel):
     seal: str | None = None  # The checksum of all the above. Format 1 has none.
 
 
+class Unsaved(NamedTuple):
+    """A finished command in the form in which it is stored."""
+
+    command_id: str
+    tables: Mapping[str, Iterable[pa.Table]]
+    fits: list[Any]
+    steps: list[tuple[str, bool, float]]
+
+
 def _seal(entries: dict[str, Any]) -> str:
     sealed = {name: value for name, value in entries.items() if name != "seal"}
     return xxhash.xxh3_128_hexdigest(json.dumps(sealed, sort_keys=True).encode())
 
 
-def save_waiting(db: Path, manifest: dict[str, Any], tables: Mapping[str, Iterable[pa.Table]], fits: Any) -> Path:
+def save_waiting(db: Path, command: Unsaved, export: str | None) -> Path:
     """The folder appears whole or not at all."""
     with partial_folder(db) as folder:
-        for name, parts in tables.items():
+        for name, parts in command.tables.items():
             with (folder / f"{name}.arrows").open("wb") as file, pa.ipc.new_stream(file, arrow_schema(name)) as writer:
                 for chunk in in_chunks(parts):
                     writer.write_table(chunk)
-        encode(fits).write(folder / "fits")
+        encode(command.fits).write(folder / "fits")
         files = {path.name: file_digest(path) for path in folder.iterdir()}
-        entries = manifest | {"format": FORMAT_VERSION, "files": files}
+        entries = {
+            "command_id": command.command_id,
+            "tables": [name for name in command.tables if name != "runs"],
+            "steps": command.steps,
+            "export": export,
+            "format": FORMAT_VERSION,
+            "files": files,
+        }
         (folder / MANIFEST).write_text(json.dumps(entries | {"seal": _seal(entries)}))
         # Before there is a database, a new file shows the access that it will get.
         model = db if db.exists() else folder / MANIFEST
         for path in [*folder.iterdir(), folder]:
             flush_to_disk(path)
             copy_access(model, path)
-        saved = folder.rename(waiting_name(db, manifest["command_id"]))
+        saved = folder.rename(waiting_name(db, command.command_id))
     flush_to_disk(db.parent)
     return saved
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
+from shoal.addresses import STANDARD_INPUT
 from shoal.counts import MAX_CLUSTERS
 from shoal.explain.deviations import say_deviation, worst_deviations
 from shoal.explain.fit import TABLES, Fit
@@ -189,18 +190,19 @@ def _headline(command: Command) -> str:
 
 def summarise(command: Command, receipt: Receipt) -> Summary:
     reading, grouped = command.ingested.reading, command.ingested.options.by is not None
-    lines = [_headline(command), f"Read {reading.rows:,} rows from {command.job.input}."]
-    if passed_over := command.ingested.options.passed_over:
-        lines.append(f"Passed over {counted(len(passed_over), 'file')} that the job has labelled.")
+    source = "standard input" if command.job.input == STANDARD_INPUT else command.job.input
+    lines = [_headline(command), f"Read {reading.rows:,} rows from {source}."]
+    if passed_over := command.ingested.passed_over:
+        lines.append(f"Passed over {counted(passed_over, 'file')} that the job has labelled.")
     if grouped:
         lines += [*reading.notes, *_reject_lines(command), *_group_lines(command)]
     else:
         notes = receipt.notes or [note.text for note in command.notes(command.results[0])]
         lines += [*notes, *_reject_lines(command), *_cluster_lines(command, receipt)]
     lines += _departure_lines(receipt) + _check_lines(command, receipt)
-    if receipt.locked_by is None:
+    if receipt.run_id is not None:
         later = " and after" if grouped else ""
         lines += [f"Saved as run {receipt.run_id}{later}. Try:", f"  {_query_to_try(command, receipt)}"]
-    elif not command.is_prediction:
+    elif receipt.locked_by and not command.is_prediction:
         lines.append("The clusters get their lasting numbers when this run is loaded.")
     return Summary("\n".join(map(printable, lines)), receipt.locked_by, bool(receipt.held), len(receipt.failures))

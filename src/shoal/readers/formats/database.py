@@ -2,17 +2,15 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import duckdb
-import pyarrow.parquet as pq
 
 from shoal.duckdb_file import THREAD_BYTES, attach, is_duckdb_file, new_connection, quoted
 from shoal.engine.threads import thread_count
 from shoal.errors import DatabaseLockedError, InputError
-from shoal.readers.formats.parquet import open_parquet
 from shoal.readers.formats.source import Source, blaming, chunk_rows, first_line
-from shoal.readers.names import Names, distinct_names, listed
+from shoal.readers.formats.tables import choose_table, open_copy, write_copy
+from shoal.readers.names import distinct_names
 from shoal.schemas.reading import ReadOptions
 
 LOCK_WAIT_SECONDS = 5.0
@@ -59,16 +57,14 @@ def _select(connection: duckdb.DuckDBPyConnection, file: str, options: ReadOptio
         "WHERE table_catalog = current_database() ORDER BY ALL"
     ).fetchall()
     tables = {name if schema == "main" else f"{schema}.{name}": (schema, name) for schema, name in found}
-    if options.table is None and len(tables) != 1:
-        raise InputError(f"give --table or --query for {file}, which holds {listed(tables, 20) or 'no tables'}")
-    table = Names(list(tables), file, "table").find((options.table or next(iter(tables))).removeprefix("main."))
+    table = choose_table(list(tables), options.table and options.table.removeprefix("main."), file)
     return f"SELECT * FROM {'.'.join(map(quoted, tables[table]))}", f"{table} in {file}"
 
 
 def open_database(path: Path, options: ReadOptions, scratch: Path) -> Source:
     if not is_duckdb_file(path):
-        raise InputError(f"{path.name} is not a DuckDB file")
-    copy = Path(tempfile.mkdtemp(dir=scratch)) / "rows.parquet"
+        raise InputError(f"{path.name} is neither a DuckDB file nor a SQLite file")
+    copy = Path(tempfile.mkdtemp(dir=scratch)) / "rows"
     with blaming(path.name, duckdb.Error), connect(str(path.absolute()), scratch) as connection:
         try:
             select, name = _select(connection, path.name, options)
@@ -78,13 +74,9 @@ def open_database(path: Path, options: ReadOptions, scratch: Path) -> Source:
         names = distinct_names(result.columns)
         # A query or a view may scan more columns than it gives.
         _make_room(connection, max(len(names), _widest_table(connection)))
-        if "INTERVAL" in (types := list(map(str, result.types))):  # Parquet has no such type.
+        if "INTERVAL" in (types := list(map(str, result.types))):  # As seconds.
             columns = [f"epoch(#{at})" if kind == "INTERVAL" else f"#{at}" for at, kind in enumerate(types, 1)]
             result = result.project(", ".join(columns))
         has_lists = any(kind.id in ("list", "array") for kind in result.types)
-        batches: Any = result.to_arrow_reader(chunk_rows(len(names), has_lists))
-        schema = batches.schema.empty_table().rename_columns(names).schema
-        with pq.ParquetWriter(copy, schema, compression="none", use_dictionary=False) as writer:
-            for batch in batches:
-                writer.write_batch(batch.rename_columns(names))
-    return open_parquet(copy, name)
+        write_copy(result.to_arrow_reader(chunk_rows(len(names), has_lists)), names, copy)
+    return open_copy(copy, name)

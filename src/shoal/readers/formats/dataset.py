@@ -8,15 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from shoal.errors import InputError
-from shoal.readers.formats.files import data_files, file_format, named_folder, partition_values, plain_name
+from shoal.readers.formats.files import partition_values, plain_name
+from shoal.readers.formats.inputs import Input
 from shoal.readers.formats.positions import with_split_position
 from shoal.readers.formats.source import Chunk, EmptyFile, Loader, Source, Wanted, blaming
 from shoal.readers.names import Names, listed
-from shoal.schemas.reading import ReadOptions
 
 FILE_COLUMN = "file"  # Holds each file's name, unless the data has a column of that name.
-_FORMAT_OPTIONS = {"table": "duckdb", "query": "duckdb", "sheet": "excel"}
 
 
 class Part(NamedTuple):
@@ -25,34 +23,6 @@ class Part(NamedTuple):
     load: Loader
     place: str  # "meters.csv line"
     file: int  # Its place among the input's files.
-
-
-def _open(path: Path, options: ReadOptions, scratch: Path, prefix: str) -> Source:
-    # Each format's library is imported only for its own files.
-    match file_format(path):
-        case "parquet":
-            from shoal.readers.formats.parquet import open_parquet
-
-            return open_parquet(path)
-        case "excel":
-            from shoal.readers.formats.excel import open_excel
-
-            return open_excel(path, options)
-        case "duckdb":
-            from shoal.readers.formats.database import open_database
-
-            return open_database(path, options, scratch)
-        case "delta":
-            from shoal.readers.formats.delta import open_delta
-
-            return open_delta(path)
-        case "npy" | "ts" as form:
-            from shoal.readers.formats.arrays import open_npy, open_ts
-
-            return open_npy(path, options, prefix) if form == "npy" else open_ts(path, prefix)
-    from shoal.readers.formats.text import open_text
-
-    return open_text(path, options)
 
 
 def _short_names(paths: list[Path]) -> list[str]:
@@ -72,16 +42,12 @@ def _constant(text: str | None, count: int) -> pa.Array:
 class Dataset:
     """The first file with data names the columns. The others may spell and order them differently."""
 
-    def __init__(self, options: ReadOptions, scratch: Path) -> None:
-        self._options, self._scratch = options, scratch
-        self.paths = data_files(options)
-        for option, form in _FORMAT_OPTIONS.items():
-            if getattr(options, option) is not None and file_format(self.paths[0]) != form:
-                what = "a workbook" if form == "excel" else "a DuckDB file"
-                raise InputError(f"--{option} is for {what}, and {self.paths[0].name} is not one")
+    def __init__(self, found: Input, scratch: Path) -> None:
+        self._input, self._scratch = found, scratch
+        self._options = options = found.options
+        self.paths = found.paths
         self._short_names = _short_names(self.paths)
-        top = named_folder(options)
-        self._partitions = [partition_values(path, top) for path in self.paths]
+        self._partitions = [partition_values(path, found.top) for path in self.paths]
         self._opened: dict[int, Source] = {}
         self._notes: dict[str, None] = {}
         self._empty: dict[int, None] = {}
@@ -111,16 +77,13 @@ class Dataset:
         return len({values.get(name) for values in self._partitions}) == 1
 
     def sources(self) -> Iterator[tuple[int, Source]]:
-        passed_over = set(self._options.passed_over)
         for index, path in enumerate(self.paths):
-            if str(path) in passed_over:
+            if path in self._input.passed_over:
                 continue
             prefix = f"{self._short_names[index]}:" if len(self.paths) > 1 else ""
             try:
                 with blaming(path.name):
-                    if path.stat().st_size == 0:
-                        raise EmptyFile(path.name)
-                    source = self._opened.get(index) or _open(path, self._options, self._scratch, prefix)
+                    source = self._opened.get(index) or self._input.open(path, self._scratch, prefix)
                     if index not in self._opened and self._options.position:
                         source = with_split_position(source, self._options.position)
             except EmptyFile:

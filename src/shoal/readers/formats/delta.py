@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import pyarrow as pa
 
 from shoal.duckdb_file import quoted
-from shoal.errors import InputError
+from shoal.errors import InputError, require_extra
 from shoal.readers.formats.source import Chunk, Loader, Source, Wanted, blaming
 from shoal.readers.names import distinct_names
 
 
 def open_delta(path: Path) -> Source:
-    if find_spec("deltalake") is None:
-        raise InputError(f"{path.name} is a Delta table, which needs Shoal's delta extra: pip install '.[delta]'")
+    require_extra("delta", "deltalake", f"{path.name} is a Delta table, which")
     from deltalake import DeltaTable, QueryBuilder
     from deltalake.exceptions import DeltaError
 

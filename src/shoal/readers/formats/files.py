@@ -20,7 +20,7 @@ FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".dat"], "text"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "excel"),
-    **dict.fromkeys([".duckdb", ".ddb", ".db"], "duckdb"),
+    **dict.fromkeys([".duckdb", ".ddb", ".db", ".sqlite", ".sqlite3", ".db3"], "database"),
     ".npy": "npy",
     ".ts": "ts",
 }
@@ -69,9 +69,8 @@ def _walk(top: Path) -> Iterator[Path]:
             yield from (Path(folder, name) for name in names if plain_name(Path(name)).suffix.lower() in FORMATS)
 
 
-def named_folder(options: ReadOptions) -> Path:
+def named_folder(path: Path) -> Path:
     """The deepest folder of the input that exists. It is meant as written, even with brackets in its name."""
-    path = Path(options.input).expanduser()
     return next((folder for folder in (path, *path.parents) if folder.is_dir()), Path())
 
 
@@ -85,6 +84,7 @@ def _matches(top: Path, path: Path) -> list[Path]:
 def _users_data(top: Path, found: list[Path], options: ReadOptions) -> list[Path]:
     """Without what is set aside, and without Shoal's own files unless there are no others."""
     home = home_path()
+    is_mirror = top.is_relative_to(home / "scratch")
 
     def is_set_aside(file: Path) -> bool:
         *folders, name = file.relative_to(top).parts or [""]
@@ -92,10 +92,11 @@ def _users_data(top: Path, found: list[Path], options: ReadOptions) -> list[Path
 
     def is_own(file: Path) -> bool:
         # A results database may have any name. Beside files of other formats, it is what a DuckDB file will be.
-        is_database = ".duckdb." in file.name or file_format(file) == "duckdb"
+        is_database = ".duckdb." in file.name or file_format(file) == "database"
         named_so = any(map(_OWN_NAME.fullmatch, file.relative_to(top).parts))
         named_so |= file.name in _EXPORTED and (file.stem != "labels" or file.with_stem("latest_runs").exists())
-        return named_so or (is_database and not (options.table or options.query)) or file.is_relative_to(home)
+        in_home = file.is_relative_to(home) and not is_mirror
+        return named_so or in_home or (is_database and not (options.table or options.query))
 
     files = [file for file in found if file.exists() and not is_set_aside(file)]
     named_otherwise = [file for file in files if not file.name.startswith(DEFAULT_DB)]
@@ -119,34 +120,26 @@ def _refuse_loose_table_files(files: list[Path]) -> None:
             check(file.absolute().parent)
 
 
-def data_files(options: ReadOptions) -> list[Path]:
+def data_files(path: Path, options: ReadOptions) -> list[Path]:
     """The file, the data files in and below the folder, or the glob's matches, in order."""
-    if re.match(r"\w\w+://", options.input):
-        raise InputError(f"{options.input} is an address, and only local files are read: download it first")
-    path = Path(options.input).expanduser()
     if path.exists() and not (path.is_file() or path.is_dir()):
-        raise InputError(f"{options.input} is not a regular file: save the data to a file first")
-    top = named_folder(options)
+        raise InputError(f"{options.input} is not a regular file: give - to read standard input")
+    top = named_folder(path)
     files = [path] if path.is_file() else _users_data(top, _matches(top, path), options)
     _refuse_loose_table_files(files)
     if files:
         return sorted(files, key=_natural_order)
     if path.is_dir():
         raise InputError(f"the folder {options.input} holds no data files")
-    raise InputError(f"no file matches {options.input}" if "*" in options.input else f"no such file: {path}")
+    raise InputError(f"no file matches {options.input}" if "*" in options.input else f"no such file: {options.input}")
 
 
 def deciding_files(path: Path) -> list[Path]:
     """Those whose bytes decide what is read from one of the data files."""
-    form, log = file_format(path), path.with_name(path.name + ".wal")
-    if form == "delta":  # Its data files never change.
+    if (form := file_format(path)) == "delta":  # Its data files never change.
         return sorted(file for file in (path / DELTA_LOG).iterdir() if file.is_file())
-    return [path, log] if form == "duckdb" and log.is_file() else [path]
-
-
-def input_files(options: ReadOptions) -> list[Path]:
-    passed_over = set(options.passed_over)
-    return [file for path in data_files(options) if str(path) not in passed_over for file in deciding_files(path)]
+    logs = [path.with_name(path.name + end) for end in (".wal", "-wal")] if form == "database" else []
+    return [path, *(log for log in logs if log.is_file() and log.stat().st_size)]
 
 
 def partition_values(path: Path, top: Path) -> dict[str, str | None]:

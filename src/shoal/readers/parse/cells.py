@@ -62,6 +62,8 @@ def kind_of_type(stored: pa.DataType) -> Cell:
 def plain(column: pa.ChunkedArray) -> pa.Array:
     """One array, without the encodings that only change how it is stored."""
     if pa.types.is_dictionary(column.type):
+        if pa.types.is_string_view(column.type.value_type):  # Polars' categories, which Arrow cannot look up.
+            column = column.cast(pa.dictionary(column.type.index_type, pa.string()))
         column = column.cast(column.type.value_type)
     if pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):
         column = column.cast(pa.string())

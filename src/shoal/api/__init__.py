@@ -1,0 +1,1 @@
+"""The commands as Python functions. `functions` has them, and `result` what they return."""
