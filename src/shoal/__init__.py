@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 from shoal.errors import InputError
 
 if TYPE_CHECKING:
-    from shoal.api.functions import curves, load, points, segment
-    from shoal.api.result import Result
+    from shoal.api.functions import curves as curves
+    from shoal.api.functions import load as load
+    from shoal.api.functions import points as points
+    from shoal.api.functions import segment as segment
+    from shoal.api.result import Result as Result
     from shoal.estimators import (
         DataFieldClustering,
         InnerProductClustering,
@@ -25,22 +28,18 @@ __all__ = [
     "LandmarkSpectralClustering",
     "OrderedFuzzyCMeans",
     "PropagationSpectralClustering",
-    "Result",
     "ShapeClustering",
-    "curves",
-    "load",
-    "points",
-    "segment",
 ]
+# Not in `__all__`: a star import would load DuckDB, and take over common names.
+_API = dict.fromkeys(["curves", "load", "points", "segment"], "api.functions") | {"Result": "api.result"}
 
 
 def __getattr__(name: str) -> Any:
     # Each loads on first use, so that the command line starts without numba and scikit-learn.
-    if name in __all__:
-        module = "api.result" if name == "Result" else "api.functions" if name.islower() else "estimators"
-        return getattr(import_module(f"shoal.{module}"), name)
+    if name in __all__ or name in _API:
+        return getattr(import_module(f"shoal.{_API.get(name, 'estimators')}"), name)
     raise AttributeError(f"module 'shoal' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, *_API, "__version__"]

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 from shoal.explain.fit import Fit
+from shoal.readers.formats.inputs import Files
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
 
@@ -17,7 +18,9 @@ def labelled(tmp_path):
 
     def labelled(path, labels, sampled=slice(None), **options):
         batches = []
-        reading = read_input(ReadOptions(kind="points", input=str(path), **options), batches.append, scratch=tmp_path)
+        reading = read_input(
+            Files(ReadOptions(kind="points", input=str(path), **options)), batches.append, scratch=tmp_path
+        )
         values = np.vstack([batch.data.values for batch in batches])
         items = pa.concat_tables(batch.items for batch in batches)
         return fit_of(values, np.asarray(labels)[items["item"]], reading.recipe, items, sampled)

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 import duckdb
-import pyarrow.parquet as pq
 import pytest
 
 from helpers import INNER, column, execute, query, write_points
 from shoal.datasets.points import blobs
 from shoal.readers.formats import database
+from shoal.readers.formats.source import Wanted
 from shoal.schemas.reading import ReadOptions
 from shoal.store import queue
 
@@ -144,6 +144,5 @@ def test_a_wide_input_database_gets_the_memory_it_needs_whatever_its_name(shoal,
     monkeypatch.setattr(database, "THREAD_BYTES", 3_000_000)
     execute(f"CREATE TABLE t AS SELECT {', '.join(f'random() AS x{n}' for n in range(100))} FROM range(30000)", "in")
     path = Path("in").rename(f"{ODD}.duckdb")
-    database.open_database(path, ReadOptions(kind="points", input=str(path)), tmp_path)
-    [copy] = tmp_path.glob("*/rows.parquet")
-    assert pq.read_metadata(copy).num_rows == 30000
+    source = database.open_database(path, ReadOptions(kind="points", input=str(path)), tmp_path)
+    assert sum(len(load().table) for load in source.loaders(Wanted(["x99"]))) == 30000
