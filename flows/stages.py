@@ -9,9 +9,10 @@ from functools import cache
 from types import ModuleType
 from typing import Any, Literal
 
-from shoal.methods import curves, points
+from shoal.methods import curves, interior, points
 from shoal.numerics import choice, density, graph, neighbours, prepare, sampling
 from shoal.numerics.spots import discs, lattice, linking, scan
+from shoal.readers.assemble import shares
 from shoal.tasks import describe, deviations, examples, ingest, persist, places, profiles, segments, validate, vitals
 
 Stage = Literal["ingest", "prepare", "matrix", "solve", "assign", "describe", "validate", "persist"]
@@ -21,11 +22,11 @@ Stages = dict[Stage, list[Step | ModuleType]]
 
 def _shared() -> Stages:
     return {
-        "ingest": [ingest],
+        "ingest": [ingest, shares],
         "prepare": [prepare, sampling, curves.flatten_curves, curves.only_shaped],
         "matrix": [neighbours, lattice],
         "solve": [graph, density, choice, scan, linking],
-        "assign": [discs, curves.set_flat_apart, points.number_clusters],
+        "assign": [discs, interior, curves.set_flat_apart, points.number_clusters],
         "describe": [describe, deviations, examples, places, profiles, segments, vitals],
         "validate": [validate],
         "persist": [persist],
@@ -96,7 +97,7 @@ def _propagation() -> Stages:
         "prepare": [patent.gather_rows],
         "matrix": [graph.propagate_affinity, graph, patent],
         "solve": [solve_eigen, proposals.cut_spectrum, patent.cluster_rows],
-        "assign": [labels.assign_to_landmarks],
+        "assign": [labels.assign_to_landmarks, proposals.label_nearest],
     }
 
 

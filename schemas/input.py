@@ -30,9 +30,10 @@ class InputLedger:
         self._lines: list[dict[str, float]] = []
         self._item_sum = 0
 
-    def record(self, data: Rows | Curves, items: np.ndarray) -> None:
+    def record(self, data: Rows | Curves, items: np.ndarray, is_finite: bool = False) -> None:
         values = data.values
-        line = {"items": len(items), "width": values.shape[1], "unusable_values": np.count_nonzero(np.isinf(values))}
+        infinite = 0 if is_finite else np.count_nonzero(np.isinf(values))
+        line = {"items": len(items), "width": values.shape[1], "unusable_values": infinite}
         if isinstance(data, Curves):
             line["items_without_data"] = len(items) - (len(data.offsets) - 1)
             line["samples_without_curve"] = len(values) - data.offsets[-1]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Set
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -75,16 +74,16 @@ class Snapshot(dict[str, Any]):
 
 
 def ingest(
-    *, snapshot: Snapshot, recipe: Recipe | None, hold: Callable[[Any, int], Any], scratch: Path
+    *, snapshot: Snapshot, recipe: Recipe | None, hold: Callable[[Any, int], Any], run: JobRunner
 ) -> tuple[Reading, list[BlockEntry]]:
     entries = []
 
     def keep(batch: Batch) -> None:
-        data = hold(batch.data, batch.data.values.nbytes)
+        data = hold(batch.held or batch.data, batch.data.values.nbytes)
         items = hold(Items(batch.items, batch.times), batch.items.nbytes)
         entries.append(BlockEntry(data, items, len(batch.items), batch.group_key, batch.starts))
 
-    reading = read_input(snapshot.found, keep, scratch=scratch, recipe=recipe)
+    reading = read_input(snapshot.found, keep, run, recipe)
     snapshot.found.check_unchanged()
     return reading, entries
 

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from benchmarks.harness import Figure, extra_memory, seconds, speedup
+from shoal.engine.job_runner import JobRunner
 from shoal.readers.formats.inputs import Files
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
@@ -22,7 +23,7 @@ LENGTH = 96
 
 def _read(path: Path, kind: Any = "curves", **options: Any) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        read_input(Files(ReadOptions(kind=kind, input=str(path), **options)), lambda _: None, scratch=Path(scratch))
+        read_input(Files(ReadOptions(kind=kind, input=str(path), **options)), lambda _: None, JobRunner(Path(scratch)))
 
 
 def _save(table: pa.Table, path: Path) -> Path:

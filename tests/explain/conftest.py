@@ -3,6 +3,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from shoal.engine.job_runner import JobRunner
 from shoal.explain.fit import Fit
 from shoal.readers.formats.inputs import Files
 from shoal.readers.read import read_input
@@ -19,7 +20,7 @@ def labelled(tmp_path):
     def labelled(path, labels, sampled=slice(None), **options):
         batches = []
         reading = read_input(
-            Files(ReadOptions(kind="points", input=str(path), **options)), batches.append, scratch=tmp_path
+            Files(ReadOptions(kind="points", input=str(path), **options)), batches.append, JobRunner(tmp_path)
         )
         values = np.vstack([batch.data.values for batch in batches])
         items = pa.concat_tables(batch.items for batch in batches)

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 SOURCES = sorted(
     path for folder, _, _ in os.walk(ROOT / "src/shoal", followlinks=True) for path in Path(folder).glob("*.py")
 )
-RUNNER_CALLS = {"run", "run.map", "run.fold", "run.produce", "run.act"}
+RUNNER_CALLS = {"run", "run.map", "run.fold", "run.produce", "run.produce_each", "run.act"}
 LOADED_BY_OTHERS = {"python-socks", "tzdata"}  # By Prefect's websockets, and by zoneinfo.
 
 

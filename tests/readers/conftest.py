@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from shoal.engine.job_runner import JobRunner
 from shoal.errors import InputError
 from shoal.readers.assemble import spool, survey
 from shoal.readers.batches import Reading
@@ -69,7 +70,7 @@ def read(tmp_path):
             path.write_bytes(content.encode() if isinstance(content, str) else content)
         batches = []
         options = ReadOptions(kind=kind, input=str(path), **options)
-        result = Result(batches, read_input(Files(options), batches.append, scratch=folder / "scratch", recipe=recipe))
+        result = Result(batches, read_input(Files(options), batches.append, JobRunner(folder / "scratch"), recipe))
         numbers = result.numbers + [reject["item"] for reject in result.rejects]
         assert sorted(numbers) == list(range(len(numbers))), "an item vanished or was doubled"
         return result
@@ -93,7 +94,8 @@ def tiny_blocks(monkeypatch):
     """Small inputs take the paths of huge ones: many chunks, a spool on disk, and many batches."""
     monkeypatch.setattr(text, "BLOCK_BYTES", 600)
     monkeypatch.setattr(text, "BLOCK_BYTES_PER_COLUMN", 1)
-    monkeypatch.setattr(survey, "SLAB_BYTES", 1500)
-    monkeypatch.setattr(spool, "MEMORY_BYTES", 2000)
+    monkeypatch.setattr(survey, "SLABS_AT_ONCE", 3)
+    monkeypatch.setattr(spool, "MERGED_CHUNKS", 0.0002)
+    monkeypatch.setattr("shoal.engine.job_runner.MEMORY_BUDGET", 2000)
     monkeypatch.setattr("shoal.engine.blocks.MIN_BLOCK_ROWS", 3)
     monkeypatch.setattr("shoal.engine.blocks.MAX_BLOCK_ROWS", 7)

@@ -57,6 +57,10 @@ def _flatten(node: Any, buffers: list[memoryview]) -> Any:
         return node
     if isinstance(node, list):
         return [_flatten(item, buffers) for item in node]
+    if isinstance(node, range):
+        return {"range": [node.start, node.stop, node.step]}
+    if isinstance(node, pa.Array):
+        return {"column": _flatten(pa.table([node], [""]), buffers)}
     if type(node) is tuple:
         return {"tuple": [_flatten(item, buffers) for item in node]}
     if isinstance(node, dict) and all(isinstance(name, str) for name in node):
@@ -84,6 +88,10 @@ def decode(node: Any, buffers: Sequence[Any]) -> Any:
             return [decode(item, buffers) for item in node]
         case {"array": position, "dtype": dtype, "shape": shape}:
             return np.frombuffer(buffers[position], dtype).reshape(shape)
+        case {"range": limits}:
+            return range(*limits)
+        case {"column": table}:
+            return decode(table, buffers).column(0).combine_chunks()
         case {"tuple": items}:
             return tuple(decode(items, buffers))
         case {"dict": members}:

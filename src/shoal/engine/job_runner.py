@@ -14,14 +14,14 @@ from shoal.engine.blocks import Blocks
 from shoal.engine.calls import Call, CallRunner
 from shoal.engine.progress import Progress
 from shoal.engine.runner import Runner
-from shoal.engine.threads import in_threads, thread_count
-from shoal.engine.values import Entries, ValueStore
+from shoal.engine.threads import in_threads_if_many
+from shoal.engine.values import Entries, Stored, ValueStore
 from shoal.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-MEMORY_BUDGET = 1 << 29  # Of input. Steps' results take a few times more.
+MEMORY_BUDGET = 1 << 30  # Of input. Steps' results take a few times more.
 
 
 @dataclass
@@ -41,10 +41,11 @@ def attempt(work: Callable[[], R]) -> R | InputError:
 
 class JobRunner(CallRunner):
     flow_run_id: str | None = None
+    caches = False
 
-    def __init__(self, scratch: Path, progress: Progress) -> None:
+    def __init__(self, scratch: Path, progress: Progress | None = None) -> None:
         super().__init__(self.execute)
-        self.scratch, self.progress = scratch, progress
+        self.scratch, self.progress = scratch, progress or Progress()
         self.store = ValueStore(scratch)
         self.steps: list[StepRecord] = []
         self._grouped = False
@@ -53,8 +54,14 @@ class JobRunner(CallRunner):
 
     def hold(self, value: Any, size: int = 0) -> Any:
         """Keep a value in memory, until the input proves too large; from then on, on disk."""
-        self._room -= size
-        return value if self._room > 0 else self.store.put(value)
+        with self._lock:
+            self._room -= size
+        return value if self._room > 0 or isinstance(value, Stored) else self.store.put(value)
+
+    def release(self, size: int) -> None:
+        """The caller has dropped a value that it held."""
+        with self._lock:
+            self._room += size
 
     def blocks(self, entries: Sequence[Any], sizes: Sequence[int]) -> Blocks[Any]:
         return Blocks(Entries(self.store, entries), sizes)
@@ -79,8 +86,15 @@ class JobRunner(CallRunner):
         return call.result(Entries(self.store, entries))
 
     def produce(self, step: Callable[..., R], *, reusable: bool, **params: Any) -> R:
-        """Run a step that makes blocks. It is given `hold` for them, and a `scratch` folder."""
-        return self(step, hold=self._hold_counted, scratch=self.scratch, **params)
+        """Run a step that makes blocks. It is given `hold` for them, and this runner as `run`."""
+        return self(step, hold=self._hold_counted, run=self, **params)
+
+    def produce_each(self, step: Callable[..., R], shares: Sequence[Any], *, reusable: bool, **params: Any) -> list[R]:
+        """Likewise for each of `shares`, side by side. In place of `run` the step is given a `scratch` folder."""
+        started, work = time.perf_counter(), partial(step, hold=self._hold_counted, scratch=self.scratch, **params)
+        results = in_threads_if_many(work, shares)
+        self.record(step.__name__, False, time.perf_counter() - started)
+        return results
 
     def _hold_counted(self, value: Any, size: int) -> Any:
         self.progress.advance()
@@ -100,7 +114,6 @@ class JobRunner(CallRunner):
         self.progress.start("groups", len(groups))
         self._grouped = True
         try:
-            # With few groups, each one's blocks fill the cores better than the groups would.
-            return in_threads(one, groups) if len(groups) >= 2 * thread_count() else [one(group) for group in groups]
+            return in_threads_if_many(one, groups)
         finally:
             self._grouped = False

@@ -12,11 +12,22 @@ T = TypeVar("T")
 RECORD_TYPES: dict[str, type] = {}
 
 
-@dataclass_transform(frozen_default=True, eq_default=False)
-def record(cls: type[T]) -> type[T]:
-    """Make `cls` a frozen dataclass that can be cached under its name."""
+def _register(cls: type) -> None:
     known = RECORD_TYPES.get(cls.__name__, cls)
     if known.__module__ != cls.__module__:
         raise TypeError(f"{known.__module__} already has a record named {cls.__name__}")
     RECORD_TYPES[cls.__name__] = cls
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+def record(cls: type[T]) -> type[T]:
+    """Make `cls` a frozen dataclass that can be cached under its name."""
+    _register(cls)
     return dataclass(frozen=True, eq=False)(cls)
+
+
+@dataclass_transform(eq_default=False)
+def draft(cls: type[T]) -> type[T]:
+    """A record that its step fills in bit by bit."""
+    _register(cls)
+    return dataclass(eq=False)(cls)

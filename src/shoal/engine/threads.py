@@ -7,7 +7,7 @@ not depend on the machine's core count.
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -80,6 +80,11 @@ def iterate_in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return list(iterate_in_threads(work, items))
+
+
+def in_threads_if_many(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """For work that uses threads itself, which fill the cores better than a few items would."""
+    return in_threads(work, items) if len(items) >= 2 * thread_count() else [work(item) for item in items]
 
 
 def slices(count: int, size: int) -> list[slice]:

@@ -49,7 +49,9 @@ class Competition(PointMethod[object]):
         linker = Linker(points, run, self.seed)
         panel, survey = panel_for(linker, self.counts)
         by_landmarks = GraphProposer("landmark", linker, panel)
-        propagator = Propagator(points, projection, survey, run, self.seed)
+        propagator = Propagator(
+            points, projection, survey, run, self.seed, linker.linked_for(self.counts.start).placement
+        )
         unentered = self._by_data_field(points, panel, run)
 
         def propose(counts: list[int]) -> list[Proposal[object]]:

@@ -1,5 +1,7 @@
 """What reading an input gives."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -28,6 +30,7 @@ class Batch:
     group_key: str | None = None  # The value of the `by` column.
     starts: np.ndarray | None = None  # segment: the rows of this batch at which a sequence begins
     times: np.ndarray | None = None  # segment: float64, the time column when it holds numbers, not dates
+    held: Any = None  # `data` as the runner has it already, which it does only if all is finite.
 
 
 @record

@@ -1,18 +1,17 @@
 """The one reading path.
 
-A sample settles what each column is for. The first pass parses every row into a spool and surveys the whole
-input; the second hands on its items in order. Neither holds a large input in memory.
+A sample settles what each column is for. The first pass parses each file into slabs and surveys them
+all; the second hands on its items in order. Neither holds a large input in memory.
 """
 
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from shoal.engine.threads import iterate_in_threads
+from shoal.engine.job_runner import JobRunner
 from shoal.errors import InputError
 from shoal.readers.assemble.chunks import Parser
 from shoal.readers.assemble.curves import CurveBatches
@@ -22,6 +21,7 @@ from shoal.readers.assemble.notes import column_notes
 from shoal.readers.assemble.points import point_batches
 from shoal.readers.assemble.repeats import stop_if_files_overlap
 from shoal.readers.assemble.sequences import sequence_batches
+from shoal.readers.assemble.shares import parse_dataset
 from shoal.readers.assemble.survey import Survey
 from shoal.readers.batches import Batch, Reading
 from shoal.readers.formats.dataset import Dataset
@@ -43,10 +43,13 @@ _FITTED_OPTIONS = (
 )
 
 
-def _first_pass(dataset: Dataset, sample: Sample, plan: Plan, recipe: Recipe | None, scratch: Path) -> Survey:
-    parser = Parser(plan, sample.decimal or (recipe.decimal if recipe else None), dataset.first.semicolons)
-    survey = Survey(plan, scratch)
-    survey.run(iterate_in_threads(parser, dataset.parts(parser.wanted)))
+def _first_pass(dataset: Dataset, sample: Sample, plan: Plan, recipe: Recipe | None, run: JobRunner) -> Survey:
+    decimal = sample.decimal or (recipe.decimal if recipe else None)
+    parser = Parser(
+        plan, decimal, dataset.first.semicolons, set(filter(sample.is_iso, sample.columns.keys() & plan.time))
+    )
+    survey = Survey(plan, run)
+    survey.add(parse_dataset(dataset, parser, run))
     return survey
 
 
@@ -82,8 +85,8 @@ def _write_recipe(
     )
 
 
-def read_input(found: Input, keep: Callable[[Batch], None], *, scratch: Path, recipe: Recipe | None = None) -> Reading:
-    """Hand the input's usable items to `keep`, batch by batch. `scratch` is a private folder to spill to.
+def read_input(found: Input, keep: Callable[[Batch], None], run: JobRunner, recipe: Recipe | None = None) -> Reading:
+    """Hand the input's usable items to `keep`, batch by batch.
 
     With the `recipe` of a fit, new data is read into the same columns. An InputError may come after batches.
     """
@@ -92,8 +95,8 @@ def read_input(found: Input, keep: Callable[[Batch], None], *, scratch: Path, re
             **{name: value for name, value in recipe.options.items() if not getattr(found.options, name)}
         )
     if found.options.tag:
-        return read_tagged(found, keep, recipe, scratch, partial(_read_table, scratch=scratch))
-    return _read_table(found, keep, recipe, scratch=scratch, may_hold_tags=recipe is None)
+        return read_tagged(found, keep, recipe, run.scratch, partial(_read_table, run=run))
+    return _read_table(found, keep, recipe, run=run, may_hold_tags=recipe is None)
 
 
 def _read_table(
@@ -101,21 +104,22 @@ def _read_table(
     keep: Callable[[Batch], None],
     recipe: Recipe | None,
     *,
-    scratch: Path,
+    run: JobRunner,
     may_hold_tags: bool = False,
 ) -> Reading:
-    options, dataset = found.options, Dataset(found, scratch)
+    options, dataset = found.options, Dataset(found, run.scratch)
     sample = Sample(dataset)
     plan = make_plan(dataset, sample, options, recipe)
     if may_hold_tags and (tag := find_tag(plan, sample)):
-        return read_input(found.with_options(tag=tag), keep, scratch=scratch)
+        return read_input(found.with_options(tag=tag), keep, run)
     unsure_id = plan.id if may_hold_tags and has_unsure_id(plan) else None
-    survey = _first_pass(dataset, sample, plan, recipe, scratch)
+    survey = _first_pass(dataset, sample, plan, recipe, run)
     if survey.total_lines:  # They may have swayed the columns' roles too.
-        dataset.total_lines = survey.total_lines
-        del survey
+        for file in dataset.files:
+            file.total_line = survey.total_lines.get(file.path)
+        survey.spool.clear()
         sample = Sample(dataset)
-        survey = _first_pass(dataset, sample, make_plan(dataset, sample, options, recipe), recipe, scratch)
+        survey = _first_pass(dataset, sample, make_plan(dataset, sample, options, recipe), recipe, run)
     _check_later_columns(dataset, survey)
     stop_if_files_overlap(survey)
     features = choose_features(survey, recipe)
@@ -131,7 +135,7 @@ def _read_table(
     ledger = InputLedger(options, len(features.names))
     ends: list[pa.Table] = []  # The first and last items of each sequence.
     for batch in batches:
-        ledger.record(batch.data, batch.items["item"].to_numpy())
+        ledger.record(batch.data, batch.items["item"].to_numpy(), batch.held is not None)
         keep(batch)
         if unsure_id and batch.starts is not None:
             ends.append(batch.items.take(np.r_[batch.starts, batch.starts - 1, -1] % len(batch.items)))

@@ -7,7 +7,9 @@ are checked on every hit.
 import errno
 import time
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from functools import partial, reduce
+from itertools import compress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +24,7 @@ from shoal.engine.keys import digest_text, function_digest, value_digest
 from shoal.engine.lockstep import in_lockstep
 from shoal.engine.progress import Progress
 from shoal.engine.runner import Runner
-from shoal.engine.threads import in_threads, slices
+from shoal.engine.threads import in_threads, in_threads_if_many, slices
 from shoal.engine.values import Entries, Stored, ValueStore
 from shoal.errors import InputError, describe_failure
 from shoal.serving.recording import TASKS_RUN
@@ -62,19 +64,30 @@ def _sealed(key: str, results: list[Any], files: list[str]) -> Handle:
 class Work:
     """What one task does. It can be sent to a Dask worker."""
 
-    def __init__(self, calls: list[Call], store: ValueStore, *, grouped: bool = False) -> None:
-        self.calls, self.store, self.grouped = calls, store, grouped
-        self.key = digest_text(*in_threads(call_key, calls))
-        self.files: list[str] = []
+    def __init__(
+        self, calls: list[Call], store: ValueStore, *, grouped: bool = False, tools: dict[str, Any] | None = None
+    ) -> None:
+        """A step that is given `tools` gets `hold` too. They are no part of its key."""
+        self.calls, self.store, self.grouped, self.tools = calls, store, grouped, tools
+        self.key = digest_text(*map(call_key, calls))
         self.advance: Callable[[], None] | None = None
 
     def run(self) -> Handle:
+        files: list[str] = []
+
+        def hold(value: Any, size: int) -> Stored:
+            stored = value if isinstance(value, Stored) else self.store.put(value)
+            files.append(stored.digest)
+            return stored
+
         def one(call: Call) -> Any:
+            if self.tools is not None:
+                call = Call(call.mode, call.step, call.inputs, call.params | self.tools | {"hold": hold})
             compute = partial(call.compute, lambda value: self.store.put(value).digest, self.advance)
             result = attempt(compute) if self.grouped else compute()
             return {"error": describe_failure(result)} if isinstance(result, InputError) else result
 
-        return _sealed(self.key, in_threads(one, self.calls), self.files)
+        return _sealed(self.key, in_threads(one, self.calls), files)
 
     def is_whole(self, handle: Any) -> bool:
         """A failure is never taken from the cache."""
@@ -86,6 +99,10 @@ class Work:
             return False
         digests = {*handle["files"], *(digest for result in handle["results"] for digest in result)}
         return all(in_threads(self.store.claim, digests))
+
+
+def _is_damaged(work: Work, state: State[Any]) -> bool:
+    return state.name == "Cached" and not work.is_whole(state.result())
 
 
 def _do(work: Work) -> Handle:
@@ -102,6 +119,8 @@ def _task(function: Step, name: str, stage: str, **caching: Any) -> Task[..., An
 
 
 class PrefectRunner(JobRunner):
+    caches = True
+
     def __init__(self, scratch: Path, progress: Progress, stage_of: Callable[[Step], str], dask: Any = None) -> None:
         super().__init__(scratch, progress)
         self.store = ValueStore(values_folder())
@@ -120,16 +139,22 @@ class PrefectRunner(JobRunner):
         TASKS_RUN[self.flow_run_id] += len(works)
         if remote:
             return self._dask.run(task, works, self._latest, self.progress)
-        works[0].advance = self.progress.advance
-        return [task(works[0], return_state=True, wait_for=self._latest)]
+        context, latest = copy_context(), self._latest
+
+        def start(work: Work) -> State[Any]:
+            work.advance = self.progress.advance
+            return context.copy().run(lambda: task(work, return_state=True, wait_for=latest[-1:]))
+
+        return in_threads_if_many(start, works)
 
     def _perform(self, step: Step, works: list[Work], *, refresh: bool = False, remote: bool = False) -> list[Any]:
         """One task per work, run again where the cache's answer is damaged. Returns each call's result."""
         started = time.perf_counter()
         states = self._start(step, works, refresh, remote)
-        for index, (work, state) in enumerate(zip(works, states, strict=True)):
-            if state.name == "Cached" and not work.is_whole(state.result()):
-                [states[index]] = self._start(step, [work], True, remote)
+        damaged = in_threads_if_many(lambda pair: _is_damaged(*pair), list(zip(works, states, strict=True)))
+        if again := list(compress(range(len(works)), damaged)):
+            for index, state in zip(again, self._start(step, [works[at] for at in again], True, remote), strict=True):
+                states[index] = state
         results = [result for state in states for result in state.result()["results"]]
         self._latest = states
         self.record(step.__name__, all(state.name == "Cached" for state in states), time.perf_counter() - started)
@@ -149,17 +174,17 @@ class PrefectRunner(JobRunner):
         return call.result([reduce(call.merge, values)] if call.merge else values)
 
     def produce(self, step: Callable[..., R], *, reusable: bool, **params: Any) -> R:
-        work = Work([Call("once", step, (), params)], self.store)
-
-        def hold(value: Any, size: int) -> Stored:
-            self.progress.advance()
-            stored = self.store.put(value)
-            work.files.append(stored.digest)
-            return stored
-
-        params |= {"hold": hold, "scratch": self.scratch}  # After the key is taken: they are no part of it.
+        work = Work([Call("once", step, (), params)], self.store, tools={"run": self})
         self.progress.start(step.__name__)
         return self._values(self._perform(step, [work], refresh=not reusable)[0])[0]
+
+    def produce_each(self, step: Callable[..., R], shares: Sequence[Any], *, reusable: bool, **params: Any) -> list[R]:
+        tools = {"scratch": self.scratch}
+        works = [Work([Call("once", step, (share,), params)], self.store, tools=tools) for share in shares]
+        self.progress.start(step.__name__, len(works))
+        remote = bool(self._dask) and reusable and len(works) > 1
+        results = self._perform(step, works, refresh=not reusable, remote=remote)
+        return list(self._values([digest for [digest] in results]))
 
     def act(self, step: Callable[..., R], *inputs: Any) -> R:
         results: list[R] = []  # Kept from Prefect, which would walk through them.

@@ -7,7 +7,8 @@ import numpy as np
 
 from shoal.engine.threads import in_threads
 from shoal.methods.chooser import Proposal
-from shoal.methods.landmark.refined import GraphModel, Linked, Linker, assign_rows, graph_model
+from shoal.methods.interior import learn_interior
+from shoal.methods.landmark.refined import GraphModel, Linked, Linker, assign_rows, graph_model, label_rows
 from shoal.methods.landmark.resumed import resume_cuts, resume_slices
 from shoal.methods.landmark.slices import Slicing, assign_to_slices, settle_slices, slice_sample
 from shoal.methods.results import Fit, ranked
@@ -17,6 +18,7 @@ from shoal.numerics.density.hills import DensitySurvey
 from shoal.numerics.graph.cuts import Grouping, group_landmarks
 from shoal.numerics.graph.merging import MergeTree
 from shoal.numerics.graph.spectral import Spectrum, embed_landmarks, solve_eigen
+from shoal.numerics.neighbours.cover import Cover
 from shoal.numerics.neighbours.nearest import LandmarkIndex, find_nearest
 
 MAX_RANK = 250  # Bounds the eigenvectors that are solved for.
@@ -93,10 +95,16 @@ class GraphProposer:
     ) -> Fit[GraphModel]:
         run, placement = self.linker.run, linked.placement
         model = graph_model(placement.landmarks, linked.neighbors, grouping)
-        assignments = run.map(assign_rows, placement.nearest, model)
         if slicing is not None:
             model = replace(model, slices=run(settle_slices, placement.sample, slicing))
-            assignments = run.map(assign_to_slices, self.linker.points, assignments, model.slices)
+        if isinstance(placement.nearest, Cover):
+            verdicts = run(assign_rows, placement.sample_nearest, model)
+            model = replace(model, interior=run(learn_interior, placement.sample.values, verdicts, placement.nearest))
+            assignments = label_rows(model, self.linker.points, run)
+        else:
+            assignments = run.map(assign_rows, placement.nearest, replace(model, slices=None))
+            if model.slices is not None:
+                assignments = run.map(assign_to_slices, self.linker.points, assignments, model.slices)
         return Fit(model, assignments, ranked("eigenvalue", spectrum.values))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner
+from shoal.methods.interior import Interior, label_by_interior
 from shoal.methods.landmark.slices import Slices, assign_to_slices
 from shoal.methods.results import Assignment
 from shoal.numerics.graph.affinity import (
@@ -47,6 +48,7 @@ class GraphModel:
     bandwidth: BandwidthRule
     close: float
     slices: Slices | None = None
+    interior: Interior | None = None
 
 
 def graph_model(index: LandmarkIndex, neighbors: int, grouping: Grouping) -> GraphModel:
@@ -177,8 +179,11 @@ class Linker:
 
 def label_block(block: Rows, model: GraphModel) -> Assignment:
     """One step, so that the links of only one block are held at a time."""
-    nearest = search_landmarks(block, model.index, neighbors=model.neighbors)
-    assignment = assign_rows(nearest, model)
+
+    def search(rows: Rows) -> Assignment:
+        return assign_rows(search_landmarks(rows, model.index, neighbors=model.neighbors), model)
+
+    assignment = label_by_interior(block, model.interior, search)
     return assignment if model.slices is None else assign_to_slices(block, assignment, model.slices)
 
 

@@ -1,5 +1,6 @@
 """The stored form of the landmark method's models. Every key is part of the database's format."""
 
+from shoal.methods.interior import read_interior, write_interior
 from shoal.methods.landmark.model import AnyLandmarkModel, LandmarkModel
 from shoal.methods.landmark.patent import PatentLandmarkModel
 from shoal.methods.landmark.refined import GraphModel
@@ -31,6 +32,7 @@ def write_graph(graph: GraphModel) -> Stored:
         "bandwidth_tie": graph.bandwidth.tie,
         "close": graph.close,
         "slices": graph.slices and _write_slices(graph.slices),
+        "interior": graph.interior and write_interior(graph.interior),
     }
 
 
@@ -45,6 +47,7 @@ def read_graph(stored: Stored) -> GraphModel:
         ),
         close=stored["close"],
         slices=stored["slices"] and _read_slices(stored["slices"]),
+        interior=read_interior(stored.get("interior")),
     )
 
 

@@ -65,7 +65,7 @@ class PropagationMethod(PointMethod[PropagationModel]):
     def _run_refined(self, points: Blocks[Rows], run: Runner) -> Fit[PropagationModel]:
         points, projection = narrow_rows(points, run, self.seed)
         survey, placement = survey_density(points, run, counts=self.counts, seed=self.seed)
-        propagator = Propagator(points, projection, survey, run, self.seed, placement.nearest, self.sigma, self.epsilon)
+        propagator = Propagator(points, projection, survey, run, self.seed, placement, self.sigma, self.epsilon)
         if self.count:  # There is nothing to choose from.
             [labels], spectrum = propagator.cuts([self.count])
             return propagator.finish(labels, spectrum)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from shoal.engine.records import record
+from shoal.methods.interior import Interior
 from shoal.methods.propagation.labels import LandmarkLabels
 from shoal.numerics.prepare.projection import Projection
 
@@ -15,3 +16,4 @@ class PropagationModel:
     labels: LandmarkLabels
     unit: float  # Of the misfit,
     neighbors: int  # which is the way to the last of this many landmarks.
+    interior: Interior | None = None

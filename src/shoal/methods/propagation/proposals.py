@@ -1,6 +1,6 @@
 """The refined steps from the density's hills to a partition for each count."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
 from shoal.engine.threads import in_threads
 from shoal.methods.chooser import Proposal
+from shoal.methods.interior import label_by_interior, learn_interior
 from shoal.methods.propagation.graph import CoarseGraph, link_neighbours, propagate_affinity
 from shoal.methods.propagation.labels import (
     LandmarkLabels,
@@ -23,9 +24,10 @@ from shoal.numerics.choice.panel import Panel
 from shoal.numerics.density.hills import ROW_NEIGHBOURS, DensitySurvey
 from shoal.numerics.density.potential import Field
 from shoal.numerics.graph.spectral import Spectrum, solve_eigen
-from shoal.numerics.neighbours.landmarks import search_landmarks
-from shoal.numerics.neighbours.nearest import Nearest, index_landmarks
-from shoal.numerics.prepare.dither import dither
+from shoal.numerics.neighbours.cover import Cover
+from shoal.numerics.neighbours.landmarks import Placement, search_landmarks
+from shoal.numerics.neighbours.nearest import LandmarkIndex, index_landmarks
+from shoal.numerics.prepare.dither import dither_rows
 from shoal.numerics.prepare.projection import Projection
 
 NODES = 256  # Of the merged graph, whose eigen solve is dense.
@@ -47,11 +49,17 @@ def cut_spectrum(
     return in_threads(cut, counts)
 
 
+def label_nearest(block: Rows, model: PropagationModel, index: LandmarkIndex) -> Assignment:
+    def search(rows: Rows) -> Assignment:
+        moved = rows if model.rounding is None else dither_rows(rows, model.rounding)
+        return assign_to_landmarks(search_landmarks(moved, index, neighbors=model.neighbors), model.labels)
+
+    return label_by_interior(block, model.interior, search)
+
+
 def label_rows(model: PropagationModel, points: Blocks[Rows], run: Runner) -> Blocks[Assignment]:
     """`points` are projected already."""
-    index = run(index_landmarks, model.landmarks, unit=model.unit)
-    nearest = run.map(search_landmarks, dither(points, model.rounding, run), index, neighbors=model.neighbors)
-    return run.map(assign_to_landmarks, nearest, model.labels)
+    return run.map(label_nearest, points, model, run(index_landmarks, model.landmarks, unit=model.unit))
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class Propagator:
     survey: DensitySurvey
     run: Runner
     seed: int
-    nearest: Blocks[Nearest] | None = None  # Of all the points, if the survey was of all.
+    placement: Placement  # Of all the points, by the survey's landmarks or by others.
     sigma: float | None = None
     epsilon: float | None = None
 
@@ -77,10 +85,14 @@ class Propagator:
     def finish(self, labels: LandmarkLabels, spectrum: Spectrum) -> Fit[PropagationModel]:
         rounding, index = self.survey.rounding, self.survey.index
         model = PropagationModel(self.projection, rounding, index.landmarks, labels, index.unit, ROW_NEIGHBOURS)
-        if self.nearest is None:
-            assignments = label_rows(model, self.points, self.run)
+        run, (landmarks, sample, _, nearest, _) = self.run, self.placement
+        if isinstance(nearest, Cover):
+            verdicts = run(label_nearest, Rows(sample.values), model, index)
+            model = replace(model, interior=run(learn_interior, sample.values, verdicts, nearest))
+        if landmarks is index and not isinstance(nearest, Cover):
+            assignments = run.map(assign_to_landmarks, nearest, labels)
         else:
-            assignments = self.run.map(assign_to_landmarks, self.nearest, labels)
+            assignments = label_rows(model, self.points, run)
         return Fit(model, assignments, ranked("eigenvalue", spectrum.values))
 
     def propose(self, panel: Panel, counts: list[int]) -> list[Proposal[PropagationModel]]:

@@ -1,5 +1,6 @@
 """The stored form of the propagation method's model. Every key is part of the database's format."""
 
+from shoal.methods.interior import read_interior, write_interior
 from shoal.methods.propagation.labels import LandmarkLabels
 from shoal.methods.propagation.model import PropagationModel
 from shoal.methods.stored_parts import read_projection, write_projection
@@ -16,6 +17,7 @@ def write_propagation(model: PropagationModel) -> Stored:
         "support": model.labels.support,
         "unit": model.unit,
         "neighbours": model.neighbors,
+        "interior": model.interior and write_interior(model.interior),
     }
 
 
@@ -28,4 +30,5 @@ def read_propagation(stored: Stored) -> PropagationModel:
         labels=LandmarkLabels(labels=stored["labels"], support=stored["support"]),
         unit=stored["unit"],
         neighbors=stored["neighbours"],
+        interior=read_interior(stored.get("interior")),
     )

@@ -7,8 +7,9 @@ import numpy as np
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
 from shoal.numerics.kmeans import kmeans_plus_plus, move_centres
+from shoal.numerics.neighbours.cover import BALLS, Cover, cover_sample
 from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, narrow_index
-from shoal.numerics.neighbours.small_groups import find_small_groups
+from shoal.numerics.neighbours.small_groups import OUTLIER_RATIO, find_small_groups, measure_usual_gaps
 from shoal.numerics.offsets import offsets_from, typical_extent
 from shoal.numerics.sampling import Sample, hash_rows
 
@@ -23,7 +24,7 @@ class Placement(NamedTuple):
     landmarks: LandmarkIndex
     sample: Sample  # The sample given, and the rows of any small group that it had missed.
     sample_nearest: Nearest
-    nearest: Blocks[Nearest]  # Of every row.
+    nearest: Blocks[Nearest] | Cover  # Of every row, or else a cover that spares most rows the search.
     small_groups: list[np.ndarray]  # Some rows of each.
 
 
@@ -67,12 +68,20 @@ def add_to_sample(sample: Sample, groups: list[np.ndarray]) -> Sample:
     return Sample(np.concatenate([sample.values, rows]), weights, sample.complete)
 
 
+def find_cover(sample: Sample, nearest: Nearest, index: LandmarkIndex) -> Cover | None:
+    centres = choose_landmarks(sample, count=BALLS, choice="kmeans").landmarks
+    return cover_sample(sample.values, nearest, index, centres, OUTLIER_RATIO * measure_usual_gaps(nearest, index))
+
+
 def _search_all(
     points: Blocks[Rows], sample: Sample, index: LandmarkIndex, run: Runner, neighbors: int, exact: bool
-) -> tuple[LandmarkIndex, Sample, Nearest, Blocks[Nearest]]:
+) -> tuple[LandmarkIndex, Sample, Nearest, Blocks[Nearest] | Cover]:
     sample_nearest = run(search_landmarks, sample, index, neighbors=neighbors)
     if not exact and not sample.complete and points.n_rows > 2 * len(sample.values):
+        cover = run(find_cover, sample, sample_nearest, index)
         index = run(narrow_index, index, sample.values, sample_nearest)
+        if cover:
+            return index, sample, sample_nearest, cover
     return index, sample, sample_nearest, run.map(search_landmarks, points, index, neighbors=neighbors)
 
 
@@ -90,6 +99,7 @@ def place_landmarks(
 
     A small group far from the rest, which a sample can miss, gets landmarks of its own on top of `count`.
     Unless `exact`, a large input is searched through a narrowed index: keep that index to repeat the search.
+    Where a cover holds most of its rows, only the others are searched.
     """
     index = run(choose_landmarks, sample, count=count, choice=choice)
     searched = _search_all(points, sample, index, run, neighbors, exact)

@@ -9,6 +9,7 @@ import numpy as np
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.records import record
 from shoal.engine.runner import Runner, add
+from shoal.numerics.neighbours.cover import Cover, uncovered
 from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks
 from shoal.numerics.offsets import distances_from
 from shoal.numerics.sampling import Sample, hash_rows
@@ -67,6 +68,15 @@ def shortlist_outliers(block: Rows, nearest: Nearest, usual_gaps: np.ndarray) ->
     return _shortlist(block.values[rows], weights[rows], hashes, priorities)
 
 
+def shortlist_uncovered(
+    block: Rows, cover: Cover, index: LandmarkIndex, usual_gaps: np.ndarray, *, neighbors: int
+) -> Shortlist:
+    """No row in the cover is an outlier."""
+    rows = uncovered(block.values, cover)
+    rest = Rows(block.values[rows], None if block.weights is None else block.weights[rows])
+    return shortlist_outliers(rest, find_nearest(rest.values, index, neighbors), usual_gaps)
+
+
 def merge_shortlists(first: Shortlist, second: Shortlist) -> Shortlist:
     return _shortlist(*map(np.concatenate, zip(vars(first).values(), vars(second).values(), strict=True)))
 
@@ -113,9 +123,10 @@ def propose_groups(outliers: Shortlist, sample: Sample, index: LandmarkIndex, *,
     return Balls(centres, np.array(radii) * (index.unit / centres.unit), members, least_gap)
 
 
-def count_in_shells(block: Rows, landmarks: Nearest, balls: Balls) -> np.ndarray:
+def count_in_shells(block: Rows, landmarks: Nearest | None, balls: Balls) -> np.ndarray:
     """(2, balls): how many rows lie in each ball, and how many in the shell round it."""
-    rows = np.flatnonzero((landmarks.distances[:, -1] >= balls.least_gap) & (block.weights_or_ones() > 0))
+    may_be_near = landmarks is None or landmarks.distances[:, -1] >= balls.least_gap
+    rows = np.flatnonzero(may_be_near & (block.weights_or_ones() > 0))
     nearest = find_nearest(block.values[rows], balls.centres, 1)
     ball, distances = nearest.indices[:, 0], nearest.distances[:, 0]
     radii = 1.001 * balls.radii[ball]
@@ -129,15 +140,20 @@ def find_small_groups(
     index: LandmarkIndex,
     sample: Sample,
     sample_nearest: Nearest,
-    nearest: Blocks[Nearest],
+    nearest: Blocks[Nearest] | Cover,
     run: Runner,
 ) -> list[np.ndarray]:
-    """Some rows of each group, in a random order."""
-    usual_gaps = run(measure_usual_gaps, sample_nearest, index)
-    outliers = run.fold(shortlist_outliers, merge_shortlists, points, nearest, usual_gaps)
-    balls = run(propose_groups, outliers, sample, index, neighbors=sample_nearest.indices.shape[1])
+    """Some rows of each group, in a random order. `nearest` is of every row, or else a cover of most."""
+    usual_gaps, neighbors = run(measure_usual_gaps, sample_nearest, index), sample_nearest.indices.shape[1]
+    if isinstance(nearest, Cover):
+        outliers = run.fold(
+            shortlist_uncovered, merge_shortlists, points, nearest, index, usual_gaps, neighbors=neighbors
+        )
+    else:
+        outliers = run.fold(shortlist_outliers, merge_shortlists, points, nearest, usual_gaps)
+    balls = run(propose_groups, outliers, sample, index, neighbors=neighbors)
     if balls is None:
         return []
     # A shell that is empty in a thin sample need not be so in the data.
-    inside, in_shell = run.fold(count_in_shells, add, points, nearest, balls)
+    inside, in_shell = run.fold(count_in_shells, add, points, None if isinstance(nearest, Cover) else nearest, balls)
     return [balls.members[ball] for ball in np.flatnonzero(in_shell <= SHELL_SHARE * inside)]

@@ -1,1 +1,1 @@
-"""Turns the rows into items: `survey` is the first pass; `points`, `curves` and `sequences` the second."""
+"""Turns rows into items. `shares` and `survey` are the first pass; `points`, `curves` and `sequences` the second."""

@@ -1,13 +1,16 @@
 """Turns one chunk of cells into arrays. Chunks are parsed side by side, so nothing here keeps state."""
 
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shoal.engine.codec import encode
+from shoal.engine.records import draft
+from shoal.engine.threads import slices
 from shoal.errors import InputError
 from shoal.readers.assemble.totals import ColumnSums, sum_columns
 from shoal.readers.formats.dataset import Part
@@ -19,20 +22,21 @@ from shoal.readers.parse.lists import as_matrix, is_number_list, list_lengths
 from shoal.readers.parse.numbers import COMMON_MISSING, AmbiguousCell, parse_numbers
 
 LARGEST = 1e100  # Beyond it lie only stand-ins for infinity, such as 1.8e308, whose squares overflow.
+TILE_CELLS = 1 << 15
 
 
-@dataclass
+@draft
 class Parsed:
     place: str
-    file: int
     lines: Lines
-    # One entry a row. Arrays: values, length, time, local and weight. Dictionary arrays: id, group and categories.
+    # One entry a row. NumPy's: values, length, time, local and weight. Arrow's: id, group and categories.
     fields: dict[str, Any] = field(default_factory=dict)
     rows: np.ndarray | None = None  # Which of the chunk's rows each entry came from, unless it is all in order.
     missing: np.ndarray = field(default_factory=lambda: np.zeros(0))  # For each value column
     unreadable: dict[str, tuple[int, str]] = field(default_factory=dict)  # A count and an example, by column
     strays: list[tuple[str, np.ndarray, pa.Array | None]] = field(default_factory=list)  # Why, rows, ids
     sums: ColumnSums | None = None
+    is_finite: bool = False  # Whether every value is known to be.
     ends_untimed: bool = True  # Whether the last row lacks a time, as a total does.
     in_utc: bool = True  # Whether every time is marked as UTC.
 
@@ -44,17 +48,34 @@ def category_field(column: int) -> str:
     return f"category {column}"
 
 
-def _runs(column: pa.Array) -> pa.DictionaryArray:
-    """Keys as typed. Neighbours share an entry, so a sorted file needs few string operations."""
-    if pa.types.is_null(column.type):
-        column = column.cast(pa.string())
-    runs = pc.run_end_encode(column)
-    indices = np.repeat(np.arange(len(runs.values), dtype=np.int32), np.diff(runs.run_ends, prepend=0))
-    return pa.DictionaryArray.from_arrays(indices, as_typed(runs.values), safe=False)
+def _keys(column: pa.Array) -> pa.DictionaryArray:
+    """As typed, and each once in the dictionary. Only the distinct cells take string operations."""
+    runs = pc.run_end_encode(column.cast(pa.string()) if pa.types.is_null(column.type) else column)
+    cells = pc.dictionary_encode(runs.values, null_encoding="encode")
+    keys = pc.dictionary_encode(as_typed(cells.dictionary), null_encoding="encode")
+    indices = np.asarray(keys.indices.take(cells.indices))
+    if len(indices) < len(column):
+        indices = np.repeat(indices, np.diff(runs.run_ends, prepend=0))
+    return pa.DictionaryArray.from_arrays(indices, keys.dictionary, safe=False)
+
+
+def _texts(keys: pa.Array) -> pa.Array:
+    return keys.dictionary_decode() if isinstance(keys, pa.DictionaryArray) else keys
 
 
 def _keep_rows(column: np.ndarray | pa.Array, rows: np.ndarray) -> np.ndarray | pa.Array:
-    return column[rows] if isinstance(column, np.ndarray) else _runs(column.take(rows).dictionary_decode())
+    kept = column.take(rows, axis=0) if isinstance(column, np.ndarray) else column.take(rows)
+    return _keys(_texts(kept)) if isinstance(kept, pa.DictionaryArray) else kept
+
+
+def _transposed(columns: np.ndarray) -> np.ndarray:
+    """In tiles that stay in the processor's cache."""
+    if len(columns) == 1:
+        return columns.T
+    rows = np.empty(columns.shape[::-1], columns.dtype)
+    for part in slices(len(rows), max(TILE_CELLS // len(columns), 16)):
+        rows[part] = columns[:, part].T
+    return rows
 
 
 def _huge_as_infinite(values: np.ndarray) -> np.ndarray:
@@ -64,7 +85,7 @@ def _huge_as_infinite(values: np.ndarray) -> np.ndarray:
 
 
 class Parser:
-    def __init__(self, plan: Plan, usual_decimal: str | None, doubt_points: bool) -> None:
+    def __init__(self, plan: Plan, usual_decimal: str | None, doubt_points: bool, iso_dates: set[str]) -> None:
         options = plan.options
         self.plan = plan
         self.parse = partial(parse_numbers, given=options.decimal, usual=usual_decimal, doubt_points=doubt_points)
@@ -76,7 +97,15 @@ class Parser:
         amounts = [*plan.values, *filter(None, [plan.weight]), *forms]
         texts = {*keys, *plan.categories, *(name for name, form in forms.items() if form in TEXT_FORMS)}
         decimal = options.decimal or usual_decimal or ("comma" if doubt_points else "point")
-        self.wanted = Wanted(list(dict.fromkeys(keys + amounts)), frozenset(amounts) - texts, decimal)
+        dates = frozenset(name for name in iso_dates - set(keys) if forms[name] == "date")
+        self.wanted = Wanted(list(dict.fromkeys(keys + amounts)), frozenset(amounts) - texts, decimal, dates)
+
+    @cached_property
+    def settings(self) -> str:
+        """A digest of all that its results depend on."""
+        plan = vars(self.plan) | {"left_out": None, "notes": None, "clock": repr(self.plan.clock)}
+        plan["options"] = self.plan.options.model_dump(exclude={"input"})
+        return encode([plan, self.parse.keywords, sorted(self.wanted.dates)]).digest()
 
     def _numbers(self, parsed: Parsed, name: str, column: pa.Array) -> np.ndarray:
         if not is_text(column):
@@ -106,21 +135,20 @@ class Parser:
                 text = as_typed(column)
                 absent = pa.concat_arrays([pa.array(COMMON_MISSING), self.missing_words])
                 text = pc.if_else(pc.is_in(text, absent), None, text)
-                parsed.fields[category_field(place)] = _runs(text)
+                parsed.fields[category_field(place)] = _keys(text)
                 columns.append(np.where(text.is_null(), np.float32("nan"), np.float32(0)))
             else:
                 columns.append(self._amounts(parsed, name, column))
-        values = _huge_as_infinite(columns[0][None] if len(columns) == 1 else np.stack(columns))
-        absent = np.isnan(values)
-        parsed.missing = absent.sum(axis=1) if absent.any() else np.zeros(len(values), np.int64)
+        values = columns[0][None] if len(columns) == 1 else np.stack(columns)
         if len(table):
-            amounts = (
-                values[[name not in self.plan.categories for name in self.plan.values]]
-                if self.plan.categories
-                else values
-            )
-            parsed.sums = sum_columns(amounts, int(parsed.lines[-1]), may_be_mean)
-        parsed.fields["values"] = np.ascontiguousarray(values.T)
+            is_amount = [name not in self.plan.categories for name in self.plan.values]
+            add_up = partial(sum_columns, last_line=int(parsed.lines[-1]), may_be_mean=may_be_mean)
+            parsed.sums = add_up(values if all(is_amount) else values[is_amount])
+            parsed.is_finite = all(is_amount) and parsed.sums.is_complete(len(table), LARGEST)
+            if not parsed.is_finite and (bounded := _huge_as_infinite(values)) is not values:
+                values, parsed.sums = bounded, add_up(bounded[is_amount])
+        parsed.missing = np.zeros(len(values), np.int64) if parsed.is_finite else np.isnan(values).sum(axis=1)
+        parsed.fields["values"] = _transposed(values)
 
     def _embedding(self, parsed: Parsed, name: str, column: pa.Array) -> None:
         if not (is_number_list(column.type) or pa.types.is_null(column.type)):
@@ -163,7 +191,7 @@ class Parser:
         usable = np.ones(len(parsed.lines), bool)
         for reason, faulty in faults.items():
             if len(rows := np.flatnonzero(faulty & usable)):
-                ids = fields["id"].take(rows).dictionary_decode() if plan.id else None
+                ids = _texts(fields["id"].take(rows)) if plan.id else None
                 parsed.strays.append((reason, rows, ids))
                 usable[rows] = False
         parsed.rows = np.flatnonzero(usable)
@@ -187,12 +215,12 @@ class Parser:
             fields["time"] = steps + fields["time"] if plan.unit != plan.step_unit else steps
             if "id" not in fields and plan.unit == plan.step_unit:
                 names = pa.array([parsed.where(index) for index in range(len(parsed.lines))])
-                fields["id"] = _runs(names.take(parsed.rows))
+                fields["id"] = _keys(names.take(parsed.rows))
         parsed.fields = fields
 
     def __call__(self, part: Part) -> Parsed:
         plan, (table, lines, may_be_mean) = self.plan, part.load()
-        parsed = Parsed(part.place, part.file, lines)
+        parsed = Parsed(part.place, lines)
         try:
             if plan.embedding:
                 self._embedding(parsed, plan.embedding, plain(table[plan.embedding]))
@@ -207,11 +235,11 @@ class Parser:
         except AmbiguousCell as cell:
             raise InputError(f"{parsed.where(cell.index)}: {cell.problem}") from None
         if plan.id_parts:
-            parts = (_runs(plain(table[name])).dictionary_decode() for name in plan.id_parts)
+            parts = (_keys(plain(table[name])).dictionary_decode() for name in plan.id_parts)
             table = table.append_column(plan.id, pc.binary_join_element_wise(*parts, ","))
         for key, name in (("id", plan.id), ("group", plan.by)):
-            if name:
-                parsed.fields[key] = _runs(plain(table[name]))
+            if name:  # The ids of rows are seldom repeated.
+                parsed.fields[key] = (_keys if key == "group" or plan.has_series else as_typed)(plain(table[name]))
         self._set_strays_apart(parsed)
         if plan.is_melted:
             self._melt(parsed)

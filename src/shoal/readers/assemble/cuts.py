@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from shoal.engine.blocks import rows_per_block
-from shoal.engine.threads import slices
+from shoal.engine.threads import iterate_in_threads, slices
 from shoal.errors import InputError
 from shoal.readers.assemble.features import Features
 from shoal.readers.assemble.frame import Frame, period_start
 from shoal.readers.assemble.gaps import Pieces
 from shoal.readers.assemble.rejects import item_table
 from shoal.readers.assemble.repeats import Repeats
-from shoal.readers.assemble.spool import array_of, regroup, values_of
 from shoal.readers.assemble.survey import Survey
+from shoal.readers.assemble.tables import array_of, regroup, values_of
 from shoal.readers.parse.cells import plain
 from shoal.readers.parse.clock import as_timestamps
 
@@ -116,7 +116,7 @@ class Cutter:
         plan, width = self.plan, len(self.plan.values)
         steps = np.arange(width, dtype=float) if plan.step_times is None else plan.step_times
         dated = plan.clock is not None and plan.clock.unit == "date"
-        for block in regroup(self.survey.ordered(), ["row"], _curves_per_batch(width)):
+        for block in regroup(self.survey.spool.ordered(), ["row"], _curves_per_batch(width)):
             rows = array_of(block, "row")
             pieces = Pieces(
                 values_of(block).reshape(-1, 1), np.arange(len(rows) + 1) * width, np.tile(steps, len(rows))
@@ -128,7 +128,7 @@ class Cutter:
     def _by_series(self) -> Iterator[Cut]:
         survey = self.survey
         size = _curves_per_batch(survey.readings * len(self.features.sources) / survey.series_count)
-        for block in regroup(survey.ordered(), ["series"], size):
+        for block in regroup(survey.spool.ordered(), ["series"], size):
             readings = self._readings(block)
             offsets = _offsets(readings.series)
             firsts = readings.at(_past_padding(readings.values, offsets))
@@ -146,23 +146,34 @@ class Cutter:
         return self.survey.phases.frame(float(step)), chain(head, tables)
 
     def _by_period(self, period: str) -> Iterator[Cut]:
-        tables = self.survey.ordered()
+        tables = self.survey.spool.ordered()
         if self.frame is None:
             self.frame, tables = self._find_frame(tables)
         first, last, step = self.frame
         size = _curves_per_batch(((last - first) / step + 1) * len(self.features.sources))
-        keyed = (table.append_column("period", [period_start(array_of(table, "time"), period)]) for table in tables)
-        for block in regroup(keyed, ["series", "period"], size):
+        assert self.survey.phases is not None
+        frame, all_inside = self.frame, self.survey.phases.are_all_in(self.frame)
+
+        def with_periods(table: pa.Table) -> pa.Table:
+            return table.append_column("period", [period_start(array_of(table, "time"), period)])
+
+        def cut(block: pa.Table) -> tuple[Pieces, _Readings, np.ndarray, int, str | None]:
             readings = self._readings(block)
-            periods = period_start(readings.times, period)
+            periods = (
+                array_of(block, "period") if len(readings.times) == len(block) else period_start(readings.times, period)
+            )
             offsets = _offsets(readings.series, periods)
-            firsts, starts = readings.at(offsets[:-1]), periods[offsets[:-1]]
-            values, inside = readings.values, self.frame.holds(readings.times - periods)
-            if not inside.all():
-                self.outside_frame += int(np.count_nonzero(~inside))
-                values = np.where(inside[:, None], values, np.nan)
+            values, starts, outside = readings.values, periods[offsets[:-1]], 0
+            if not all_inside:
+                inside = frame.holds(readings.times - periods)
+                values, outside = np.where(inside[:, None], values, np.nan), int(np.count_nonzero(~inside))
             pieces = Pieces(values, offsets, readings.times, (starts + first, starts + last), step)
-            yield Cut(pieces, self._items(firsts, starts), firsts.rows, self.survey.group_of(block))
+            return pieces, readings.at(offsets[:-1]), starts, outside, self.survey.group_of(block)
+
+        blocks = regroup(iterate_in_threads(with_periods, tables), ["series", "period"], size)
+        for pieces, firsts, starts, outside, group in iterate_in_threads(cut, blocks):
+            self.outside_frame += outside
+            yield Cut(pieces, self._items(firsts, starts), firsts.rows, group)
 
     def _windows(self, readings: _Readings, starts: np.ndarray, length: int, group: str | None) -> Iterator[Cut]:
         for part in slices(len(starts), _curves_per_batch(length * readings.values.shape[1])):
@@ -181,7 +192,7 @@ class Cutter:
             )
         size = _curves_per_batch(length * channels) * min(step, length)
         keys = ["series", "time"] if self.plan.is_timed else ["series", "row"]
-        blocks = regroup(survey.ordered(), keys, max(size, length))
+        blocks = regroup(survey.spool.ordered(), keys, max(size, length))
         carried, passed = None, 0  # The unfinished end of a series, and the readings of it before that.
         block = next(blocks, None)
         while block is not None:

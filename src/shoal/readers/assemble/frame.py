@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shoal.engine.records import record
 from shoal.readers.parse.dates import DAY, SECOND
 
 PERIODS = {"day": DAY, "week": 7 * DAY}
@@ -22,21 +23,44 @@ class Frame(NamedTuple):
 
 
 def period_start(times: np.ndarray, period: str) -> np.ndarray:
-    return np.floor((times - FIRST_MONDAY) / PERIODS[period]) * PERIODS[period] + FIRST_MONDAY
+    starts = times - FIRST_MONDAY
+    starts /= PERIODS[period]
+    np.floor(starts, out=starts)
+    starts *= PERIODS[period]
+    starts += FIRST_MONDAY
+    return starts
+
+
+@record
+class Phases:
+    """Where in their periods some readings fall."""
+
+    seconds: np.ndarray
+    counts: np.ndarray
+    earliest: float
+    latest: float
+
+    @classmethod
+    def of(cls, times: np.ndarray, period: str) -> "Phases":
+        phases = times - period_start(times, period)
+        counts = np.bincount((phases / SECOND).astype(np.int64).clip(0, int(PERIODS[period] / SECOND) - 1))
+        seconds = np.flatnonzero(counts != 0)
+        return cls(seconds, counts[seconds], float(phases.min()), float(phases.max()))
 
 
 class PhaseCounts:
     """How many readings fall in each second of the period."""
 
     def __init__(self, period: str) -> None:
-        self._period = period
         self._counts = np.zeros(int(PERIODS[period] / SECOND), np.int64)
         self._earliest, self._latest = np.inf, -np.inf
 
-    def add(self, times: np.ndarray) -> None:
-        phases = times - period_start(times, self._period)
-        self._earliest, self._latest = min(self._earliest, phases.min()), max(self._latest, phases.max())
-        np.add.at(self._counts, (phases / SECOND).astype(np.int64).clip(0, len(self._counts) - 1), 1)
+    def add(self, phases: Phases) -> None:
+        self._earliest, self._latest = min(self._earliest, phases.earliest), max(self._latest, phases.latest)
+        self._counts[phases.seconds] += phases.counts
+
+    def are_all_in(self, frame: Frame) -> bool:
+        return bool(frame.holds(np.array([self._earliest, self._latest])).all())
 
     def frame(self, step: float) -> Frame:
         """Each end gives up less than half a reading per curve, so a stray time moves no other curve's axis."""

@@ -8,8 +8,8 @@ import pyarrow as pa
 from shoal.engine.blocks import Rows, rows_per_block
 from shoal.readers.assemble.features import Features
 from shoal.readers.assemble.rejects import item_table
-from shoal.readers.assemble.spool import array_of, regroup, values_of
 from shoal.readers.assemble.survey import Survey
+from shoal.readers.assemble.tables import array_of, regroup, values_of
 from shoal.readers.batches import Batch
 from shoal.readers.parse.cells import plain
 from shoal.readers.parse.lists import ABSENT
@@ -52,11 +52,23 @@ def _faults(
             yield ("the position is exactly (0, 0), far from all others", (latitude == 0) & (longitude == 0), None)
 
 
+def _slabs_are_blocks(survey: Survey, features: Features) -> bool:
+    plan, spool = survey.plan, survey.spool
+    as_parsed = survey.is_finite and spool.has_one_type and features.sources == plan.values
+    are_large = 8 * survey.rows >= (len(spool) - 1) * rows_per_block(plan.width)
+    return as_parsed and are_large and not (plan.by or plan.weight or plan.options.lat)
+
+
 def point_batches(survey: Survey, features: Features) -> Iterator[Batch]:
     plan = survey.plan
+    if _slabs_are_blocks(survey, features):  # Then no value need pass through this process.
+        for slab, data, first in survey.spool.as_they_are():
+            items = item_table(np.arange(first, first + len(data.values)), slab.columns.get("id"))
+            yield Batch(data, items, held=slab.values)
+        return
     survey.reject_strays()
     kept = incomplete = 0
-    for block in regroup(survey.ordered(), ["row"], rows_per_block(len(features.names))):
+    for block in regroup(survey.spool.ordered(), ["row"], rows_per_block(len(features.names))):
         values, rows, group = (features.select(values_of(block)), array_of(block, "row"), survey.group_of(block))
         weights = array_of(block, "weight") if plan.weight else None
         items = item_table(rows, plain(block["id"]) if plan.id else None)

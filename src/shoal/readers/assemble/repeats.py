@@ -1,6 +1,7 @@
 """Readings of one series that share a time."""
 
 from itertools import pairwise
+from threading import Lock
 
 import numpy as np
 
@@ -28,20 +29,22 @@ def stop_if_files_overlap(survey: Survey) -> None:
 class Repeats:
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self.count = 0
+        self.count, self._lock = 0, Lock()  # Blocks are cut side by side.
         self._readings, self._clashes = np.zeros((2, survey.series_count), np.int64)
 
     def count_readings(self, series: np.ndarray) -> None:
         """`series` is sorted."""
-        ends = np.searchsorted(series, np.arange(series[0], series[-1] + 1), side="right")
-        self._readings[series[0] : series[-1] + 1] += np.diff(ends, prepend=0)
+        ends = np.searchsorted(series, np.arange(series[0], series[-1] + 1, dtype=series.dtype), side="right")
+        with self._lock:
+            self._readings[series[0] : series[-1] + 1] += np.diff(ends, prepend=0)
 
     def average(self, values: np.ndarray, repeats: np.ndarray, series: np.ndarray) -> np.ndarray:
         """The mean of each run. `repeats` marks the rows that continue the run before them."""
         at = np.flatnonzero(repeats)
-        self.count += len(at)
         differs = ((values[at] > values[at - 1]) | (values[at] < values[at - 1])).any(axis=1)
-        np.add.at(self._clashes, series[at[differs]], 1)
+        with self._lock:
+            self.count += len(at)
+            np.add.at(self._clashes, series[at[differs]], 1)
         starts, present = np.flatnonzero(~repeats), ~np.isnan(values)
         with np.errstate(invalid="ignore"):
             sums = np.add.reduceat(np.where(present, values, 0), starts, dtype=np.float64)

@@ -9,8 +9,8 @@ from shoal.errors import InputError
 from shoal.readers.assemble.features import Features
 from shoal.readers.assemble.rejects import item_table
 from shoal.readers.assemble.repeats import CLASHING_SHARE, Repeats
-from shoal.readers.assemble.spool import array_of, regroup, values_of
 from shoal.readers.assemble.survey import Survey
+from shoal.readers.assemble.tables import array_of, regroup, values_of
 from shoal.readers.batches import Batch
 from shoal.readers.parse.clock import as_timestamps
 from shoal.readers.parse.dates import HOUR
@@ -34,18 +34,18 @@ def sequence_batches(survey: Survey, features: Features) -> Iterator[Batch]:
     coarse = (
         bool(plan.time)
         and not plan.options.repeats
-        and survey.in_order
-        and survey.ties > CLASHING_SHARE * survey.readings
+        and survey.spool.in_order
+        and survey.spool.ties > CLASHING_SHARE * survey.readings
     )
     keys = ["series", "time"] if plan.time and not coarse else ["row"]
-    if plan.unit == "hour" and not survey.in_order and survey.series_count == 1:
+    if plan.unit == "hour" and not survey.spool.in_order and survey.series_count == 1:
         raise InputError(
             f"{plan.time[0]} runs backwards, as at midnight, and there is no date: "
             "add one, or keep the order of the rows with --ignore"
         )
     previous, gaps, kept = -1, 0, 0
     survey.reject_strays()
-    for block in regroup(survey.ordered(), keys, rows_per_block(len(features.names))):
+    for block in regroup(survey.spool.ordered(), keys, rows_per_block(len(features.names))):
         values = features.encode(features.select(values_of(block)))
         rows, series, group = array_of(block, "row"), array_of(block, "series"), survey.group_of(block)
         times = array_of(block, "time") if plan.time else None

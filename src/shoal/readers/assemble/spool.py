@@ -1,89 +1,170 @@
-"""Holds the parsed rows between the two passes, on disk when they are many, and puts them in order."""
+"""Keeps the slabs between the two passes, and hands their rows on by group, series and time."""
 
-import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from shoal.engine.threads import thread_count
+from shoal.engine.blocks import Rows
+from shoal.engine.job_runner import JobRunner
+from shoal.engine.threads import iterate_in_threads, thread_count
+from shoal.readers.assemble.slabs import Slab
+from shoal.readers.assemble.tables import pack
 from shoal.readers.formats.source import chunk_rows
-from shoal.readers.parse.cells import plain
+from shoal.readers.infer.plan import Plan
 
-MEMORY_BYTES = 400 << 20
 SORT_BYTES = 400 << 20
 SORT_THREADS = 4
+MOST_RUNS = 8_000_000  # A list of more would take more memory than the sort does.
+MERGED_CHUNKS = 8  # Runs are merged into tables of this many chunks, so that each slab is visited seldom.
+
+Codes = dict[str, np.ndarray]  # The number of each run's `group` and `series`.
 
 
-def pack(values: np.ndarray) -> pa.Array:
-    """A (rows, width) array as one column."""
-    flat = pa.array(values.ravel())
-    return flat if values.shape[1] == 1 else pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
+class Kept(NamedTuple):
+    slab: Any  # These two as `hold` keeps them.
+    codes: Any
+    levels: dict[int, np.ndarray]  # By the place of a column of categories: the number of each of the slab's own.
+    first_row: int
 
 
-def values_of(table: pa.Table) -> np.ndarray:
-    column = plain(table["values"])
-    return np.asarray(column.flatten() if pa.types.is_nested(column.type) else column).reshape(len(table), -1)
-
-
-def array_of(table: pa.Table, name: str) -> np.ndarray:
-    return np.asarray(plain(table[name]))
+def _expand(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The rows of these runs, end to end."""
+    rows = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    rows += np.arange(len(rows))
+    return rows
 
 
 class Spool:
-    """Tables with a `values` column. Each comes back once, with the input's `row` for each of its rows."""
+    """Its tables have the columns of the slabs, `values`, the input's `row`, and any `group` and `series`."""
 
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
-        self._held: deque[tuple[pa.Table | Path, int]] = deque()
-        self._bytes, self._on_disk = 0, False
-        self._wide_type: pa.DataType | None = None  # Of the values, once any are float64.
+    def __init__(self, plan: Plan, run: JobRunner) -> None:
+        self._run, self._width = run, plan.width
+        self._is_timed = plan.has_series and plan.is_timed
+        used = {"group": plan.by, "series": plan.has_series, "time": self._is_timed}
+        self._keys = [key for key in used if used[key]]
+        self._kept: deque[Kept] = deque()
+        self._types: set[np.dtype] = set()
+        self._runs, self._last_key = 0, -1
+        self._latest = np.empty(0)  # The time of each series so far.
+        self._is_together = self._is_timely = True
+        self.ties = 0  # Readings at the time of the one before.
 
-    def _write(self, table: pa.Table) -> Path:
-        with (
-            tempfile.NamedTemporaryFile(dir=self._scratch, delete=False) as file,
-            pa.ipc.new_stream(file, table.schema) as writer,
-        ):
-            writer.write_table(table)
-        return Path(file.name)
+    def __len__(self) -> int:
+        return len(self._kept)
 
-    @staticmethod
-    def _take_back(path: Path) -> pa.Table:
-        with pa.OSFile(str(path)) as file:
-            table = pa.ipc.open_stream(file).read_all()
-        path.unlink()
-        return table
+    @property
+    def in_order(self) -> bool:
+        return self._is_together and self._is_timely
 
-    def append(self, table: pa.Table, first_row: int, needs_sorting: bool) -> None:
-        """A table without a `row` column holds consecutive rows, from `first_row`."""
-        if values_of(table[:1]).dtype == np.float64:
-            self._wide_type = table["values"].type
-        self._bytes += table.nbytes
-        # The sort will want memory of its own.
-        if not self._on_disk and self._bytes > (MEMORY_BYTES // 3 if needs_sorting else MEMORY_BYTES):
-            self._held, self._on_disk = deque((self._write(held), first) for held, first in self._held), True
-        self._held.append((self._write(table) if self._on_disk else table, first_row))
+    @property
+    def has_one_type(self) -> bool:
+        """Some files may hold float32, and some float64."""
+        return len(self._types) == 1
 
-    def drain(self) -> Iterator[pa.Table]:
-        while self._held:
-            held, first_row = self._held.popleft()
-            table = self._take_back(held) if isinstance(held, Path) else held
-            if "row" not in table.column_names:
-                table = table.append_column("row", pa.array(np.arange(first_row, first_row + len(table))))
-            if self._wide_type not in (None, table["values"].type):  # Some files held float32, some float64.
-                place = table.column_names.index("values")
-                table = table.set_column(place, "values", table["values"].cast(self._wide_type))
-            yield table
+    def values_of(self, slab: Slab, levels: dict[int, np.ndarray]) -> np.ndarray:
+        values = self._run.store.get(slab.values).values
+        if levels:
+            values = values.copy()
+        for place, numbers in levels.items():
+            own = values[:, place]
+            own += (numbers - np.arange(len(numbers)))[np.nan_to_num(own).astype(np.int64)]
+        return values
 
-    def drain_sorted(self, keys: list[str], width: int) -> Iterator[pa.Table]:
-        """By `keys`, and then by row. DuckDB sorts on disk what does not fit in memory."""
+    def append(self, entry: Any, slab: Slab, codes: Codes, levels: dict[int, np.ndarray], first_row: int) -> None:
+        self._types.add(self._run.store.get(slab.values).values.dtype)
+        self._runs += len(slab.lengths)
+        self._kept.append(Kept(entry, self._run.hold(codes), levels, first_row))
+        if codes:
+            keys = np.r_[self._last_key, _joint(codes)]
+            self._is_together &= not slab.was_moved and bool((np.diff(keys) >= 0).all())
+            self._last_key = keys[-1]
+        if self._is_timed and self._is_timely:
+            self._follow_times(slab, codes["series"])
+
+    def _follow_times(self, slab: Slab, series: np.ndarray) -> None:
+        if (count := series.max() + 1) > len(self._latest):
+            self._latest = np.pad(self._latest, (0, count), constant_values=-np.inf)
+        ends, times = np.cumsum(slab.lengths), slab.columns["time"]
+        steps = times[ends - slab.lengths] - self._latest[series]
+        self._is_timely = slab.is_timely and bool((steps >= 0).all())
+        self.ties += slab.ties + int(np.count_nonzero(steps == 0))
+        self._latest[series] = times[ends - 1]
+
+    def _table(self, kept: Kept, rows: np.ndarray | None = None) -> pa.Table:
+        """Of all the slab's rows, with their codes, or of some, without."""
+        slab: Slab = self._run.store.get(kept.slab)
+        values = self.values_of(slab, kept.levels)
+        columns, places = slab.columns, slab.parsed.rows
+        if rows is None:
+            places = np.arange(len(values)) if places is None else places
+            columns = columns | {
+                key: np.repeat(own, slab.lengths) for key, own in self._run.store.get(kept.codes).items()
+            }
+        else:
+            values, places = values.take(rows, axis=0), rows if places is None else places[rows]
+            columns = {name: column.take(rows) for name, column in columns.items()}
+        values = values.astype(np.result_type(*self._types), copy=False)
+        return pa.table(columns | {"values": pack(values), "row": places + np.int64(kept.first_row)})
+
+    def _pop(self) -> Iterator[tuple[Kept, Slab]]:
+        while self._kept:
+            slab = self._run.store.get((kept := self._kept.popleft()).slab)
+            self._run.release(slab.size)
+            yield kept, slab
+
+    def clear(self) -> None:
+        deque(self._pop(), maxlen=0)
+
+    def as_they_are(self) -> Iterator[tuple[Slab, Rows, int]]:
+        """Each slab, its values, and its first row."""
+        return ((slab, self._run.store.get(slab.values), kept.first_row) for kept, slab in self._pop())
+
+    def ordered(self) -> Iterator[pa.Table]:
+        if self.in_order:
+            return self._drain()
+        return self._merged() if self._is_timely and self._runs <= MOST_RUNS else self._sorted()
+
+    def _drain(self) -> Iterator[pa.Table]:
+        return iterate_in_threads(self._table, (kept for kept, _ in self._pop()))
+
+    def _merged(self) -> Iterator[pa.Table]:
+        """Where each series comes in time order, as from a meter or a historian, only the runs need sorting."""
+        kept, get = list(self._kept), self._run.store.get
+        own_lengths = [np.array(get(one.slab).lengths) for one in kept]
+        all_codes = [get(one.codes) for one in kept]
+        codes = {key: np.concatenate([own[key] for own in all_codes]) for key in all_codes[0]}
+        order = np.argsort(_joint(codes), kind="stable")
+        slabs = np.repeat(np.arange(len(kept), dtype=np.int32), list(map(len, own_lengths)))
+        starts = np.concatenate([np.cumsum(own) - own for own in own_lengths])
+        lengths = np.concatenate(own_lengths)
+
+        def gather(runs: np.ndarray) -> pa.Table:
+            by_slab = np.argsort(runs)
+            tables = [
+                self._table(kept[slabs[own[0]]], _expand(starts[own], lengths[own]))
+                for own in np.split(runs[by_slab], np.flatnonzero(np.diff(slabs[runs[by_slab]])) + 1)
+            ]
+            sizes, gathered_at = lengths[runs], np.empty(len(runs), np.int64)
+            gathered_at[by_slab] = np.cumsum(sizes[by_slab]) - sizes[by_slab]
+            table = pa.concat_tables(tables).take(_expand(gathered_at, sizes))
+            for key, own in codes.items():
+                table = table.append_column(key, [np.repeat(own[runs], sizes)])
+            return table
+
+        windows = np.cumsum(lengths[order]) // (MERGED_CHUNKS * chunk_rows(self._width))
+        yield from iterate_in_threads(gather, np.split(order, np.flatnonzero(np.diff(windows)) + 1))
+        self.clear()
+
+    def _sorted(self) -> Iterator[pa.Table]:
+        """For rows in any order. DuckDB sorts on disk what does not fit in memory."""
         from shoal.readers.formats.database import connect
 
+        width, keys = self._width, self._keys
         pa.default_memory_pool().release_unused()
-        tables = self.drain()
+        tables = self._drain()
         first = next(tables)
 
         def batches() -> Iterator[pa.RecordBatch]:
@@ -91,7 +172,7 @@ class Spool:
             for table in tables:
                 yield from table.to_batches()
 
-        with connect(":memory:", self._scratch) as connection:
+        with connect(":memory:", self._run.scratch) as connection:
             # Each thread holds a few vectors of 2,048 rows, whatever their width.
             threads = min(thread_count(), SORT_THREADS)
             memory = max(SORT_BYTES, 4 * threads * 2048 * 8 * width)
@@ -102,32 +183,5 @@ class Spool:
                 yield pa.table(batch)
 
 
-def regroup(tables: Iterable[pa.Table], keys: list[str], size: int) -> Iterator[pa.Table]:
-    """Cut ordered rows into blocks of `size` units from one group. A unit is a run of equal `keys`."""
-    pending: list[pa.Table] = []
-    last: dict[str, object] = {}
-    held = 0
-
-    def changes(table: pa.Table, name: str) -> np.ndarray:
-        column, changed = array_of(table, name), np.empty(len(table), bool)
-        changed[0], last[name] = column[0] != last.get(name), column[-1]
-        np.not_equal(column[1:], column[:-1], out=changed[1:])
-        return changed
-
-    for table in filter(len, tables):
-        new_group = changes(table, "group") if "group" in table.column_names else np.zeros(len(table), bool)
-        new_unit = new_group.copy()
-        for key in keys:
-            new_unit |= changes(table, key)
-        starts, begin = np.flatnonzero(new_unit), 0
-        groups = pairwise([0, *np.flatnonzero(new_group[starts]).tolist(), len(starts)])
-        for index, (low, high) in enumerate(groups):
-            opening = range(low if index else low + size - held, high, size)
-            held = high - opening[-1] if opening else held + high - low
-            for cut in starts[opening.start : opening.stop : size].tolist():
-                if block := list(filter(len, [*pending, table.slice(begin, cut - begin)])):
-                    yield pa.concat_tables(block)
-                pending, begin = [], cut
-        pending.append(table.slice(begin))
-    if pending:
-        yield pa.concat_tables(pending)
+def _joint(codes: Codes) -> np.ndarray:
+    return np.asarray(codes.get("group", 0), np.int64) << 32 | codes.get("series", 0)

@@ -1,6 +1,6 @@
-"""The first pass: parses every row into the spool, and learns what only the whole input can tell."""
+"""Puts the slabs into the spool, and learns what only the whole input can tell."""
 
-from collections.abc import Iterable, Iterator
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shoal.engine.job_runner import JobRunner
+from shoal.engine.threads import slices
 from shoal.errors import InputError
-from shoal.readers.assemble.chunks import Parsed, category_field
+from shoal.readers.assemble.chunks import Parsed
 from shoal.readers.assemble.frame import PhaseCounts
 from shoal.readers.assemble.rejects import Rejects, item_table
 from shoal.readers.assemble.sentinels import ThinnedRows
-from shoal.readers.assemble.spool import Spool, pack
+from shoal.readers.assemble.slabs import Slab
+from shoal.readers.assemble.spool import Codes, Spool
 from shoal.readers.assemble.totals import ColumnSums
 from shoal.readers.infer.plan import MAX_CATEGORIES, Plan
 
-SLAB_BYTES = 32 << 20
+SLABS_AT_ONCE = 64  # Each may hold a file descriptor.
 INTERVAL_ROWS = 50_000
 
 Span = tuple[float, float]
@@ -44,8 +47,6 @@ class SteadyColumns:
         self._seen = np.empty((0, width))  # One reading of each series
 
     def observe(self, values: np.ndarray, series: np.ndarray) -> None:
-        if not len(self.places):
-            return
         values, added = values[:, self.places], max(int(series.max()) + 1 - len(self._seen), 0)
         seen = np.pad(self._seen, ((0, added), (0, 0)), constant_values=np.nan)
         rows, columns = np.nonzero(np.isnan(seen[series]) & ~np.isnan(values))
@@ -62,19 +63,14 @@ class Codebook:
 
     def encode(self, pieces: list[pa.Array]) -> list[np.ndarray]:
         """-1 for null. Each call hashes the known keys again, so give it many pieces at once."""
-        runs = [piece.dictionary if isinstance(piece, pa.DictionaryArray) else piece for piece in pieces]
-        encoded = pc.dictionary_encode(pa.concat_arrays([self.keys, *runs]))
-        ends = np.cumsum([len(self.keys), *map(len, runs)])
-        self.keys, codes = encoded.dictionary, np.split(np.asarray(encoded.indices.fill_null(-1)), ends)[1:-1]
-        return [
-            code.take(piece.indices) if isinstance(piece, pa.DictionaryArray) else code
-            for code, piece in zip(codes, pieces, strict=True)
-        ]
+        encoded = pc.dictionary_encode(pa.concat_arrays([self.keys, *pieces]))
+        ends, self.keys = np.cumsum([len(self.keys), *map(len, pieces)]), encoded.dictionary
+        return [codes.copy() for codes in np.split(np.asarray(encoded.indices.fill_null(-1)), ends)[1:-1]]
 
 
 class Survey:
-    def __init__(self, plan: Plan, scratch: Path) -> None:
-        self.plan, self.spool, self.rejects = plan, Spool(scratch), Rejects()
+    def __init__(self, plan: Plan, run: JobRunner) -> None:
+        self.plan, self.spool, self.rejects, self._store = plan, Spool(plan, run), Rejects(), run.store
         self.left_out, self.notes = dict(plan.left_out), list(plan.notes)  # Both passes add to these.
         self.rows = 0  # Of the input
         self.readings = 0  # In the spool
@@ -83,24 +79,20 @@ class Survey:
         self._strays: list[tuple[str, np.ndarray, pa.Array | None]] = []
         self.categories = {name: Codebook(pa.string()) for name in plan.categories}
         self.free_text: set[str] = set()  # Those that --categories took, and that outgrew the limit.
-        self.in_order = True
-        self.ties = -1  # Readings at the time of the one before, while in order. The first meets itself.
+        self.is_finite = True  # Whether every value is known to be.
         self.phases = PhaseCounts(plan.options.period) if plan.options.period else None
         has_channels = plan.has_series and plan.layout == "long" and len(plan.values) > 1 and not plan.are_named
         self.steady = SteadyColumns(len(plan.values) if has_channels else 0)
         self.thinned = ThinnedRows()
         self.in_utc = True
         self.interval: float | None = None  # The usual step of the time in a series.
-        self.total_lines: dict[int, int] = {}  # By file: its last line, if that sums up the others.
-        self._sums: tuple[int, ColumnSums] | None = None  # Of the file being read
+        self.total_lines: dict[Path, int] = {}  # By file: its last line, if that sums up the others.
+        self._sums: tuple[Path, ColumnSums] | None = None  # Of the file being read
         self.file_spans: dict[str, Span] = {}  # Of the times in each file, when all are one series.
         self.counter_spans = dict.fromkeys(plan.maybe_counters, NO_SPAN)
         self.near_null_island = False  # Whether any position lies near (0, 0) but not on it.
         self._ids, self._groups = Codebook(pa.string()), Codebook(pa.string())
         self._pairs = Codebook(pa.int64())  # With groups, a series is an id within a group.
-        self._last: dict[str, np.ndarray] = {}
-        used = {"group": plan.by, "series": plan.has_series, "time": plan.has_series and plan.is_timed}
-        self._sort_keys = [key for key in used if used[key]]
 
     @property
     def series_count(self) -> int:
@@ -114,105 +106,89 @@ class Survey:
     def group_of(self, block: pa.Table) -> str | None:
         return self._groups.keys[block["group"][0].as_py()].as_py() if self.plan.by else None
 
-    def run(self, chunks: Iterable[Parsed]) -> None:
-        slab: list[Parsed] = []
-        size = 0
-        for parsed in chunks:
-            slab.append(parsed)
-            size += sum(entries.nbytes for entries in parsed.fields.values())
-            if size >= max(SLAB_BYTES, min(16 * self._ids.keys.nbytes, 4 * SLAB_BYTES)):
-                self._add(slab)
-                slab, size = [], 0
-        if slab:
-            self._add(slab)
+    def add(self, entries: list[tuple[Path, Any]]) -> None:
+        """Slabs as `hold` keeps them, each with its file."""
+        for part in slices(len(entries), SLABS_AT_ONCE):
+            slabs: list[Slab] = [self._store.get(entry) for _, entry in entries[part]]
+            numbered = zip(entries[part], slabs, self._number_keys(slabs), self._number_levels(slabs), strict=True)
+            for (path, entry), slab, codes, levels in numbered:
+                if len(slab.lengths):
+                    self._observe(slab, codes, levels)
+                    self.spool.append(entry, slab, codes, levels, self.rows)
+                self._count(slab.parsed)
+                self._add_up(slab.parsed, path)
 
-    def _number_keys(self, slab: list[Parsed]) -> None:
-        def encode(book: Codebook, name: str) -> list[np.ndarray]:
-            return book.encode([parsed.fields.pop(name) for parsed in slab])
-
-        coded = {"group": encode(self._groups, "group")} if self.plan.by else {}
+    def _number_keys(self, slabs: list[Slab]) -> list[Codes]:
+        coded = {"group": self._groups.encode([slab.keys["group"] for slab in slabs])} if self.plan.by else {}
         if self.plan.has_series:
-            no_ids = (np.zeros(len(parsed.fields["values"]), np.int32) for parsed in slab)
-            coded["series"] = encode(self._ids, "id") if "id" in slab[0].fields else list(no_ids)
+            if "id" in slabs[0].keys:
+                coded["series"] = self._ids.encode([slab.keys["id"] for slab in slabs])
+            else:
+                coded["series"] = [np.zeros(len(slab.lengths), np.int32) for slab in slabs]
             if self.plan.by:
                 pairs = zip(coded["group"], coded["series"], strict=True)
                 coded["series"] = self._pairs.encode([pa.array(g.astype(np.int64) << 32 | s) for g, s in pairs])
-        for name, codes in coded.items():
-            for parsed, code in zip(slab, codes, strict=True):
-                parsed.fields[name] = code
+        return [{key: own[index] for key, own in coded.items()} for index in range(len(slabs))]
+
+    def _number_levels(self, slabs: list[Slab]) -> list[dict[int, np.ndarray]]:
+        coded = {}
         for name, book in self.categories.items():
-            place = self.plan.values.index(name)
-            for parsed, code in zip(slab, encode(book, category_field(place)), strict=True):
-                parsed.fields["values"] = values = np.array(parsed.fields["values"])
-                values[:, place] += code
-            if len(book.keys) > MAX_CATEGORIES and name in self.plan.found_categories:
+            if name in self.free_text:
+                continue
+            numbers = book.encode([slab.levels[name] for slab in slabs])
+            if len(book.keys) <= MAX_CATEGORIES:
+                coded[self.plan.values.index(name)] = numbers
+            elif name in self.plan.found_categories:
                 self.free_text.add(name)
-                self.categories[name] = Codebook(pa.string())  # Its codes will not be used, so it need not grow.
-            elif len(book.keys) > MAX_CATEGORIES:
+            else:
                 raise InputError(
                     f"{name} is text with over {MAX_CATEGORIES} different values, the limit for a category: "
                     "take it out of --values"
                 )
+        return [{place: own[index] for place, own in coded.items()} for index in range(len(slabs))]
 
-    def _check_order(self, fields: dict[str, Any]) -> None:
-        tied: np.ndarray | bool = True
-        for key in self._sort_keys:
-            column = np.concatenate([self._last.get(key, fields[key][:1]), fields[key]])
-            self.in_order &= not np.any(tied & (column[1:] < column[:-1]))
-            tied, self._last[key] = tied & (column[1:] == column[:-1]), column[-1:]
-        self.ties += int(np.count_nonzero(tied))
-
-    def _observe(self, fields: dict[str, Any], place: str) -> None:
-        plan, values = self.plan, fields["values"]
-        if self.in_order:
-            self._check_order(fields)
+    def _observe(self, slab: Slab, codes: Codes, levels: dict[int, np.ndarray]) -> None:
+        plan, values, times = self.plan, self.spool.values_of(slab, levels), slab.columns.get("time", np.empty(0))
+        self.readings += len(values)
         if self.interval is None and plan.has_series and plan.is_timed:
-            self.interval = _usual_interval(fields["series"][:INTERVAL_ROWS], fields["time"][:INTERVAL_ROWS])
-        if self.phases:
-            self.phases.add(fields["time"])
-        if plan.has_series:
-            self.steady.observe(values, fields["series"])
+            series = np.repeat(codes["series"], slab.lengths)
+            self.interval = _usual_interval(series[:INTERVAL_ROWS], times[:INTERVAL_ROWS])
+        if self.phases and slab.phases:
+            self.phases.add(slab.phases)
+        if len(self.steady.places):
+            self.steady.observe(values, np.repeat(codes["series"], slab.lengths))
         self.thinned.add(values)
         if plan.time and plan.layout == "long" and not plan.id:
-            self.file_spans[place] = _widened(self.file_spans.get(place, NO_SPAN), fields["time"])
+            self.file_spans[slab.parsed.place] = _widened(self.file_spans.get(slab.parsed.place, NO_SPAN), times)
         for name, span in self.counter_spans.items():
             self.counter_spans[name] = _widened(span, values[:, plan.values.index(name)])
         if plan.options.lat and not self.near_null_island:
             degrees = np.maximum(np.abs(values[:, 0]), np.abs(values[:, 1]))
             self.near_null_island = bool(((degrees > 0) & (degrees < 1)).any())
 
-    def _add_up(self, parsed: Parsed) -> None:
+    def _add_up(self, parsed: Parsed, path: Path) -> None:
         if (sums := parsed.sums) is None:
             return
-        if self._sums and self._sums[0] == parsed.file:
+        if self._sums and self._sums[0] == path:
             sums = self._sums[1].followed_by(sums)
-        self._sums = parsed.file, sums
-        self.total_lines.pop(parsed.file, None)
+        self._sums = path, sums
+        self.total_lines.pop(path, None)
         if parsed.ends_untimed and sums.ends_in_summary():
-            self.total_lines[parsed.file] = sums.last_line
+            self.total_lines[path] = sums.last_line
 
-    def _add(self, slab: list[Parsed]) -> None:
-        self._number_keys(slab)
-        for parsed in slab:
-            first, fields = self.rows, parsed.fields
-            self.rejects.add_chunk(first, parsed.place, parsed.lines)
-            self.rows += len(parsed.lines)
-            self.missing += parsed.missing
-            self.in_utc &= parsed.in_utc
-            self._add_up(parsed)
-            self._strays += [(reason, rows + first, ids) for reason, rows, ids in parsed.strays]
-            for name, (count, example) in parsed.unreadable.items():
-                before, example = self.unreadable.get(name, (0, example))
-                self.unreadable[name] = before + count, example
-            if len(fields["values"]):
-                self.readings += len(fields["values"])
-                self._observe(fields, parsed.place)
-                columns = fields | {"values": pack(fields["values"])}
-                if "id" in fields:
-                    columns["id"] = fields["id"].dictionary_decode()
-                if parsed.rows is not None:
-                    columns["row"] = parsed.rows + first
-                self.spool.append(pa.table(columns), first, needs_sorting=not self.in_order)
+    def _count(self, parsed: Parsed) -> None:
+        """What is kept is copied, since it may lie in a mapped file."""
+        self.rejects.add_chunk(self.rows, parsed.place, copy(parsed.lines))
+        self._strays += [
+            (reason, rows + self.rows, ids and pa.concat_arrays([ids])) for reason, rows, ids in parsed.strays
+        ]
+        self.rows += len(parsed.lines)
+        self.missing += parsed.missing
+        self.in_utc &= parsed.in_utc
+        self.is_finite &= parsed.is_finite or not len(parsed.lines)
+        for name, (count, example) in parsed.unreadable.items():
+            before, example = self.unreadable.get(name, (0, example))
+            self.unreadable[name] = before + count, example
 
     @property
     def stray_rows(self) -> int:
@@ -225,9 +201,3 @@ class Survey:
             numbers = rows if first_item is None else first_item + done + np.arange(len(rows))
             self.rejects.add(reason, item_table(numbers, ids), rows)
             done += len(rows)
-
-    def ordered(self) -> Iterator[pa.Table]:
-        """The rows by group, series and time."""
-        if self.in_order:
-            return self.spool.drain()
-        return self.spool.drain_sorted(self._sort_keys, self.plan.width)

@@ -1,14 +1,14 @@
 """Finds a file's last row to be its total or its mean by the numbers in it."""
 
-from dataclasses import dataclass
-
 import numpy as np
+
+from shoal.engine.records import record
 
 LEAST_ROWS = 4  # Of fewer, one is often the sum of the others by chance.
 ROUNDING = 0.002
 
 
-@dataclass(frozen=True)
+@record
 class ColumnSums:
     """Of the rows of a file so far. Each array has an entry per column."""
 
@@ -18,6 +18,11 @@ class ColumnSums:
     last: np.ndarray
     last_line: int
     may_be_mean: bool  # Whether the last row is labelled so. Unlabelled, a row like the mean is just typical.
+
+    def is_complete(self, rows: int, largest: float) -> bool:
+        """Whether each column has a number in each of its `rows`, and none beyond `largest`."""
+        extremes = np.maximum(self.peaks, np.abs(self.last))
+        return bool((self.counts == rows - 1).all() and (extremes <= largest).all())
 
     def followed_by(self, later: "ColumnSums") -> "ColumnSums":
         present = np.isfinite(self.last)

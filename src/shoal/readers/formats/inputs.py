@@ -8,6 +8,7 @@ from typing import Any, Self
 from shoal.engine.codec import file_digest
 from shoal.engine.threads import in_threads
 from shoal.errors import InputChangedError, InputError
+from shoal.readers.formats import source
 from shoal.readers.formats.files import data_files, deciding_files, file_format, named_folder
 from shoal.readers.formats.source import EmptyFile, Source
 from shoal.schemas.reading import ReadOptions
@@ -63,6 +64,17 @@ class Input:
         changed.options = self.options.model_copy(update=changes)
         return changed
 
+    def only(self, path: Path) -> Self:
+        """Small enough to send to a worker."""
+        alone = copy(self)
+        alone.paths, alone.passed_over = [path], set()
+        vars(alone).pop("digests", None)
+        return alone
+
+    def is_large(self, path: Path) -> bool:
+        """Whether it is worth looking for spans."""
+        return False
+
     def open(self, path: Path, scratch: Path, prefix: str) -> Source:
         """`prefix` keeps apart the curves of several files that number their own."""
         raise NotImplementedError
@@ -84,18 +96,27 @@ class Input:
         """Since it was found. Otherwise the cache would hold the new content under the old content's key."""
 
 
+def _stamp(path: Path) -> list[tuple[int, int]]:
+    return [
+        (status.st_size, status.st_mtime_ns) for status in map(Path.stat, filter(Path.exists, deciding_files(path)))
+    ]
+
+
 class Files(Input):
     def __init__(self, options: ReadOptions, path: Path | None = None) -> None:
         """`path` is where the files are, if not where the options say."""
-        self._path = path or Path(options.input).expanduser()
-        super().__init__(options, data_files(self._path, options), named_folder(self._path))
+        path = path or Path(options.input).expanduser()
+        super().__init__(options, data_files(path, options), named_folder(path))
         refuse_format_options(options, file_format(self.paths[0]), self.paths[0].name)
-        self._stamps = self._stamp(self.paths)
+        self._stamps = {path: _stamp(path) for path in self.paths}
 
-    @staticmethod
-    def _stamp(paths: list[Path]) -> dict[Path, tuple[int, int]]:
-        files = {file: file.stat() for path in paths for file in deciding_files(path)}
-        return {file: (status.st_size, status.st_mtime_ns) for file, status in files.items()}
+    def only(self, path: Path) -> Self:
+        alone = super().only(path)
+        alone._stamps = {path: self._stamps[path]}
+        return alone
+
+    def is_large(self, path: Path) -> bool:
+        return file_format(path) in ("text", "parquet") and path.stat().st_size > 2 * source.SPAN_BYTES
 
     def open(self, path: Path, scratch: Path, prefix: str) -> Source:
         if path.stat().st_size == 0:
@@ -104,5 +125,5 @@ class Files(Input):
 
     def check_unchanged(self) -> None:
         # A database gives its rows from one transaction, and may well be in use.
-        if self.is_settled and self._stamp(data_files(self._path, self.options)) != self._stamps:
+        if self.is_settled and any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
             raise InputChangedError(self.options.input)

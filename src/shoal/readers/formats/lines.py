@@ -2,15 +2,20 @@
 
 import codecs
 import io
+import os
 from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
 import numpy as np
+import xxhash
 
 from shoal.errors import InputError
-from shoal.readers.formats.source import open_bytes
+from shoal.readers.formats import source
+from shoal.readers.formats.source import Span, open_bytes
 
 MAX_LINE_BYTES = 1 << 24
 ENCODING_SAMPLE_BYTES = 1 << 23
@@ -22,6 +27,7 @@ class Block(NamedTuple):
     data: bytes  # Whole lines, as UTF-8.
     first_line: int  # From 1.
     line_count: int
+    offset: int = 0  # In the file, if that is plain UTF-8.
     is_last: bool = False
 
 
@@ -57,15 +63,6 @@ def _last_line_end(data: bytes) -> int:
     return last
 
 
-def _as_utf8(path: Path, encoding: str, size: int) -> Iterator[bytes]:
-    with open_bytes(path) as raw:
-        if encoding == "utf-8":
-            yield from iter(lambda: raw.read(size), b"")
-        else:
-            with io.TextIOWrapper(raw, encoding, newline="") as text:
-                yield from iter(lambda: text.read(size).encode(), b"")
-
-
 def _refuse_nul(path: Path, data: bytes, line: int) -> None:
     """A crash or a full disk leaves a file of its full length, with NUL where the text was not written."""
     if (place := data.find(b"\0")) < 0:
@@ -77,29 +74,33 @@ def _refuse_nul(path: Path, data: bytes, line: int) -> None:
 
 
 def _whole_lines(path: Path, encoding: str, size: int) -> Iterator[Block]:
-    pieces = _as_utf8(path, encoding, size)
-    data, line = next(pieces, b"").removeprefix(codecs.BOM_UTF8), 1
-    for following in pieces:
-        _refuse_nul(path, data, line)
-        if end := _last_line_end(data):
-            block = Block(whole := data[:end], line, count_lines(whole))
-            line += block.line_count
-            yield block
-        elif len(data) > MAX_LINE_BYTES:
-            raise InputError(f"{path.name} has a line over the limit of {MAX_LINE_BYTES >> 20} MB")
-        data = data[end:] + following
+    with open_bytes(path) as raw, ExitStack() as stack:
+        text = None if encoding == "utf-8" else stack.enter_context(io.TextIOWrapper(raw, encoding, newline=""))
+        pieces = iter(lambda: text.read(size).encode() if text else raw.read(size), b"")
+        head = next(pieces, b"")
+        data, line = head.removeprefix(codecs.BOM_UTF8), 1
+        offset = len(head) - len(data)
+        for following in pieces:
+            _refuse_nul(path, data, line)
+            if end := _last_line_end(data):
+                block = Block(whole := data[:end], line, count_lines(whole), offset)
+                line, offset = line + block.line_count, offset + end
+                yield block
+            elif len(data) > MAX_LINE_BYTES:
+                raise InputError(f"{path.name} has a line over the limit of {MAX_LINE_BYTES >> 20} MB")
+            data = data[end:] + following
     _refuse_nul(path, data, line)
-    yield Block(data, line, count_lines(data))
+    yield Block(data, line, count_lines(data), offset)
 
 
-def _is_blank(data: bytes) -> bool:
-    return not (data[:100].strip(BLANK) or data.translate(None, BLANK))
+def _is_blank(data: bytes | memoryview) -> bool:
+    return not (bytes(data[:100]).strip(BLANK) or bytes(data).translate(None, BLANK))
 
 
 def _is_tail_of(held: Block, block: Block, size: int) -> bool:
     """A short tail joins the block before, so that the lines of totals are all in the last block."""
     follows = block.first_line == held.first_line + held.line_count
-    return follows and len(held.data) < 2 * size and len(block.data.rstrip(BLANK)) < size // 4
+    return follows and len(held.data) < 2 * size and _is_blank(memoryview(block.data)[max(size // 4 - 1, 0) :])
 
 
 def line_blocks(path: Path, encoding: str, size: int) -> Iterator[Block]:
@@ -111,9 +112,29 @@ def line_blocks(path: Path, encoding: str, size: int) -> Iterator[Block]:
         if held is None:
             held = block
         elif _is_tail_of(held, block, size):
-            held = Block(held.data + block.data, held.first_line, held.line_count + block.line_count)
+            held = held._replace(data=held.data + block.data, line_count=held.line_count + block.line_count)
         else:
             yield held
             held = block
     if held:
         yield held._replace(is_last=True)
+
+
+def line_spans(path: Path, size: int) -> list[Span]:
+    """The `line_blocks` of a plain UTF-8 file, several to a span. One that grows at its end keeps its earlier spans."""
+    spans: list[Span] = []
+    blocks = line_blocks(path, "utf-8", size)
+    while True:
+        hasher, pieces = xxhash.xxh3_128(str(spans and spans[0].content).encode()), []  # The first holds the header.
+        for block in islice(blocks, max(source.SPAN_BYTES // size, 1)):
+            hasher.update(block.data)
+            pieces.append([len(block.data), *block[1:]])
+        if not pieces:
+            return spans
+        spans.append(Span(pieces, pieces[0][1], hasher.hexdigest()))
+
+
+def blocks_in(path: Path, span: Span) -> Iterator[Block]:
+    with path.open("rb") as file:
+        for length, first_line, line_count, offset, is_last in span.pieces:
+            yield Block(os.pread(file.fileno(), length, offset), first_line, line_count, offset, is_last)

@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from shoal.readers.formats.source import Chunk, Loader, Source, Wanted, chunk_rows
+from shoal.readers.formats import source
+from shoal.readers.formats.source import Chunk, Loader, Source, Span, Wanted, chunk_rows
 from shoal.readers.names import distinct_names
 
 _PANDAS_INDEX = "__index_level_0__"
 
 
-def open_parquet(path: Path, name: str | None = None) -> Source:
+def open_parquet(path: Path) -> Source:
     schema = pq.read_schema(path)
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
     # pandas saves an evenly spaced index as its ends alone. One that only numbers the rows says nothing.
@@ -35,12 +36,13 @@ def open_parquet(path: Path, name: str | None = None) -> Source:
     nested = {field.name for field in schema if pa.types.is_nested(field.type)}
 
     def loaders(wanted: Wanted) -> Iterator[Loader]:
-        row, columns = 1, [stored_as[column] for column in wanted.columns]
+        row, groups = (wanted.span.first_line, wanted.span.pieces) if wanted.span else (1, None)
+        columns = [stored_as[column] for column in wanted.columns]
         # With a buffer and no read-ahead, a file that is one huge row group streams too.
         with pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
             present = [column for column in columns if column not in ranges] or schema.names[:1]
-            size = min(chunk_rows(len(columns), has_lists=not nested.isdisjoint(columns)), 250_000)
-            for batch in file.iter_batches(size, columns=present):
+            size = chunk_rows(len(columns), has_lists=not nested.isdisjoint(columns))
+            for batch in file.iter_batches(size, groups, present, use_threads=False):
                 table = pa.table(batch)
                 for name, index in ranges.items():
                     places = np.arange(row - 1, row - 1 + len(batch))
@@ -49,4 +51,15 @@ def open_parquet(path: Path, name: str | None = None) -> Source:
                 yield partial(Chunk, table, range(row, row + len(table)))
                 row += len(table)
 
-    return Source(name or path.name, "row", shown, loaders)
+    return Source(path.name, "row", shown, loaders, spans=partial(_spans, path))
+
+
+def _spans(path: Path) -> list[Span]:
+    metadata, spans, row, size = pq.read_metadata(path), [], 1, source.SPAN_BYTES
+    for index in range(metadata.num_row_groups):
+        if size >= source.SPAN_BYTES:
+            spans.append(Span([], row))
+            size = 0
+        spans[-1].pieces.append(index)
+        row, size = row + metadata.row_group(index).num_rows, size + metadata.row_group(index).total_byte_size
+    return spans

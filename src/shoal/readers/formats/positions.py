@@ -38,8 +38,10 @@ def with_split_position(source: Source, name: str) -> Source:
 
     def loaders(wanted: Wanted) -> Iterator[Loader]:
         stored = [own, *(column for column in wanted.columns if column not in halves)]
-        for index, loader in enumerate(source.loaders(Wanted(stored, wanted.numbers - set(halves), wanted.decimal))):
-            yield partial(load, loader, wanted, index == 0)
+        for index, loader in enumerate(
+            source.loaders(wanted._replace(columns=stored, numbers=wanted.numbers - set(halves)))
+        ):
+            yield partial(load, loader, wanted, index == 0 and (wanted.span is None or wanted.span.first_line == 1))
 
     columns = [part for column in source.columns for part in (halves if column == own else [column])]
     return replace(source, columns=columns, loaders=loaders)

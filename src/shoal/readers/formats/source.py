@@ -7,16 +7,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
+from shoal.engine.records import record
 from shoal.errors import InputError
 from shoal.readers.formats.files import COMPRESSIONS
 
 MAX_COLUMNS = 100_000
-CHUNK_CELLS = 1_000_000  # Not a power of two, whose strides would thrash the cache when columns become rows.
+# About a block. Not powers of two, whose strides would thrash the cache when columns become rows.
+CHUNK_CELLS, CHUNK_ROWS = 2_000_000, 125_000
+SPAN_BYTES = 1 << 26
 LIST_ROWS = 10_000  # In a chunk with lists, each of which may hold thousands of numbers. It fills the sample.
 
 Lines = range | np.ndarray
@@ -28,10 +31,21 @@ class Chunk(NamedTuple):
     may_be_mean: bool = False  # The file's last row is here, and has a label like Average.
 
 
+@record
+class Span:
+    """Part of a large file, which can be read alone."""
+
+    pieces: list[Any]  # Where it lies, in its format's terms.
+    first_line: int
+    content: str | None = None  # A digest of all that decides its rows, if that is less than the file.
+
+
 class Wanted(NamedTuple):
     columns: list[str]
     numbers: frozenset[str] = frozenset()  # Columns that a text file may hand over already parsed.
     decimal: str = "point"
+    dates: frozenset[str] = frozenset()  # Likewise, those written in ISO form.
+    span: Span | None = None
 
 
 # Calling it does the heavy work, so that chunks are parsed side by side.
@@ -47,6 +61,7 @@ class Source:
     notes: list[str] = field(default_factory=list)
     has_header: bool = True
     semicolons: bool = False  # Such files come from places where 1.234 may be a number of thousands.
+    spans: Callable[[], list[Span]] = list  # None, if it must be read from its start.
 
     def __post_init__(self) -> None:
         require_width(self.name, len(self.columns))
@@ -65,7 +80,7 @@ def require_width(name: str, width: int) -> None:
 
 
 def chunk_rows(width: int, has_lists: bool = False) -> int:
-    rows = max(CHUNK_CELLS // max(width, 1), 250)
+    rows = min(max(CHUNK_CELLS // max(width, 1), 250), CHUNK_ROWS)
     return min(rows, LIST_ROWS) if has_lists else rows
 
 

@@ -19,9 +19,19 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from shoal.errors import InputError
+from shoal.readers.formats.files import COMPRESSIONS
 from shoal.readers.formats.footer import FOOT_ROWS, Footer, Grid, find_footer
 from shoal.readers.formats.header import HEAD_CELLS, HEAD_ROWS, find_heading
-from shoal.readers.formats.lines import BLANK, MAX_LINE_BYTES, Block, count_lines, find_encoding, line_blocks
+from shoal.readers.formats.lines import (
+    BLANK,
+    MAX_LINE_BYTES,
+    Block,
+    blocks_in,
+    count_lines,
+    find_encoding,
+    line_blocks,
+    line_spans,
+)
 from shoal.readers.formats.source import Chunk, Loader, Source, Wanted
 from shoal.readers.parse.numbers import COMMON_MISSING, MARKS, AmbiguousCell
 from shoal.schemas.reading import ReadOptions
@@ -77,9 +87,10 @@ class _Dialect:
             block = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", block))
         # Arrow would keep the quotes of a cell that starts with a space.
         regular = b'"' not in block or self.separator.encode() + b' "' not in block
-        for numbers in dict.fromkeys([wanted.numbers, frozenset[str]()] if regular else []):
+        types = dict.fromkeys(wanted.numbers, pa.float64()) | dict.fromkeys(wanted.dates, pa.timestamp("us"))
+        for known in ([types, {}] if types else [types]) if regular else []:
             with suppress(pa.ArrowInvalid):
-                table = self._parse(block, wanted._replace(numbers=numbers))
+                table = self._parse(block, wanted, known)
                 if len(table) == count:
                     return self._without_blank_lines(table, block, first_line, wanted)
         try:
@@ -87,13 +98,15 @@ class _Dialect:
         except AmbiguousCell as cell:
             raise InputError(f"{self.file} line {first_line + cell.index}: {cell.problem}") from None
 
-    def _parse(self, block: bytes, wanted: Wanted) -> pa.Table:
+    def _parse(self, block: bytes, wanted: Wanted, known: dict[str, pa.DataType]) -> pa.Table:
         spare = [f"\0{place}" for place in range(len(self.names), self.cells)]
-        types = {name: pa.float64() if name in wanted.numbers else pa.string() for name in wanted.columns}
+        types = {name: known.get(name, pa.string()) for name in wanted.columns}
         table = arrow_csv.read_csv(
             pa.py_buffer(block),
             arrow_csv.ReadOptions(column_names=self.names + spare, use_threads=False, block_size=len(block) + 1),
-            arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(
+                delimiter=self.separator, quote_char=b'"' in block and '"', ignore_empty_lines=False
+            ),
             arrow_csv.ConvertOptions(
                 column_types=types | dict.fromkeys(spare, pa.null()),
                 include_columns=wanted.columns + spare,
@@ -187,8 +200,10 @@ def open_text(path: Path, options: ReadOptions) -> Source:
     if encoding == "cp1252" and not options.encoding:
         notes.append(f"Read {path.name} as Windows-1252 text (--encoding names another).")
 
+    size = max(BLOCK_BYTES, min(width * BLOCK_BYTES_PER_COLUMN, 1 << 25))
+
     def loaders(wanted: Wanted) -> Iterator[Loader]:
-        for block in line_blocks(path, encoding, max(BLOCK_BYTES, min(width * BLOCK_BYTES_PER_COLUMN, 1 << 25))):
+        for block in blocks_in(path, wanted.span) if wanted.span else line_blocks(path, encoding, size):
             block, footer = _without_first_lines(block, skipped + 1 - block.first_line), Footer()
             if block.is_last:
                 block, footer = dialect.without_footer(block, rows[heading.start :])
@@ -197,4 +212,6 @@ def open_text(path: Path, options: ReadOptions) -> Source:
                 yield partial(dialect.load, block, wanted, footer.may_be_mean)
 
     columns = heading.columns if heading.has_header else names
-    return Source(path.name, "line", columns, loaders, notes, heading.has_header, separator == ";")
+    can_seek = encoding == "utf-8" and path.suffix.lower() not in COMPRESSIONS
+    spans = partial(line_spans, path, size) if can_seek else list
+    return Source(path.name, "line", columns, loaders, notes, heading.has_header, separator == ";", spans)

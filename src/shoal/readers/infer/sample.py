@@ -26,8 +26,8 @@ def _first_rows(dataset: Dataset) -> tuple[list[pa.Table], bool]:
     columns = dataset.columns + [FILE_COLUMN] * (dataset.has_file_column and len(dataset.paths) > 1)
     enough = int(np.clip(SAMPLE_CELLS // len(columns), 20, SAMPLE_ROWS))
     heads: list[pa.Table] = []
-    for index, source in dataset.sources():
-        tables = (part.load().table for part in dataset.parts_of(index, source, Wanted(columns), lenient=True))
+    for file, source in dataset.sources():
+        tables = (part.load().table for part in file.parts(source, Wanted(columns), lenient=True))
         if head := next(filter(len, tables), None):
             heads.append(head.slice(0, enough))
         if len(heads) == SAMPLE_FILES or (len(heads) > 1 and sum(map(len, heads)) >= enough):
@@ -96,6 +96,13 @@ class Sample:
         padded = matches(self._cells, r"^\s+\S|\S\s+$").reshape(shape).any(axis=1)
         is_amount = [self.kinds[name] == Cell.NUMBER for name in self._texts]
         return set(compress(self._texts, np.where(is_amount, dressed, padded)))
+
+    def is_iso(self, name: str) -> bool:
+        """Whether it is text like 2024-01-31 13:30, without an offset."""
+        try:
+            return is_text(self.columns[name]) and bool(self.columns[name].cast(pa.timestamp("us")))
+        except pa.ArrowInvalid:
+            return False
 
     def numbers(self, name: str) -> np.ndarray:
         column = self.columns[name]

@@ -4,6 +4,7 @@ import glob
 import uuid
 from itertools import takewhile
 from pathlib import Path
+from typing import Self
 
 from shoal.engine.keys import digest_text
 from shoal.errors import InputChangedError, InputError
@@ -37,6 +38,15 @@ class Objects(Files):
             (mirror / key).parent.mkdir(parents=True, exist_ok=True)
             (mirror / key).touch()
         super().__init__(options, mirror / self._bucket.path)
+
+    def only(self, path: Path) -> Self:
+        alone = super().only(path)
+        alone._versions = {file: self._versions[file] for file in deciding_files(path) if file in self._versions}
+        return alone
+
+    def is_large(self, path: Path) -> bool:
+        """Each task would fetch all of it."""
+        return False
 
     def _key(self, file: Path) -> str:
         return str(file.relative_to(self._mirror))
