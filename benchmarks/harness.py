@@ -31,6 +31,10 @@ def speedup(what: str, ours: float, peer: str, theirs: float) -> Figure:
     return Figure(what, f"{ours:.3g} s", f"{peer} {theirs:.3g} s", f"{theirs / ours:.3g}x")
 
 
+def share(what: str, ours: float, other: str, theirs: float) -> Figure:
+    return Figure(what, f"{ours:.3g} s", f"{other} {theirs:.3g} s", f"{ours / theirs:.2f} of it")
+
+
 def extra_memory(work: Callable[[], Any]) -> int:
     """How many bytes this process grows by at the peak of `work`."""
     process, done = psutil.Process(), threading.Event()

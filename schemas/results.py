@@ -93,6 +93,18 @@ def _schema(name: str) -> pandera.DataFrameSchema:
     )
 
 
+def extreme_rows(table: pa.Table) -> pa.Table:
+    """A few rows that fail a range if any row does: each number's least, greatest and first missing one."""
+    rows = set()
+    for column in table.columns:
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            numbers = column.to_numpy()  # A null becomes NaN, at which both searches stop.
+            rows |= {numbers.argmin(), numbers.argmax()}
+            if 0 < column.null_count < len(column):
+                rows |= {np.nanargmin(numbers), np.nanargmax(numbers)}
+    return table.take(sorted(rows))
+
+
 def check_table(name: str, table: pa.Table) -> pa.Table:
     if not table.schema.equals(arrow_schema(name)):
         raise InvalidResultError(f"the {name} table has the wrong columns")

@@ -1,4 +1,4 @@
-"""Whole commands: start-up, a long CSV to DuckDB, the cache, many groups and the SQL views."""
+"""Whole commands: start-up, the cache, many groups and the SQL views."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,7 +11,8 @@ import pyarrow.csv
 
 from benchmarks.commands import Timing, Workplace, workplace
 from benchmarks.estimators import estimator_for
-from benchmarks.harness import Figure, seconds, speedup
+from benchmarks.harness import Figure, seconds, share
+from benchmarks.inputs import meter_readings, write_csv
 from shoal.datasets.curves import peaks
 from shoal.datasets.points import blobs
 
@@ -19,13 +20,6 @@ EMPTY_FLOW = """
 from prefect import flow, task
 nothing = task(lambda: None)
 flow(lambda: [nothing() for _ in range(7)], name="empty")()
-"""
-HAND_GLUED = """
-import duckdb, pandas
-from sklearn.cluster import KMeans
-wide = pandas.read_csv("days.csv").pivot(index="id", columns="t", values="value")
-found = pandas.DataFrame({"id": wide.index, "cluster": KMeans(8, random_state=0).fit_predict(wide.to_numpy())})
-duckdb.connect("glued.duckdb").execute("CREATE OR REPLACE TABLE assignments AS FROM found")
 """
 
 
@@ -37,10 +31,6 @@ def write_days(path: Path, count: int) -> None:
 
 def typical(run: Callable[[], Timing], before: Callable[[], None] = lambda: None) -> float:
     return median((before(), run())[1].seconds for _ in range(3))
-
-
-def share(what: str, ours: float, other: str, theirs: float) -> Figure:
-    return Figure(what, f"{ours:.3g} s", f"{other} {theirs:.3g} s", f"{ours / theirs:.2f} of it")
 
 
 def start_up(place: Workplace) -> Iterator[Figure]:
@@ -55,19 +45,31 @@ def start_up(place: Workplace) -> Iterator[Figure]:
     yield Figure("`shoal sql`, small result", f"{typical(lambda: place.shoal('sql', 'FROM clusters')):.2f} s")
 
 
-def long_csv(place: Workplace) -> Iterator[Figure]:
-    write_days(place.folder / "days.csv", 200_000)
-    place.shoal("curves", "days.csv", "--direct")
-    direct = typical(lambda: place.shoal("curves", "days.csv", "--direct"), place.forget)
-    glued = typical(lambda: place.python("-c", HAND_GLUED))
-    yield speedup("200,000 x 96 long CSV to DuckDB, `--direct`", direct, "read_csv, pivot, KMeans, write", glued)
+def nightly_files(place: Workplace) -> Iterator[Figure]:
+    table, folder, command = (
+        meter_readings(4000, 102, by_time=True)[0],
+        place.folder / "days",
+        ("curves", "days", "--period", "day"),
+    )
+    folder.mkdir()
+
+    def add_day(day: int) -> None:
+        write_csv(table.slice(day * 4000 * 48, 4000 * 48), folder / f"{day}.csv")
+
+    for day in range(99):
+        add_day(day)
+    place.shoal(*command, "--direct")
+    direct = typical(lambda: place.shoal(*command, "--direct"), place.forget)
     with place.server():
         fixed = typical(lambda: place.python("-c", EMPTY_FLOW))
-        cold = typical(lambda: place.shoal("curves", "days.csv"), place.forget)
-        cached = typical(lambda: place.shoal("curves", "days.csv"))
+        cold = typical(lambda: place.shoal(*command), place.forget) - fixed
+        cached = typical(lambda: place.shoal(*command)) - fixed
+        new_days = iter(range(99, 102))
+        refit = typical(lambda: place.shoal(*command), lambda: add_day(next(new_days))) - fixed
     yield Figure("Prefect's fixed start-up: seven empty tasks on a running server", f"{fixed:.3g} s")
-    yield share("The same CSV as a flow, less that start-up", cold - fixed, "`--direct`", direct)
-    yield share("A cached rerun, less that start-up", cached - fixed, "the cold flow, likewise,", cold - fixed)
+    yield share("4,000 meters' days in 100 CSV files as a flow, less that start-up", cold, "`--direct`", direct)
+    yield share("A refit after one new file, likewise", refit, "the cold flow", cold)
+    yield share("A cached rerun, likewise", cached, "the cold flow", cold)
 
 
 def many_groups(place: Workplace) -> Iterator[Figure]:
@@ -111,6 +113,6 @@ def views(place: Workplace) -> Iterator[Figure]:
 
 
 def speed(data: Path | None) -> Iterator[Figure]:
-    for part in (start_up, long_csv, many_groups, views):
+    for part in (start_up, nightly_files, many_groups, views):
         with workplace() as place:
             yield from part(place)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyarrow import csv
 
 from benchmarks.harness import Figure, extra_memory, seconds, speedup
+from benchmarks.inputs import write_csv
 from shoal.engine.job_runner import JobRunner
 from shoal.readers.formats.inputs import Files
 from shoal.readers.read import read_input
@@ -24,11 +24,6 @@ LENGTH = 96
 def _read(path: Path, kind: Any = "curves", **options: Any) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         read_input(Files(ReadOptions(kind=kind, input=str(path), **options)), lambda _: None, JobRunner(Path(scratch)))
-
-
-def _save(table: pa.Table, path: Path) -> Path:
-    csv.write_csv(table, path, csv.WriteOptions(quoting_style="none"))
-    return path
 
 
 def _long_table(series: int, times: np.ndarray) -> pa.Table:
@@ -53,13 +48,13 @@ def _beside_pandas(what: str, ours: Any, theirs: Any) -> Figure:
 
 def csv_files(folder: Path) -> Iterator[Figure]:
     path, steps = folder / "long.csv", np.arange(LENGTH)
-    _read(_save(_long_table(10, steps), path))  # Warms up.
-    _save(_long_table(210_000, steps), path)
+    _read(write_csv(_long_table(10, steps), path))  # Warms up.
+    write_csv(_long_table(210_000, steps), path)
     yield _beside_pandas("Long CSV, 20M rows", partial(_read, path), partial(_pivot, path))
     table = _long_table(50_000, steps)
-    _save(table.take(np.random.default_rng(0).permutation(len(table))), path)
+    write_csv(table.take(np.random.default_rng(0).permutation(len(table))), path)
     yield _beside_pandas("Long CSV, 4.8M shuffled rows", partial(_read, path), partial(_pivot, path))
-    _save(_long_table(500, np.datetime64("2024-01-01", "s") + 900 * np.arange(100 * LENGTH)), path)
+    write_csv(_long_table(500, np.datetime64("2024-01-01", "s") + 900 * np.arange(100 * LENGTH)), path)
     days = partial(_read, path, period="day")
     yield _beside_pandas("4.8M timestamped rows cut into days", days, partial(_pivot_days, path))
 

@@ -57,7 +57,8 @@ def test_each_step_is_a_recorded_task_and_the_result_equals_direct(shoal, prefec
     shoal(*ON_AUTO)
     [flow_run_id] = column("SELECT flow_run_id FROM runs")
     recorded = [task["name"] for task in task_runs(prefect, flow_run_id)]
-    assert recorded == column("SELECT step FROM run_steps ORDER BY position")
+    stored = column("SELECT step FROM run_steps ORDER BY position")  # By their ends, and ingest holds parse_files.
+    assert recorded == ["ingest", "parse_files", *stored[2:]] and stored[:2] == ["parse_files", "ingest"]
     assert [name for name in recorded if name in MAIN_STEPS] == MAIN_STEPS
     tags = [tag for task in task_runs(prefect, flow_run_id) for tag in task["tags"]]
     assert len(tags) == len(recorded)

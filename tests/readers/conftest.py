@@ -11,7 +11,7 @@ from shoal.engine.job_runner import JobRunner
 from shoal.errors import InputError
 from shoal.readers.assemble import spool, survey
 from shoal.readers.batches import Reading
-from shoal.readers.formats import text
+from shoal.readers.formats import source, text
 from shoal.readers.formats.inputs import Files
 from shoal.readers.read import read_input
 from shoal.schemas.reading import ReadOptions
@@ -95,7 +95,8 @@ def tiny_blocks(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 600)
     monkeypatch.setattr(text, "BLOCK_BYTES_PER_COLUMN", 1)
     monkeypatch.setattr(survey, "SLABS_AT_ONCE", 3)
-    monkeypatch.setattr(spool, "MERGED_CHUNKS", 0.0002)
+    monkeypatch.setattr(source, "CHUNK_ROWS", 11)
+    monkeypatch.setattr(spool, "MERGED_CHUNKS", 3)
     monkeypatch.setattr("shoal.engine.job_runner.MEMORY_BUDGET", 2000)
     monkeypatch.setattr("shoal.engine.blocks.MIN_BLOCK_ROWS", 3)
     monkeypatch.setattr("shoal.engine.blocks.MAX_BLOCK_ROWS", 7)

@@ -14,7 +14,7 @@ from shoal.addresses import hide_passwords
 from shoal.cli import live, queries
 from shoal.cli.explain import explain
 from shoal.cli.jobs import add_job_commands
-from shoal.cli.startup import find_room_for_kernels, use_unicode
+from shoal.cli.startup import find_room_for_kernels, tune_process, use_unicode
 from shoal.errors import DatabaseLockedError, InputError, describe_failure, is_interruption
 from shoal.network import UnreachableError
 from shoal.text import printable
@@ -82,6 +82,7 @@ def _exit_tidily(number: int, frame: object) -> NoReturn:
 def main() -> NoReturn:
     use_unicode()
     find_room_for_kernels()
+    tune_process()
     signal.signal(signal.SIGTERM, _exit_tidily)
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # A shell's background job must go on ignoring it.
         signal.signal(signal.SIGINT, _exit_tidily)

@@ -112,6 +112,10 @@ def read_parts(path: Path) -> tuple[Any, list[memoryview]]:
             data = memoryview(bytearray(file.read()))
         else:
             data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    return _split(data)
+
+
+def _split(data: memoryview) -> tuple[Any, list[memoryview]]:
     end = 8 + int.from_bytes(data[:8], "little")
     tree, sizes = json.loads(bytes(data[8:end]))
     buffers = []
@@ -124,6 +128,12 @@ def read_parts(path: Path) -> tuple[Any, list[memoryview]]:
 
 def read_value(path: Path) -> Any:
     return decode(*read_parts(path))
+
+
+def view_value(path: Path) -> Any:
+    """Read-only, but it holds no file descriptor."""
+    with pa.memory_map(str(path)) as file:
+        return decode(*_split(memoryview(file.read_buffer()).cast("B")))
 
 
 def file_digest(path: Path) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shoal.engine.blocks import Blocks
-from shoal.engine.codec import encode, file_digest, read_value
+from shoal.engine.codec import encode, file_digest, read_value, view_value
 from shoal.engine.records import record
 
 
@@ -42,6 +42,10 @@ class ValueStore:
 
     def get(self, entry: Any) -> Any:
         return read_value(self.folder / entry.digest) if isinstance(entry, Stored) else entry
+
+    def view(self, entry: Any) -> Any:
+        """For a caller who keeps many at once, and writes to none."""
+        return view_value(self.folder / entry.digest) if isinstance(entry, Stored) else entry
 
 
 class Entries(Sequence[Any]):

@@ -7,7 +7,7 @@ than those dates do among themselves. Few items, or few of the fit's ids, may di
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from numpy.typing import ArrayLike
 
 from shoal.kinds.vitals import DECILE_SPAN, PROFILE_POINTS, Vitals
 from shoal.wording import number, percent
@@ -39,12 +39,18 @@ def _independent_items(now: Vitals, usual: Vitals) -> int:
     )
 
 
+def _distances(rows: ArrayLike, others: np.ndarray, metric: str = "euclidean") -> np.ndarray:
+    from scipy.spatial.distance import cdist  # Slow to import, and a first fit has nothing to check.
+
+    return cdist(rows, others, metric)
+
+
 def _nearest_date(now: np.ndarray, usual: np.ndarray, metric: str) -> tuple[float, float]:
     """The distance to the nearest row of `usual`, and that which nine of its dates in ten have to another."""
-    distance = float(cdist(now[None], usual, metric).min())
+    distance = float(_distances(now[None], usual, metric).min())
     if len(usual) < 3:
         return distance, 0.0
-    between = cdist(usual[1:], usual[1:], metric) + np.diag(np.full(len(usual) - 1, np.inf))
+    between = _distances(usual[1:], usual[1:], metric) + np.diag(np.full(len(usual) - 1, np.inf))
     return distance, float(np.quantile(between.min(axis=1), 0.9))
 
 
@@ -68,7 +74,7 @@ def _timing(now: Vitals, items: int, usual: Vitals) -> Check:
     excess = (distance - noise) / max(TIMING * size, between_dates)
     channels = now.profile[0].reshape(-1, PROFILE_POINTS)
     shifted = [np.roll(channels, points, axis=1).ravel() for points in range(1, PROFILE_POINTS)]
-    is_shifted = excess > 1 and cdist(shifted, usual.profile).min() < distance / 2
+    is_shifted = excess > 1 and _distances(shifted, usual.profile).min() < distance / 2
     is_grave = bool(is_shifted or (excess > 1 and np.linalg.norm(channels) < LEVELLED * size))
     message = f"The mean shape differs from the usual one by {distance / size:.0%} of its size."
     message += " It looks shifted, as by a wrong clock." if is_shifted else ""

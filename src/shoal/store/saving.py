@@ -48,13 +48,22 @@ def _seal(entries: dict[str, Any]) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(sealed, sort_keys=True).encode())
 
 
+def _write_table(path: Path, name: str, parts: Iterable[pa.Table]) -> None:
+    """Assignments are saved without the columns that they leave empty. `parts` can be gone through twice."""
+    schema = arrow_schema(name)
+    for key in ("item_id", "observed_at") if name == "assignments" else ():
+        if all(part[key].null_count == len(part) for part in parts):
+            schema = schema.remove(schema.get_field_index(key))
+    with pa.OSFile(str(path.absolute()), "wb") as file, pa.ipc.new_stream(file, schema) as writer:
+        for chunk in in_chunks(parts):
+            writer.write_table(chunk.select(schema.names))
+
+
 def save_waiting(db: Path, command: Unsaved, export: str | None) -> Path:
     """The folder appears whole or not at all."""
     with partial_folder(db) as folder:
         for name, parts in command.tables.items():
-            with (folder / f"{name}.arrows").open("wb") as file, pa.ipc.new_stream(file, arrow_schema(name)) as writer:
-                for chunk in in_chunks(parts):
-                    writer.write_table(chunk)
+            _write_table(folder / f"{name}.arrows", name, parts)
         encode(command.fits).write(folder / "fits")
         files = {path.name: file_digest(path) for path in folder.iterdir()}
         entries = {

@@ -19,7 +19,7 @@ BALLS = 32
 HELD = 0.99  # Of the rows nearest to a centre: the most that its ball holds.
 LEAST_HELD = 0.7  # Of all rows. A cover that holds fewer would not repay its cost.
 LEAST_ROWS = 100  # Of the sample. Fewer say too little about a ball.
-LANES = 64
+LANES = 272  # Rows taken side by side. Not a power of two, whose strides would thrash the cache.
 
 
 @record
@@ -41,7 +41,11 @@ def _locate(
     points: np.ndarray, middle: np.ndarray, factor: float, centres: np.ndarray, sides: np.ndarray, found: Located
 ) -> None:
     """`points` is (n, d), `centres` (k, d) and `sides` (k,). Rows go side by side, so every inner loop vectorises."""
-    tile = np.zeros((points.shape[1], LANES), np.float32)
+    tile = np.zeros(((len(middle) + 3) // 4 * 4, LANES), np.float32)  # Columns are taken four at a time.
+    at, offset = np.zeros((len(centres), len(tile)), np.float32), np.empty(len(middle), np.float32)
+    for centre in range(len(centres)):
+        for column in range(len(middle)):
+            at[centre, column] = centres[centre, column]
     squares, best, rival = np.empty(LANES, np.float32), np.empty(LANES, np.float32), np.empty(LANES, np.float32)
     ball, side = np.zeros(LANES, np.int32), np.zeros(LANES, np.int32)
     for start in range(0, len(points), LANES):
@@ -49,16 +53,20 @@ def _locate(
         for lane in range(count):
             point = points[start + lane]
             for column in range(len(middle)):
-                tile[column, lane] = min(max((point[column] - middle[column]) * factor, -FARTHEST), FARTHEST)
+                shifted = (point[column] - middle[column]) * factor
+                offset[column] = FARTHEST if shifted > FARTHEST else -FARTHEST if shifted < -FARTHEST else shifted
+            for column in range(len(middle)):
+                tile[column, lane] = offset[column]
         for lane in range(len(best)):
             best[lane] = rival[lane] = np.inf
         for centre in range(len(centres)):
             for lane in range(len(squares)):
                 squares[lane] = 0
-            for column in range(len(middle)):
-                at, values = centres[centre, column], tile[column]
+            for column in range(0, len(tile), 4):
+                a, b, c, d = tile[column], tile[column + 1], tile[column + 2], tile[column + 3]
+                w, x, y, z = at[centre, column], at[centre, column + 1], at[centre, column + 2], at[centre, column + 3]
                 for lane in range(len(squares)):
-                    squares[lane] += (values[lane] - at) * (values[lane] - at)
+                    squares[lane] += (a[lane] - w) ** 2 + (b[lane] - x) ** 2 + (c[lane] - y) ** 2 + (d[lane] - z) ** 2
             own, number = sides[centre], np.int32(centre)
             for lane in range(len(squares)):
                 new, held = squares[lane], best[lane]

@@ -143,21 +143,28 @@ def learn_auto_scaling(sample: np.ndarray, sources: np.ndarray) -> tuple[AutoSca
 
 
 @kernel
-def _transform(values: np.ndarray, kept: np.ndarray, rules: np.ndarray, out: np.ndarray) -> None:
-    """(n, d) `values` to (n, k) `out`. `rules` is (4, k): softening, centre, factor and knee."""
+def _transform(values: np.ndarray, rules: np.ndarray, out: np.ndarray) -> None:
+    """(n, k) `values` to (n, k) `out`. `rules` is (4, k): softening, centre, factor and knee."""
+    softening, centre, factor, knee = rules[0], rules[1], rules[2], rules[3]
+    soft, scores = np.flatnonzero(softening), np.empty(values.shape[1])
     for row in range(len(values)):
-        for place in range(len(kept)):
-            value, softening, knee = np.float64(values[row, kept[place]]), rules[0, place], rules[3, place]
-            if softening > 0:
-                value = np.arcsinh(value / softening)
-            score = (value - rules[1, place]) * rules[2, place]
-            if abs(score) > knee:
-                score = np.copysign(knee + np.log1p(min(abs(score), 1e300) - knee), score)
+        for place in range(len(scores)):
+            scores[place] = values[row, place]
+        for column in soft:
+            scores[column] = np.arcsinh(scores[column] / softening[column])
+        far = 0
+        for place in range(len(scores)):  # Without a branch, so that it vectorises.
+            score = (scores[place] - centre[place]) * factor[place]
             out[row, place] = score
+            far += abs(score) > knee[place]
+        for place in range(len(scores) if far else 0):
+            score = (scores[place] - centre[place]) * factor[place]
+            if abs(score) > knee[place]:
+                out[row, place] = np.copysign(knee[place] + np.log1p(min(abs(score), 1e300) - knee[place]), score)
 
 
 def scale_automatically(block: Rows, scaling: AutoScaling) -> Rows:
-    out = np.empty((len(block.values), len(scaling.kept)), np.float32)
-    rules = np.array([scaling.softening, scaling.centre, scaling.factor, scaling.knee])
-    _transform(read_only(block.values), read_only(scaling.kept), rules, out)
+    values = block.values if len(scaling.kept) == block.values.shape[1] else block.values.take(scaling.kept, axis=1)
+    out = np.empty(values.shape, np.float32)
+    _transform(read_only(values), np.array([scaling.softening, scaling.centre, scaling.factor, scaling.knee]), out)
     return Rows(out, block.weights)

@@ -1,10 +1,10 @@
 """Undoes coarse rounding. Enough rows with a whole-number column fall into sheets, each like a cluster."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
+from shoal.numerics.neighbours.nearest import find_nearest, index_landmarks
 from shoal.numerics.sampling import Sample, hash_rows
 
 MIN_LEVELS = 5  # A column with fewer values holds categories, whose gaps are real.
@@ -26,11 +26,11 @@ def _even_step(column: np.ndarray, codes_too: bool) -> float:
 
 def find_rounding(sample: Sample, *, codes_too: bool = False) -> np.ndarray | None:
     """The step of each column that is rounded coarsely beside the rows' spacing, and 0 for the others."""
-    values = sample.values.astype(np.float64)
-    steps = np.array([_even_step(column, codes_too) for column in values[:ROWS_SEEN].T])
+    steps = np.array([_even_step(column, codes_too) for column in sample.values[:ROWS_SEEN].T.astype(np.float64)])
     if not steps.any():
         return None
-    ways = np.partition(cdist(values[:ROWS_MEASURED], values), NEIGHBOUR, axis=1)[:, NEIGHBOUR]
+    index = index_landmarks(sample.values, few_rows=True)
+    ways = index.unit * find_nearest(sample.values[:ROWS_MEASURED], index, 1 + NEIGHBOUR).distances[:, -1].astype(float)
     steps[steps < VISIBLE * np.quantile(ways, 0.25)] = 0
     return steps if steps.any() else None
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
+from shoal.engine.blocks import Curves, rows_per_block
 from shoal.engine.threads import iterate_in_threads
 from shoal.readers.assemble.cuts import Cut, Cutter
 from shoal.readers.assemble.features import Features
@@ -14,8 +16,25 @@ from shoal.readers.batches import Axis, Batch
 from shoal.readers.parse.dates import DAY, HOUR, SECOND
 from shoal.wording import counted
 
+MAX_BATCH_CELLS = 1 << 23
 SHARED_SPAN = 0.9  # The share of curves that must have the same ends for the axis to carry them.
 _AXIS_SCALES = {"date": SECOND, "hour": HOUR}
+
+
+def _positions(curves: Curves) -> np.ndarray:
+    if curves.positions is not None:
+        return curves.positions
+    lengths = np.diff(curves.offsets)
+    return (np.arange(len(curves.values)) - np.repeat(curves.offsets[:-1], lengths)) / np.repeat(lengths - 1, lengths)
+
+
+def _joined(batches: list[Batch]) -> Batch:
+    parts = [batch.data for batch in batches if isinstance(batch.data, Curves)]
+    offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
+    are_even = all(part.positions is None for part in parts)
+    positions = None if are_even else np.concatenate(list(map(_positions, parts)))
+    curves = Curves(np.concatenate([part.values for part in parts]), offsets, positions)
+    return Batch(curves, pa.concat_tables(batch.items for batch in batches).combine_chunks(), batches[0].group_key)
 
 
 class CurveBatches:
@@ -25,6 +44,19 @@ class CurveBatches:
         self._extents: list[np.ndarray] = []  # Each usable curve's first time, last time and length.
 
     def __iter__(self) -> Iterator[Batch]:
+        pending: list[Batch] = []
+        curves = cells = 0
+        for batch in self._small_batches():
+            is_full = curves and (curves >= rows_per_block(cells // curves) or cells >= MAX_BATCH_CELLS)
+            if pending and (is_full or batch.group_key != pending[0].group_key):
+                yield _joined(pending)
+                pending, curves, cells = [], 0, 0
+            pending.append(batch)
+            curves, cells = curves + len(batch.items), cells + batch.data.values.size
+        if pending:
+            yield _joined(pending)
+
+    def _small_batches(self) -> Iterator[Batch]:
         survey, plan, rejects = self.survey, self.plan, self.survey.rejects
         placed_rows = survey.rows - survey.stray_rows
         if not plan.has_series or survey.stray_rows > placed_rows:

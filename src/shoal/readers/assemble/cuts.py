@@ -20,7 +20,7 @@ from shoal.readers.assemble.tables import array_of, regroup, values_of
 from shoal.readers.parse.cells import plain
 from shoal.readers.parse.clock import as_timestamps
 
-MAX_BATCH_CELLS = 1 << 23
+CUT_CELLS = 1 << 17
 MAX_WINDOW_CELLS = 5_000_000_000
 STEP_SAMPLE_ROWS = 100_000
 
@@ -53,8 +53,9 @@ class _Readings:
         return _Readings(*map(np.concatenate, zip(self.arrays(), other.arrays(), strict=True)))
 
 
-def _curves_per_batch(width: float) -> int:
-    return min(rows_per_block(int(width)), max(int(MAX_BATCH_CELLS // max(width, 1)), 1))
+def _curves_per_cut(width: float) -> int:
+    """Few enough for the processor's cache, since each reading is passed over many times."""
+    return max(min(int(CUT_CELLS // max(width, 1)), rows_per_block(int(width))), 1)
 
 
 def _offsets(*keys: np.ndarray) -> np.ndarray:
@@ -116,7 +117,7 @@ class Cutter:
         plan, width = self.plan, len(self.plan.values)
         steps = np.arange(width, dtype=float) if plan.step_times is None else plan.step_times
         dated = plan.clock is not None and plan.clock.unit == "date"
-        for block in regroup(self.survey.spool.ordered(), ["row"], _curves_per_batch(width)):
+        for block in regroup(self.survey.spool.ordered(), ["row"], _curves_per_cut(width)):
             rows = array_of(block, "row")
             pieces = Pieces(
                 values_of(block).reshape(-1, 1), np.arange(len(rows) + 1) * width, np.tile(steps, len(rows))
@@ -127,7 +128,7 @@ class Cutter:
 
     def _by_series(self) -> Iterator[Cut]:
         survey = self.survey
-        size = _curves_per_batch(survey.readings * len(self.features.sources) / survey.series_count)
+        size = _curves_per_cut(survey.readings * len(self.features.sources) / survey.series_count)
         for block in regroup(survey.spool.ordered(), ["series"], size):
             readings = self._readings(block)
             offsets = _offsets(readings.series)
@@ -150,7 +151,7 @@ class Cutter:
         if self.frame is None:
             self.frame, tables = self._find_frame(tables)
         first, last, step = self.frame
-        size = _curves_per_batch(((last - first) / step + 1) * len(self.features.sources))
+        size = _curves_per_cut(((last - first) / step + 1) * len(self.features.sources))
         assert self.survey.phases is not None
         frame, all_inside = self.frame, self.survey.phases.are_all_in(self.frame)
 
@@ -176,7 +177,7 @@ class Cutter:
             yield Cut(pieces, self._items(firsts, starts), firsts.rows, group)
 
     def _windows(self, readings: _Readings, starts: np.ndarray, length: int, group: str | None) -> Iterator[Cut]:
-        for part in slices(len(starts), _curves_per_batch(length * readings.values.shape[1])):
+        for part in slices(len(starts), _curves_per_cut(length * readings.values.shape[1])):
             first = starts[part]
             samples, firsts = (first[:, None] + np.arange(length)).ravel(), readings.at(first)
             times = readings.times[samples] if self.plan.unit != "sample" else samples.astype(float)
@@ -190,7 +191,7 @@ class Cutter:
             raise InputError(
                 f"the windows would hold {cells:,} values and the limit is {MAX_WINDOW_CELLS:,}: raise --step"
             )
-        size = _curves_per_batch(length * channels) * min(step, length)
+        size = _curves_per_cut(length * channels) * min(step, length)
         keys = ["series", "time"] if self.plan.is_timed else ["series", "row"]
         blocks = regroup(survey.spool.ordered(), keys, max(size, length))
         carried, passed = None, 0  # The unfinished end of a series, and the readings of it before that.

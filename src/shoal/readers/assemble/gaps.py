@@ -64,9 +64,9 @@ def _steps(times: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def _is_even(pieces: Pieces) -> bool:
     """Whether every curve has two samples or more, at equal steps from one end to the other."""
-    starts, steps = pieces.offsets[:-1], _steps(pieces.times, pieces.offsets)
     if pieces.frames and not np.array_equal(pieces.frames, replace(pieces, frames=None).ends()):
         return False
+    starts, steps = pieces.offsets[:-1], _steps(pieces.times, pieces.offsets)
     if pieces.step and (steps > 1.5 * pieces.step).any():
         return False
     if pieces.lengths.min() > 1 and np.fmax.reduce(steps) == np.fmin.reduce(steps):

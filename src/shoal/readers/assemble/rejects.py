@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 from shoal.errors import InputError
 from shoal.readers.batches import ITEMS, REJECTS
 from shoal.readers.formats.source import Lines
+from shoal.schemas.arrow import constant
 
 
 def item_table(numbers: np.ndarray, ids: pa.Array | None = None, observed: pa.Array | None = None) -> pa.Table:
     columns = [pa.array(numbers, pa.int64()), ids, observed]
     filled = [
-        pa.nulls(len(numbers), field.type) if column is None else column
+        constant(None, field.type, len(numbers)) if column is None else column
         for column, field in zip(columns, ITEMS, strict=True)
     ]
     return pa.Table.from_arrays(filled, schema=ITEMS)

@@ -1,7 +1,8 @@
 """Keeps the slabs between the two passes, and hands their rows on by group, series and time."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from shoal.readers.infer.plan import Plan
 SORT_BYTES = 400 << 20
 SORT_THREADS = 4
 MOST_RUNS = 8_000_000  # A list of more would take more memory than the sort does.
-MERGED_CHUNKS = 8  # Runs are merged into tables of this many chunks, so that each slab is visited seldom.
+VISIT_ROWS, MERGED_CHUNKS = 2000, 16  # Runs are merged so many rows from each slab at a time, up to this many chunks.
+MAPPED_BYTES = 1 << 30  # Up to this, slabs on disk stay mapped between visits.
 
 Codes = dict[str, np.ndarray]  # The number of each run's `group` and `series`.
 
@@ -37,6 +39,39 @@ def _expand(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return rows
 
 
+def _split_where_changed(entries: np.ndarray, keys: np.ndarray) -> list[np.ndarray]:
+    return np.split(entries, np.flatnonzero(np.diff(keys)) + 1)
+
+
+def with_levels(values: np.ndarray, levels: dict[int, np.ndarray]) -> np.ndarray:
+    """A slab's values, with its categories numbered as in the whole input."""
+    values = values.copy() if levels else values
+    for place, numbers in levels.items():
+        own = values[:, place]
+        own += (numbers - np.arange(len(numbers)))[np.nan_to_num(own).astype(np.int64)]
+    return values
+
+
+def _input_rows(columns: dict[str, Any], rows: slice | np.ndarray, first_row: int) -> np.ndarray:
+    if "row" in columns:
+        return columns["row"][rows] + np.int64(first_row)
+    return np.arange(first_row + rows.start, first_row + rows.stop) if isinstance(rows, slice) else rows + first_row
+
+
+def _take(column: np.ndarray | pa.Array, rows: slice | np.ndarray) -> np.ndarray | pa.Array:
+    if isinstance(rows, slice):
+        return column[rows]
+    return column.take(rows, axis=0) if isinstance(column, np.ndarray) else column.take(rows)
+
+
+def _join(columns: list[Any]) -> np.ndarray | pa.Array:
+    return np.concatenate(columns) if isinstance(columns[0], np.ndarray) else pa.concat_arrays(columns)
+
+
+def _as_table(columns: dict[str, Any]) -> pa.Table:
+    return pa.table(columns | {"values": pack(columns["values"])})
+
+
 class Spool:
     """Its tables have the columns of the slabs, `values`, the input's `row`, and any `group` and `series`."""
 
@@ -47,7 +82,7 @@ class Spool:
         self._keys = [key for key in used if used[key]]
         self._kept: deque[Kept] = deque()
         self._types: set[np.dtype] = set()
-        self._runs, self._last_key = 0, -1
+        self._size, self._runs, self._last_key = 0, 0, -1
         self._latest = np.empty(0)  # The time of each series so far.
         self._is_together = self._is_timely = True
         self.ties = 0  # Readings at the time of the one before.
@@ -64,18 +99,9 @@ class Spool:
         """Some files may hold float32, and some float64."""
         return len(self._types) == 1
 
-    def values_of(self, slab: Slab, levels: dict[int, np.ndarray]) -> np.ndarray:
-        values = self._run.store.get(slab.values).values
-        if levels:
-            values = values.copy()
-        for place, numbers in levels.items():
-            own = values[:, place]
-            own += (numbers - np.arange(len(numbers)))[np.nan_to_num(own).astype(np.int64)]
-        return values
-
     def append(self, entry: Any, slab: Slab, codes: Codes, levels: dict[int, np.ndarray], first_row: int) -> None:
         self._types.add(self._run.store.get(slab.values).values.dtype)
-        self._runs += len(slab.lengths)
+        self._size, self._runs = self._size + slab.size, self._runs + len(slab.lengths)
         self._kept.append(Kept(entry, self._run.hold(codes), levels, first_row))
         if codes:
             keys = np.r_[self._last_key, _joint(codes)]
@@ -93,21 +119,17 @@ class Spool:
         self.ties += slab.ties + int(np.count_nonzero(steps == 0))
         self._latest[series] = times[ends - 1]
 
-    def _table(self, kept: Kept, rows: np.ndarray | None = None) -> pa.Table:
-        """Of all the slab's rows, with their codes, or of some, without."""
-        slab: Slab = self._run.store.get(kept.slab)
-        values = self.values_of(slab, kept.levels)
-        columns, places = slab.columns, slab.parsed.rows
-        if rows is None:
-            places = np.arange(len(values)) if places is None else places
-            columns = columns | {
-                key: np.repeat(own, slab.lengths) for key, own in self._run.store.get(kept.codes).items()
-            }
-        else:
-            values, places = values.take(rows, axis=0), rows if places is None else places[rows]
-            columns = {name: column.take(rows) for name, column in columns.items()}
-        values = values.astype(np.result_type(*self._types), copy=False)
-        return pa.table(columns | {"values": pack(values), "row": places + np.int64(kept.first_row)})
+    def _columns(self, kept: Kept, get: Callable[[Any], Any]) -> dict[str, Any]:
+        """`row` counts from the slab's first, and is absent if it would only count."""
+        slab: Slab = get(kept.slab)
+        values = with_levels(get(slab.values).values, kept.levels).astype(np.result_type(*self._types), copy=False)
+        return slab.columns | {"values": values} | ({} if slab.parsed.rows is None else {"row": slab.parsed.rows})
+
+    def _whole_table(self, kept: Kept) -> pa.Table:
+        get = self._run.store.get
+        columns, lengths = self._columns(kept, get), get(kept.slab).lengths
+        columns |= {key: np.repeat(own, lengths) for key, own in get(kept.codes).items()}
+        return _as_table(columns | {"row": _input_rows(columns, slice(0, lengths.sum()), kept.first_row)})
 
     def _pop(self) -> Iterator[tuple[Kept, Slab]]:
         while self._kept:
@@ -128,7 +150,7 @@ class Spool:
         return self._merged() if self._is_timely and self._runs <= MOST_RUNS else self._sorted()
 
     def _drain(self) -> Iterator[pa.Table]:
-        return iterate_in_threads(self._table, (kept for kept, _ in self._pop()))
+        return iterate_in_threads(self._whole_table, (kept for kept, _ in self._pop()))
 
     def _merged(self) -> Iterator[pa.Table]:
         """Where each series comes in time order, as from a meter or a historian, only the runs need sorting."""
@@ -141,21 +163,40 @@ class Spool:
         starts = np.concatenate([np.cumsum(own) - own for own in own_lengths])
         lengths = np.concatenate(own_lengths)
 
-        def gather(runs: np.ndarray) -> pa.Table:
-            by_slab = np.argsort(runs)
-            tables = [
-                self._table(kept[slabs[own[0]]], _expand(starts[own], lengths[own]))
-                for own in np.split(runs[by_slab], np.flatnonzero(np.diff(slabs[runs[by_slab]])) + 1)
-            ]
-            sizes, gathered_at = lengths[runs], np.empty(len(runs), np.int64)
-            gathered_at[by_slab] = np.cumsum(sizes[by_slab]) - sizes[by_slab]
-            table = pa.concat_tables(tables).take(_expand(gathered_at, sizes))
-            for key, own in codes.items():
-                table = table.append_column(key, [np.repeat(own[runs], sizes)])
-            return table
+        def load(slab: int) -> dict[str, Any]:
+            return self._columns(kept[slab], self._run.store.view)
 
-        windows = np.cumsum(lengths[order]) // (MERGED_CHUNKS * chunk_rows(self._width))
-        yield from iterate_in_threads(gather, np.split(order, np.flatnonzero(np.diff(windows)) + 1))
+        columns_of = cache(load) if self._size <= MAPPED_BYTES else load
+
+        def part_of(runs: np.ndarray) -> dict[str, Any]:
+            """These runs of one slab."""
+            columns, (first, last) = columns_of(slabs[runs[0]]), runs[[0, -1]]
+            are_adjacent = last - first == len(runs) - 1
+            rows = (
+                slice(starts[first], starts[last] + lengths[last])
+                if are_adjacent
+                else _expand(starts[runs], lengths[runs])
+            )
+            taken = {name: _take(column, rows) for name, column in columns.items() if name != "row"}
+            return taken | {"row": _input_rows(columns, rows, kept[slabs[first]].first_row)}
+
+        def gather(runs: np.ndarray) -> list[pa.Table]:
+            by_slab, sizes = np.argsort(runs), lengths[runs]
+            parts = list(map(part_of, _split_where_changed(runs[by_slab], slabs[runs[by_slab]])))
+            gathered = {name: _join([part[name] for part in parts]) for name in parts[0]}
+            gathered_at = np.empty(len(runs), np.int64)
+            gathered_at[by_slab] = np.cumsum(sizes[by_slab]) - sizes[by_slab]
+            tables = []
+            for own in _split_where_changed(np.arange(len(runs)), np.cumsum(sizes) // chunk):
+                rows = _expand(gathered_at[own], sizes[own])
+                keys = {key: np.repeat(numbers[runs[own]], sizes[own]) for key, numbers in codes.items()}
+                tables.append(_as_table({name: _take(column, rows) for name, column in gathered.items()} | keys))
+            return tables
+
+        chunk = chunk_rows(self._width)
+        window = int(np.clip(VISIT_ROWS * len(kept), chunk, MERGED_CHUNKS * chunk))
+        for tables in iterate_in_threads(gather, _split_where_changed(order, np.cumsum(lengths[order]) // window)):
+            yield from tables
         self.clear()
 
     def _sorted(self) -> Iterator[pa.Table]:

@@ -16,7 +16,7 @@ from shoal.readers.assemble.frame import PhaseCounts
 from shoal.readers.assemble.rejects import Rejects, item_table
 from shoal.readers.assemble.sentinels import ThinnedRows
 from shoal.readers.assemble.slabs import Slab
-from shoal.readers.assemble.spool import Codes, Spool
+from shoal.readers.assemble.spool import Codes, Spool, with_levels
 from shoal.readers.assemble.totals import ColumnSums
 from shoal.readers.infer.plan import MAX_CATEGORIES, Plan
 
@@ -148,7 +148,8 @@ class Survey:
         return [{place: own[index] for place, own in coded.items()} for index in range(len(slabs))]
 
     def _observe(self, slab: Slab, codes: Codes, levels: dict[int, np.ndarray]) -> None:
-        plan, values, times = self.plan, self.spool.values_of(slab, levels), slab.columns.get("time", np.empty(0))
+        plan, values = self.plan, with_levels(self._store.get(slab.values).values, levels)
+        times = slab.columns.get("time", np.empty(0))
         self.readings += len(values)
         if self.interval is None and plan.has_series and plan.is_timed:
             series = np.repeat(codes["series"], slab.lengths)
