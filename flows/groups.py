@@ -1,6 +1,7 @@
 """Runs the middle of a chain once for each value of `--by`. Without it, all items are one group."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 from shoal.engine.blocks import Blocks
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
+from shoal.engine.threads import in_this_thread
 from shoal.engine.values import join_blocks
 from shoal.errors import InputError, describe_failure
 from shoal.schemas.arrow import from_columns
@@ -17,6 +19,7 @@ from shoal.tasks.examples import item_columns
 from shoal.tasks.ingest import Group, Ingested
 from shoal.tasks.persist import Command
 
+SMALL_GROUP = 3000  # Items, on average.
 GroupSteps = Callable[[Group, Runner], GroupResult]
 
 
@@ -49,7 +52,9 @@ def _run_groups(steps: GroupSteps, ingested: Ingested, run: JobRunner) -> list[G
 
     if by is None:
         return [work(ingested.groups[0], run)]
-    outcomes = list(zip(ingested.groups, run.each_group(work, ingested.groups), strict=True))
+    are_small = sum(group.data.n_rows for group in ingested.groups) < SMALL_GROUP * len(ingested.groups)
+    with in_this_thread() if are_small else nullcontext():
+        outcomes = list(zip(ingested.groups, run.each_group(work, ingested.groups), strict=True))
     results = [_failed(group, outcome) if isinstance(outcome, InputError) else outcome for group, outcome in outcomes]
     if all(result.error for result in results):
         raise InputError(f"every group of {by} failed; for {results[0].group.key!r}: {results[0].error}")

@@ -15,6 +15,7 @@ import xxhash
 from shoal.engine.records import RECORD_TYPES
 
 ALIGNMENT = 64
+LONG_TABLE = 10_000  # Rows
 
 
 class Encoded(NamedTuple):
@@ -46,6 +47,38 @@ def _place(buffer: Any, buffers: list[memoryview]) -> int:
     return len(buffers) - 1
 
 
+def _progression(column: pa.ChunkedArray) -> list[int] | None:
+    """The first and the step, if the column only counts or repeats."""
+    if column.type != pa.int64() or column.null_count:
+        return None
+    steps = np.diff(numbers := column.to_numpy())
+    return [int(numbers[0]), int(steps[0])] if 0 <= steps.min() == steps.max() <= 1 else None
+
+
+def _flatten_table(table: pa.Table, buffers: list[memoryview]) -> Any:
+    """Of a long one, the columns that are empty or only count are left out. They are most of a run's assignments."""
+    sink, rules = pa.BufferOutputStream(), []
+    for place, column in enumerate(table.columns if len(table) >= LONG_TABLE else []):
+        if (rule := [] if column.null_count == len(table) else _progression(column)) is not None:
+            rules.append([place, rule])
+    rest = table.select(sorted(set(range(table.num_columns)) - {place for place, _ in rules}))
+    with pa.ipc.new_stream(sink, rest.schema) as writer:
+        writer.write_table(rest)
+    flat = {"table": _place(sink.getvalue(), buffers)}
+    return (
+        flat | {"schema": _place(table.schema.serialize(), buffers), "rows": len(table), "rules": rules}
+        if rules
+        else flat
+    )
+
+
+def _completed(table: pa.Table, schema: pa.Schema, rows: int, rules: list[Any]) -> pa.Table:
+    columns = table.columns
+    for place, rule in rules:
+        columns.insert(place, rule[0] + rule[1] * np.arange(rows) if rule else pa.nulls(rows, schema.types[place]))
+    return pa.table(columns, schema=schema)
+
+
 def _flatten(node: Any, buffers: list[memoryview]) -> Any:
     """Not a closure: a recursive one is a reference cycle, and would hold each block until a collection."""
     if isinstance(node, np.ndarray):
@@ -66,10 +99,7 @@ def _flatten(node: Any, buffers: list[memoryview]) -> Any:
     if isinstance(node, dict) and all(isinstance(name, str) for name in node):
         return {"dict": {name: _flatten(item, buffers) for name, item in node.items()}}
     if isinstance(node, pa.Table):
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, node.schema) as writer:
-            writer.write_table(node.combine_chunks())
-        return {"table": _place(sink.getvalue(), buffers)}
+        return _flatten_table(node.combine_chunks(), buffers)
     if is_dataclass(node) and RECORD_TYPES.get(type(node).__name__) is type(node):
         members = {field.name: _flatten(getattr(node, field.name), buffers) for field in fields(node)}
         return {"record": type(node).__name__, "fields": members}
@@ -96,6 +126,9 @@ def decode(node: Any, buffers: Sequence[Any]) -> Any:
             return tuple(decode(items, buffers))
         case {"dict": members}:
             return {name: decode(item, buffers) for name, item in members.items()}
+        case {"table": position, "schema": schema, "rows": rows, "rules": rules}:
+            whole = pa.ipc.read_schema(pa.py_buffer(buffers[schema]))
+            return _completed(decode({"table": position}, buffers), whole, rows, rules)
         case {"table": position}:
             return pa.ipc.open_stream(pa.py_buffer(buffers[position])).read_all()
         case {"record": name, "fields": members}:

@@ -60,6 +60,16 @@ def single_threaded_blas() -> Iterator[None]:
                 _blas_limit.close()
 
 
+@contextmanager
+def in_this_thread() -> Iterator[None]:
+    """For work on small arrays, which holds the GIL so much that threads would slow it."""
+    was_busy, _worker.busy = getattr(_worker, "busy", False), True
+    try:
+        yield
+    finally:
+        _worker.busy = was_busy
+
+
 def iterate_in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield `work(item)` in order, holding few results at a time. Nested calls run in the calling thread."""
     rest = iter(items)

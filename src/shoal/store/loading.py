@@ -28,6 +28,9 @@ from shoal.store.models import array_rows, model_row, previous_models
 from shoal.store.numbering import Lineage, check_items, trace_lineage
 from shoal.store.saving import Manifest, read_batches
 
+ROW_GROUP = 122_880
+_OF_EACH_ITEM = ("assignments", "memberships")  # Their rows are many and narrow.
+
 
 def _insert(connection: Connection, name: str, batches: Iterable[pa.RecordBatch]) -> None:
     """By name, since a run of an earlier format has fewer columns, and an upgraded table another order."""
@@ -51,6 +54,18 @@ def _insert(connection: Connection, name: str, batches: Iterable[pa.RecordBatch]
             raise failures[0] from None
         raise
     connection.unregister("saved_rows")
+
+
+def _in_row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """DuckDB makes a row group of each batch, and would write those of another size twice."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        while (room := ROW_GROUP - sum(map(len, held))) <= len(batch):
+            yield pa.concat_batches([*held, batch[:room]])
+            held, batch = [], batch[room:]
+        held.append(batch)
+    if sum(map(len, held)):
+        yield pa.concat_batches(held)
 
 
 def renumber(batches: Iterable[pa.RecordBatch], first_id: int, numbers: list[np.ndarray]) -> Iterator[pa.RecordBatch]:
@@ -144,7 +159,8 @@ def insert_command(
     rows: dict[str, list[Any]] = defaultdict(list, runs=runs)
     numbers = _number_fits(connection, runs, fits, rows)
     for name in tables:
-        _insert(connection, name, renumber(batches_of(name), first_id, numbers))
+        batches = renumber(batches_of(name), first_id, numbers)
+        _insert(connection, name, _in_row_groups(batches) if name in _OF_EACH_ITEM else batches)
     steps = [*steps, ("persist", False, time.perf_counter() - started)]
     rows["run_steps"] = [
         {"run_id": run["run_id"], "position": position, "step": step, "cached": cached, "seconds": seconds}

@@ -18,6 +18,7 @@ from shoal.schemas.tables import FORMAT_VERSION
 from shoal.store.waiting import partial_folder, waiting_name
 
 MANIFEST = "manifest.json"
+_COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4")
 
 
 class DamagedRunError(RuntimeError):
@@ -54,7 +55,7 @@ def _write_table(path: Path, name: str, parts: Iterable[pa.Table]) -> None:
     for key in ("item_id", "observed_at") if name == "assignments" else ():
         if all(part[key].null_count == len(part) for part in parts):
             schema = schema.remove(schema.get_field_index(key))
-    with pa.OSFile(str(path.absolute()), "wb") as file, pa.ipc.new_stream(file, schema) as writer:
+    with pa.OSFile(str(path.absolute()), "wb") as file, pa.ipc.new_stream(file, schema, options=_COMPRESSED) as writer:
         for chunk in in_chunks(parts):
             writer.write_table(chunk.select(schema.names))
 

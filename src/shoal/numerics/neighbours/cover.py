@@ -15,9 +15,7 @@ from shoal.numerics.moments import quantiles_by_label
 from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest
 from shoal.numerics.offsets import FARTHEST, offsets_from
 
-BALLS = 32
-HELD = 0.99  # Of the rows nearest to a centre: the most that its ball holds.
-LEAST_HELD = 0.7  # Of all rows. A cover that holds fewer would not repay its cost.
+HELD = 0.995  # Of the rows nearest to a centre: the most that its ball holds.
 LEAST_ROWS = 100  # Of the sample. Fewer say too little about a ball.
 LANES = 272  # Rows taken side by side. Not a power of two, whose strides would thrash the cache.
 
@@ -98,8 +96,11 @@ def uncovered(points: np.ndarray, cover: Cover) -> np.ndarray:
 
 def cover_sample(
     sample: np.ndarray, nearest: Nearest, index: LandmarkIndex, centres: np.ndarray, widest_gaps: np.ndarray
-) -> Cover | None:
-    """No row in a ball is farther from its last neighbour than `widest_gaps` allows for the landmarks there."""
+) -> tuple[Cover, float]:
+    """Also the share of the sample that it holds.
+
+    No row in a ball is farther from its last neighbour than `widest_gaps` allows for the landmarks there.
+    """
     count = len(centres)
     unbounded = Cover(index.middle, index.unit, offsets_from(centres, index.middle, index.unit)[0], np.zeros(count))
     balls, distances, _ = locate(sample, unbounded)
@@ -110,4 +111,4 @@ def cover_sample(
     radii = np.where(np.bincount(balls, minlength=count) >= LEAST_ROWS, np.minimum(ends, allowed), -1).astype(
         np.float32
     )
-    return replace(unbounded, radii=radii) if np.mean(distances <= radii[balls]) >= LEAST_HELD else None
+    return replace(unbounded, radii=radii), float(np.mean(distances <= radii[balls]))

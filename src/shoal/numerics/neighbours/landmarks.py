@@ -7,7 +7,7 @@ import numpy as np
 from shoal.engine.blocks import Blocks, Rows
 from shoal.engine.runner import Runner
 from shoal.numerics.kmeans import kmeans_plus_plus, move_centres
-from shoal.numerics.neighbours.cover import BALLS, Cover, cover_sample
+from shoal.numerics.neighbours.cover import Cover, cover_sample
 from shoal.numerics.neighbours.nearest import LandmarkIndex, Nearest, find_nearest, index_landmarks, narrow_index
 from shoal.numerics.neighbours.small_groups import OUTLIER_RATIO, find_small_groups, measure_usual_gaps
 from shoal.numerics.offsets import offsets_from, typical_extent
@@ -18,6 +18,8 @@ LandmarkChoice = Literal["kmeans", "random"]
 ROWS_PER_LANDMARK = 20  # k-means sees no more of the sample than this.
 SEED_ROWS_PER_LANDMARK = 8  # Nor k-means++ more than this: it passes over them once for each landmark.
 KMEANS_ROUNDS = 4  # Landmarks need to cover the rows, not to converge.
+BALLS = (8, 16, 32)
+NEARLY_ALL, LEAST_HELD = 0.98, 0.7  # Of the rows. A cover that holds fewer would not repay its cost.
 
 
 class Placement(NamedTuple):
@@ -69,8 +71,14 @@ def add_to_sample(sample: Sample, groups: list[np.ndarray]) -> Sample:
 
 
 def find_cover(sample: Sample, nearest: Nearest, index: LandmarkIndex) -> Cover | None:
-    centres = choose_landmarks(sample, count=BALLS, choice="kmeans").landmarks
-    return cover_sample(sample.values, nearest, index, centres, OUTLIER_RATIO * measure_usual_gaps(nearest, index))
+    """The fewest balls that hold nearly all the sample, or else the most, if those hold enough."""
+    widest_gaps = OUTLIER_RATIO * measure_usual_gaps(nearest, index)
+    for count in BALLS:
+        centres = choose_landmarks(sample, count=count, choice="kmeans").landmarks
+        cover, held = cover_sample(sample.values, nearest, index, centres, widest_gaps)
+        if held >= NEARLY_ALL:
+            break
+    return cover if held >= LEAST_HELD else None
 
 
 def _search_all(
