@@ -87,6 +87,30 @@ def test_only_what_a_change_touches_is_computed_again(shoal, truth):
     assert column("SELECT item_id FROM latest_assignments WHERE item = 7") == ["d7"]
 
 
+def test_a_refit_parses_only_the_files_and_spans_that_are_new(shoal, prefect, truth, monkeypatch):
+    def parsed_afresh():
+        shoal("curves", "parts", *COMMAND[2:], "--candidate")
+        runs = task_runs(prefect, column("SELECT flow_run_id FROM runs ORDER BY run_id")[-1])
+        states = [task["state_name"] for task in runs if task["name"] == "parse_files"]
+        return states.count("Completed"), len(states)
+
+    monkeypatch.setattr("shoal.readers.formats.source.SPAN_BYTES", 6000)
+    monkeypatch.setattr("shoal.readers.formats.text.BLOCK_BYTES", 6000)
+    monkeypatch.setattr("shoal.readers.formats.text.BLOCK_BYTES_PER_COLUMN", 1)
+    header, *lines = Path("days.csv").read_text().splitlines(keepends=True)
+    Path("parts").mkdir()
+    for name, rows in {"0": lines[:100], "1": lines[100:200], "2": lines[200:2000]}.items():  # They cut through curves.
+        Path(f"parts/{name}.csv").write_text("".join([header, *rows]))
+    fresh, tasks = parsed_afresh()
+    assert fresh == tasks > 6
+    Path("parts/2.csv").write_text("".join([header, *lines[200:2010]]))
+    Path("parts/3.csv").write_text("".join([header, *lines[2010:]]))
+    assert parsed_afresh() == (2, tasks + 1)
+    shoal(*COMMAND, "--direct", "--db", "whole.duckdb")
+    assigned = "SELECT * EXCLUDE (run_id) FROM assignments WHERE run_id = (SELECT max(run_id) FROM runs)"
+    assert query(assigned) == query(assigned, "whole.duckdb")
+
+
 @pytest.mark.long
 def test_another_process_shares_the_cache_until_any_source_changes(shoal, truth):
     shoal(*COMMAND)
@@ -99,7 +123,7 @@ def test_another_process_shares_the_cache_until_any_source_changes(shoal, truth)
     with Path("copy/shoal/numerics/quality.py").open("a") as helper:
         helper.write("CHANGED = True\n")
     run_copy()
-    assert steps(cached=True) == []
+    assert set(steps(cached=True)) <= {"pick_rows"}  # So few rows are all picked, twice.
 
 
 def test_a_job_is_checked_once_whoever_starts_its_flow(shoal, truth, monkeypatch):

@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import time
 
+import numpy as np
 import psutil
 import pytest
 from sklearn.metrics import adjusted_rand_score as ari
@@ -36,12 +37,13 @@ def assert_asks_for_a_certificate(port):
 @pytest.mark.long
 def test_two_private_workers_give_one_processs_result_even_if_one_is_killed(shoal, prefect, watched):
     points, truth = blobs(400_000, 4, 3)
-    write_points("rows.parquet", points)
-    arguments = ["points", "rows.parquet", "--method", "landmark", "--clusters", "3"]
+    for part, own in enumerate(np.split(points, 4)):
+        write_points(f"rows{part}.parquet", own)
+    arguments = ["points", "rows*.parquet", "--method", "landmark", "--clusters", "3"]
     shoal(*arguments, "--direct", "--db", "direct.duckdb")
 
     command = subprocess.Popen([*SHOAL, *arguments, "--dask", "local"], env=watched.env | {"SHOAL_THREADS": "2"})
-    while len(list(values_folder().iterdir())) < 16:  # Reading makes nine; the workers make the rest.
+    while len(list(values_folder().iterdir())) < 16:  # The workers are at it.
         assert command.poll() is None
         time.sleep(0.01)
     workers = [found for found in watched.processes() if "spawn_main" in " ".join(found.cmdline())]

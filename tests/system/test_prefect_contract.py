@@ -14,6 +14,7 @@ import pytest
 
 import shoal
 from shoal.serving import prefect_internals
+from shoal.serving.prefect_internals import settings_serialised_once
 
 pytestmark = pytest.mark.xdist_group("prefect")
 ROOT = Path(__file__).parents[2]
@@ -77,3 +78,12 @@ def test_the_ui_keeps_its_password_where_the_sign_in_page_puts_it():
 
     scripts = Path(prefect.__file__).parent.glob("server/ui*/assets/*.js")
     assert any(prefect_internals.UI_PASSWORD_KEY.encode() in script.read_bytes() for script in scripts)
+
+
+def test_settings_that_are_dumped_once_are_what_prefect_would_send(prefect):
+    from prefect.context import serialize_context
+
+    usual = serialize_context()["settings_context"]
+    with settings_serialised_once():
+        first, second = (serialize_context()["settings_context"] for _ in range(2))
+    assert first is second and first == usual

@@ -4,13 +4,14 @@ import asyncio
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from shoal.engine.progress import Progress
 from shoal.engine.threads import slices, thread_count
 from shoal.errors import InputError
-from shoal.serving.prefect_internals import send_events
+from shoal.serving.prefect_internals import send_events, settings_serialised_once
 
 MOST_PER_TASK = 32
 TASKS_PER_STEP = 8  # Fixed, so that the tasks' cache keys do not depend on the cluster's size.
@@ -21,18 +22,20 @@ async def _send_worker_events() -> None:
 
 
 class DaskPool:
-    def __init__(self, task_runner: Any) -> None:
-        self._task_runner = task_runner
+    def __init__(self, client: Any) -> None:
+        self._client = client
 
     def shares(self, count: int) -> list[slice]:
         return slices(count, min(-(-count // TASKS_PER_STEP), MOST_PER_TASK))
 
     def run(self, task: Any, works: list[Any], after: list[Any], progress: Progress) -> list[Any]:
-        futures = [self._task_runner.submit(task, {"work": work}, wait_for=after[-1:]) for work in works]
-        for future in futures:
-            future.wait()
+        # The task runner's own `submit` has Dask pickle each task twice more, only to name it.
+        submit = partial(self._client.submit, task, wait_for=after[-1:], return_type="state", pure=False)
+        states = []
+        for future in [submit(parameters={"work": work}) for work in works]:
+            states.append(future.result())
             progress.advance()
-        return [future.state for future in futures]
+        return states
 
 
 @contextmanager
@@ -57,4 +60,5 @@ def dask_pool(address: str | None, scratch: Path) -> Iterator[DaskPool | None]:
                 f"the Dask worker {blind[0]} cannot see {scratch.parents[1]}: workers must share SHOAL_HOME"
             )
         stack.callback(task_runner.client.run, _send_worker_events, on_error="ignore")
-        yield DaskPool(task_runner)
+        stack.enter_context(settings_serialised_once())
+        yield DaskPool(task_runner.client)

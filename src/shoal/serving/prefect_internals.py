@@ -7,10 +7,11 @@ what must hold before the pin moves. Imports are late: a client should not load 
 import asyncio
 import sqlite3
 import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
@@ -78,3 +79,19 @@ async def _migrate() -> None:
     interface = provide_database_interface()
     await interface.create_db()
     await (await interface.engine()).dispose()
+
+
+@contextmanager
+def settings_serialised_once() -> Iterator[None]:
+    """Prefect would dump all its settings anew for each task that it sends to Dask, which is most of a task's cost."""
+    from prefect.context import SettingsContext, get_settings_context
+
+    current = get_settings_context()
+    dumped = current.serialize()
+
+    class DumpedSettings(SettingsContext):
+        def serialize(self, include_secrets: bool = True) -> dict[str, Any]:
+            return dumped if include_secrets else super().serialize(include_secrets)
+
+    with DumpedSettings(profile=current.profile, settings=current.settings):
+        yield

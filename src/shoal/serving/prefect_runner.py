@@ -127,6 +127,7 @@ class PrefectRunner(JobRunner):
         self.flow_run_id = runtime.flow_run.id
         self._stage_of, self._dask = stage_of, dask
         self._latest: list[State[Any]] = []
+        self._flow = copy_context()  # Tasks start from here, also while another runs: Dask would be sent that one too.
 
     def _cached_task(self, step: Step, refresh: bool) -> Task[..., Handle]:
         caching = {"cache_key_fn": _work_key, "result_storage": records_folder(), "result_serializer": "json"}
@@ -138,12 +139,11 @@ class PrefectRunner(JobRunner):
         task = self._cached_task(step, refresh)
         TASKS_RUN[self.flow_run_id] += len(works)
         if remote:
-            return self._dask.run(task, works, self._latest, self.progress)
-        context, latest = copy_context(), self._latest
+            return self._flow.copy().run(self._dask.run, task, works, self._latest, self.progress)
 
         def start(work: Work) -> State[Any]:
             work.advance = self.progress.advance
-            return context.copy().run(lambda: task(work, return_state=True, wait_for=latest[-1:]))
+            return self._flow.copy().run(lambda: task(work, return_state=True, wait_for=self._latest[-1:]))
 
         return in_threads_if_many(start, works)
 

@@ -17,6 +17,7 @@ from shoal.numerics.offsets import FARTHEST, offsets_from
 
 HELD = 0.995  # Of the rows nearest to a centre: the most that its ball holds.
 LEAST_ROWS = 100  # Of the sample. Fewer say too little about a ball.
+LEAST_CORRELATION = 0.5
 LANES = 272  # Rows taken side by side. Not a power of two, whose strides would thrash the cache.
 
 
@@ -94,6 +95,12 @@ def uncovered(points: np.ndarray, cover: Cover) -> np.ndarray:
     return np.flatnonzero(distances > cover.radii[balls])
 
 
+def _go_together(from_centre: np.ndarray, from_landmark: np.ndarray) -> bool:
+    """In few dimensions they do not, and a row's novelty could not be told from its ball."""
+    covariance = np.cov(from_centre, from_landmark)
+    return bool(covariance[0, 1] > LEAST_CORRELATION * np.sqrt(covariance[0, 0] * covariance[1, 1]))
+
+
 def cover_sample(
     sample: np.ndarray, nearest: Nearest, index: LandmarkIndex, centres: np.ndarray, widest_gaps: np.ndarray
 ) -> tuple[Cover, float]:
@@ -108,7 +115,9 @@ def cover_sample(
     [[gaps]] = quantiles_by_label(widest_gaps[nearest.indices[:, -1:]], balls, count, [0.1]).transpose(0, 2, 1)
     # By the triangle inequality, a row's gap is at most the centre's plus its distance from the centre.
     allowed = gaps - find_nearest(centres, index, nearest.indices.shape[1]).distances[:, -1]
-    radii = np.where(np.bincount(balls, minlength=count) >= LEAST_ROWS, np.minimum(ends, allowed), -1).astype(
-        np.float32
-    )
+    radii = np.minimum(ends, allowed).astype(np.float32)
+    for ball in range(count):
+        own = np.flatnonzero((balls == ball) & (distances <= radii[ball]))
+        if len(own) < LEAST_ROWS or not _go_together(distances[own], nearest.distances[own, :2][:, -1]):
+            radii[ball] = -1
     return replace(unbounded, radii=radii), float(np.mean(distances <= radii[balls]))
