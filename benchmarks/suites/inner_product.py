@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.data import curve_sets
+from benchmarks.estimators import beside_faiss
 from benchmarks.harness import Figure, baselines, extra_memory, seconds, speedup
 from shoal import InnerProductClustering
 from shoal.datasets.curves import peaks
@@ -65,3 +66,4 @@ def speed(data: Path | None) -> Iterator[Figure]:
         )
         ours, peers = (adjusted_rand_score(truth, fitted.labels_) for fitted in (model, peer))
         yield Figure("ARI there", f"{ours:.3f}", f"KMeans {peers:.3f}")
+    yield beside_faiss("The same, count 8", seconds(lambda: InnerProductClustering(8).fit(curves)), unit, truth)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from benchmarks.data import row_sets
+from benchmarks.estimators import beside_faiss
 from benchmarks.harness import Figure, baselines, extra_memory, seconds, speedup
 from shoal import LandmarkSpectralClustering
 from shoal.datasets.points import blobs, moons
@@ -57,6 +58,7 @@ def _millions(count: int = 1_000_000) -> Iterator[Figure]:
     yield speedup("1M x 32 blobs", ours, "KMeans", seconds(lambda: peer.fit(first)))
     scores = [adjusted_rand_score(truth[:count], fitted.labels_) for fitted in (model, peer)]
     yield Figure("ARI there", f"{scores[0]:.3f}", f"KMeans {scores[1]:.3f}")
+    yield beside_faiss("1M x 32 blobs", ours, first, truth[:count])
     yield Figure("predict there", f"{seconds(lambda: model.predict(first)):.3g} s")
     grown, longer = extra_memory(lambda: model.fit(points)), seconds(lambda: model.fit(points), repeats=1)
     yield Figure("10M x 32 blobs", f"{longer:.3g} s", "", f"{longer / ours:.3g}x the time of 1M")

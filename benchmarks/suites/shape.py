@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.data import curve_sets
+from benchmarks.estimators import beside_faiss
 from benchmarks.harness import Figure, baselines, extra_memory, seconds, speedup
 from shoal import ShapeClustering
 from shoal.datasets.curves import peaks
@@ -78,6 +79,7 @@ def _at_scale(what: str, curves: np.ndarray, truth: np.ndarray) -> Iterator[Figu
     yield speedup(f"{len(fifth):,} x 96 {what}", ours, "KMeans", seconds(lambda: peer.fit(scaled)))
     scores = [adjusted_rand_score(truth[: len(fifth)], fitted.labels_) for fitted in (model, peer)]
     yield Figure("ARI there", f"{scores[0]:.3f}", f"KMeans {scores[1]:.3f}")
+    yield beside_faiss("The same", ours, scaled, truth[: len(fifth)])
     large, longer = extra_memory(lambda: model.fit(curves)), seconds(lambda: model.fit(curves), repeats=1)
     yield Figure("Five times as many", f"{longer:.3g} s", "", f"{longer / ours:.2g}x the time")
     yield Figure("Peak memory beyond the input's, for both", f"{small / 1e9:.2f} and {large / 1e9:.2f} GB")

@@ -91,6 +91,12 @@ def test_a_cut_connection_is_tried_again_and_stores_nothing_partial(shoal, pg):
     assert query("SELECT n_items, n_rejects FROM runs") == [(140, 0)] and pg.relay.cuts == 0
 
 
+def test_libpq_cannot_quote_a_password_from_a_malformed_address():
+    with pytest.raises(api.InputError, match="URI") as raised:
+        api.points("postgresql://me:hunter2@[::1/db")
+    assert "hunter2" not in str(raised.value)
+
+
 def test_a_refused_login_is_not_tried_again(shoal, pg, prefect):
     err = shoal("points", f"postgresql://odd:guess@{pg.place}", "--table", "points", expect=2).err
     assert "password authentication failed" in err and "guess" not in err and pg.relay.connections == 1

@@ -21,7 +21,8 @@ from shoal.flows.predict import predict_chain
 from shoal.readers.origins.memory import Table
 from shoal.report.page import render_report
 from shoal.schemas.options import READING_ANEW
-from shoal.schemas.tables import NEWEST_LIVE, RUN_NAMES, TABLES
+from shoal.schemas.tables import TABLES
+from shoal.schemas.views import NEWEST_LIVE, RUN_NAMES
 from shoal.store.access import reading
 from shoal.store.copies import Copy, copy_runs, database_in_memory
 from shoal.store.loading import renumber

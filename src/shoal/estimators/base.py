@@ -20,7 +20,15 @@ FLOATS = [np.float64, np.float32]
 
 def _holds_numbers(column: Any) -> bool:
     cells = np.asarray(column)
-    return cells.dtype.kind in "biufc" or (cells.dtype == object and not any(isinstance(cell, str) for cell in cells))
+    if cells.dtype.kind not in "OSU":
+        return cells.dtype.kind not in "mM"
+    try:
+        cells.astype(float)
+    except ValueError:
+        return False
+    except TypeError:  # Missing values, which scikit-learn knows, or dates.
+        return not any(hasattr(cell, "isoformat") for cell in cells)
+    return True
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from shoal.errors import InputError
 from shoal.report.run import Row, fetch_rows
-from shoal.schemas.tables import NEWEST_LIVE
+from shoal.schemas.views import NEWEST_LIVE
 from shoal.wording import listed
 
 UNNAMED = "(none)"

@@ -15,7 +15,7 @@ from shoal.explain.fit import Fit, read_fit
 from shoal.explain.sentences import describe_clusters
 from shoal.notes import Topic
 from shoal.report.palette import NOISE
-from shoal.schemas.tables import RUN_NAMES
+from shoal.schemas.views import RUN_NAMES
 
 Row = dict[str, Any]
 ITEM_NOUNS = {"day": "daily curve", "week": "weekly curve", "curves": "curve", "points": "point", "segment": "sample"}

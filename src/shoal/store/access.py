@@ -11,7 +11,8 @@ from duckdb import DuckDBPyConnection as Connection
 
 from shoal.addresses import scheme_of
 from shoal.errors import InputError, describe_failure, is_interruption
-from shoal.schemas.tables import NEWEST_LIVE, TABLES
+from shoal.schemas.tables import TABLES
+from shoal.schemas.views import NEWEST_LIVE
 from shoal.store.database import open_database, transaction
 from shoal.store.export import mark_exports_stale, refresh_exports, stale_exports
 from shoal.store.labels import NOT_LIVE

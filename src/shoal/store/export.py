@@ -16,7 +16,7 @@ from shoal.errors import InputError
 from shoal.folders import flush_to_disk, replacing
 from shoal.network import UnreachableError
 from shoal.permissions import copy_access
-from shoal.schemas.tables import EXPORTS
+from shoal.schemas.views import EXPORTS
 from shoal.store.database import transaction
 from shoal.store.waiting import partial_folder
 

@@ -2,7 +2,8 @@
 
 from duckdb import DuckDBPyConnection as Connection
 
-from shoal.schemas.tables import RUN_NAMES, literal
+from shoal.schemas.tables import literal
+from shoal.schemas.views import RUN_NAMES
 
 # The fits that are not live, and the predictions that they made while they were.
 NOT_LIVE = """SELECT run_id FROM runs WHERE status <> 'live'

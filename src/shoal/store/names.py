@@ -3,7 +3,7 @@
 from duckdb import DuckDBPyConnection as Connection
 
 from shoal.errors import InputError
-from shoal.schemas.tables import RUN_NAMES
+from shoal.schemas.views import RUN_NAMES
 from shoal.wording import listed
 
 LONGEST_NAME = 200

@@ -7,7 +7,7 @@ from shoal.engine.blocks import Rows
 from shoal.engine.records import record
 from shoal.engine.threads import in_threads, slices
 from shoal.numerics.key_tables import look_up, tabulate
-from shoal.numerics.spots.lattice import SCRAMBLE, Lattice, scrambled_keys
+from shoal.numerics.spots.lattice import Lattice, scrambled_keys
 
 RIVALS = 8  # A cell outside the nearest disc may be in a wider one among this many.
 
@@ -45,7 +45,7 @@ def place_cells(cells: Lattice, discs: Discs) -> PlacedCells:
 
     if count:
         in_threads(place, slices(len(centres), 1 << 14))
-    table, numbers, _ = tabulate(cells.keys.view(np.uint64) * np.uint64(SCRAMBLE))
+    table, numbers, _ = tabulate(cells.scrambled_keys)
     return PlacedCells(cells.side, table, numbers, labels, distances)
 
 

@@ -32,6 +32,11 @@ class Lattice:
         return 1 << (KEY_BITS // self.axes * np.arange(self.axes, dtype=np.int64)[::-1])
 
     @property
+    def scrambled_keys(self) -> np.ndarray:
+        """As `scrambled_keys` gives them for the cells' rows."""
+        return self.keys.view(np.uint64) * np.uint64(SCRAMBLE)
+
+    @property
     def centres(self) -> np.ndarray:
         span = 1 << KEY_BITS // self.axes
         return ((self.keys[:, None] // self.strides & span - 1) - span // 2 + 0.5) * self.side

@@ -46,14 +46,12 @@ def link_outstanding_cells(counted: Lattice, *, radius: float) -> Discs:
     inner, enough = mass_within(cells, radius), enough_evidence(cells)
     # Half the radius has a quarter of the area. It tells a spot's own cells from those that only lie near it.
     close = 4 * mass_within(cells, radius / 2)
-    coarse = coarsen(cells, max(radius / 2, cells.side))
-    wide = mass_within(coarse[0], 3 * radius)[coarse[1]]
+    coarse, square_of = coarsen(cells, max(radius / 2, cells.side))
+    wide = mass_within(coarse, 3 * radius)[square_of]
     hopeful = np.flatnonzero(could_stand_out(np.maximum(inner, close), wide, enough))
-    squares, owners = np.unique(coarse[1][hopeful], return_inverse=True)
-    centres = coarse[0].centres
-    _, cautious, middling = disc_and_ring(
-        KDTree(centres, balanced_tree=False), coarse[0].masses, centres[squares], radius
-    )
+    squares, owners = np.unique(square_of[hopeful], return_inverse=True)
+    centres = coarse.centres
+    _, cautious, middling = disc_and_ring(KDTree(centres, balanced_tree=False), coarse.masses, centres[squares], radius)
     repeats = usual_repeats(KDTree(cells.centres, balanced_tree=False), cells.masses, centres[squares])
     cautious, middling, repeats, close = cautious[owners], middling[owners], repeats[owners], close[hopeful]
     scores = np.maximum(evidence(inner[hopeful], cautious, repeats), evidence(close / 4, cautious / 4, repeats))

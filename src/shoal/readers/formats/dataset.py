@@ -153,7 +153,7 @@ class Dataset:
             source = file.open(self._scratch) if self.found.is_large(file.path) else None
             with blaming(file.path.name):
                 spans = source.spans() if source else []
-            yield from [replace(file, span=span) for span in spans] or [file]
+            yield from [replace(file, span=span, opened=None) for span in spans] or [file]
 
     def take_note(self, path: Path, name: str, columns: list[str], notes: list[str]) -> None:
         """Of what reading a file showed. One without columns was empty."""

@@ -13,7 +13,7 @@ from shoal.errors import InputError
 from shoal.home import home_path
 from shoal.schemas.job import DEFAULT_DB
 from shoal.schemas.reading import ReadOptions
-from shoal.schemas.tables import EXPORTS
+from shoal.schemas.views import EXPORTS
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz", ".zip": "zip"}
 FORMATS = {

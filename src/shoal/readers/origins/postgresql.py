@@ -11,7 +11,7 @@ from urllib.parse import quote
 import pyarrow as pa
 from adbc_driver_postgresql import dbapi
 
-from shoal.addresses import typed_passwords
+from shoal.addresses import hide_passwords, typed_passwords
 from shoal.duckdb_file import quoted
 from shoal.errors import InputError
 from shoal.network import PassingFault, with_retries
@@ -34,8 +34,9 @@ _CONVERSIONS = {
     "vector": "{}::real[]",
     "halfvec": "{}::real[]",
 }
-# The server's own errors say that it has heard and refused, save these.
-_REFUSAL = re.compile(r"ERROR:|FATAL:|fe_sendauth|invalid |certificate|does not support SSL|missing key/value")
+# The server's own errors, which start with a severity in its language, say that it has heard and refused, save these.
+_SEVERITY = r"\w+:  (?=\S)"
+_REFUSAL = re.compile(rf"{_SEVERITY}|fe_sendauth|invalid |certificate|does not support SSL|\bURI\b")
 _PASSING = re.compile(
     r"system is|too many (clients|connections)|connection slots|terminating connection|conflict with recovery"
 )
@@ -57,10 +58,10 @@ def _sorting_faults(address: str) -> Iterator[None]:
     except (dbapi.Error, OSError, pa.ArrowException) as error:
         if getattr(error, "errno", None) is not None or isinstance(error, MemoryError):  # This machine's.
             raise
-        text = re.sub(r"^\w+: |\[libpq\] ", "", str(error).strip().partition("\n")[0])
+        text = re.sub(r"^\w+: |\[libpq\] ", "", hide_passwords(str(error).strip().partition("\n")[0]))
         if _PASSING.search(text) or not _REFUSAL.search(text):
             raise PassingFault(text) from None
-        raise InputError(f"cannot read {address}: {re.split(r'(?:ERROR|FATAL): +', text)[-1]}") from None
+        raise InputError(f"cannot read {address}: {re.split(_SEVERITY, text)[-1]}") from None
 
 
 def _select(cursor: dbapi.Cursor, options: ReadOptions) -> tuple[str, str]:

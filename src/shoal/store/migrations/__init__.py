@@ -1,6 +1,6 @@
 """Brings a database of an earlier format up to date.
 
-Tables, columns and views follow from `schemas/tables.py`. A format's own module only moves and fills in rows.
+Tables, columns and views follow from `schemas`. A format's own module only moves and fills in rows.
 """
 
 from pathlib import Path
@@ -8,7 +8,8 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection as Connection
 
 from shoal.errors import InputError
-from shoal.schemas.tables import FORMAT_VERSION, TABLES, VIEWS
+from shoal.schemas.tables import FORMAT_VERSION, TABLES
+from shoal.schemas.views import VIEWS
 from shoal.store.migrations import to_format_2
 from shoal.store.migrations.layout import complete_tables, make_views, stored_columns
 

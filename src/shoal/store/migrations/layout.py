@@ -1,9 +1,10 @@
-"""Makes a database's tables and views those of `schemas/tables.py`: for good, or for one reader."""
+"""Makes a database's tables and views those of `schemas`: for good, or for one reader."""
 
 from duckdb import DuckDBPyConnection as Connection
 
 from shoal.duckdb_file import quoted
-from shoal.schemas.tables import TABLES, VIEWS, Table, literal, view_comments
+from shoal.schemas.tables import TABLES, Table, literal
+from shoal.schemas.views import VIEWS, view_comments
 from shoal.store.labels import ALL_LABELS
 from shoal.store.migrations.to_format_2 import FILLS
 
