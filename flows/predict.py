@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from shoal.addresses import scheme_of
+from shoal.addresses import IN_MEMORY, scheme_of
 from shoal.engine.blocks import Blocks
 from shoal.engine.job_runner import JobRunner
 from shoal.engine.runner import Runner
@@ -30,7 +30,9 @@ PLACE_IN_SOURCE = ("query", "sheet", "table")
 
 
 def _format_of(source: str) -> str:
-    return "postgresql" if scheme_of(source) == "postgresql" else Path(source).suffix
+    if scheme_of(source) == "postgresql":
+        return "postgresql"
+    return source if source == IN_MEMORY else Path(source).suffix
 
 
 def _read_options(job: PredictJob, model: JobModel, same_format: bool) -> ReadOptions:

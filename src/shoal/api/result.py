@@ -20,6 +20,7 @@ from shoal.flows.jobs import running
 from shoal.flows.predict import predict_chain
 from shoal.readers.origins.memory import Table
 from shoal.report.page import render_report
+from shoal.schemas.job import PredictJob
 from shoal.schemas.options import READING_ANEW
 from shoal.schemas.tables import TABLES
 from shoal.schemas.views import NEWEST_LIVE, RUN_NAMES
@@ -34,6 +35,7 @@ from shoal.wording import counted
 
 _INTERNAL = ("labels", "models", "model_arrays", "shoal_files")
 _SHOWN = [name for name, table in TABLES.items() if "run_id" in table.columns and name not in _INTERNAL]
+_ORDERS = {"assignments": "item", "rejects": "item", "clusters": "run_id, cluster"}
 # A frame keeps the page's styles and the notebook's apart.
 _FRAME = '<iframe sandbox title="Shoal report" style="width:100%;height:720px;border:0" srcdoc="{}"></iframe>'
 
@@ -99,13 +101,9 @@ class Result:
 
     @classmethod
     def of_live_fit(cls, connection: Connection, job: str) -> "Result":
-        copy = copy_runs(
-            connection,
-            _ids(connection, f"FROM latest_runs WHERE job = $1 UNION FROM ({NEWEST_LIVE}) WHERE job = $1", job),
-        )
-        [(command_id,)] = connection.execute(
-            f"SELECT max(command_id) FROM ({NEWEST_LIVE}) WHERE job = ?", [job]
-        ).fetchall()
+        newest = f"FROM ({NEWEST_LIVE}) WHERE job = $1"
+        copy = copy_runs(connection, _ids(connection, f"FROM latest_runs WHERE job = $1 UNION {newest}", job))
+        [(command_id,)] = connection.execute(f"SELECT max(command_id) {newest}", [job]).fetchall()
         assignments, count = _assignments_of(copy, command_id)
         summary = f"{job}: the live fit, of {counted(len(assignments), 'item')}."
         return cls(job, _labels_by_item(assignments.to_batches(), count), summary, [copy], command_id)
@@ -150,19 +148,12 @@ class Result:
         query = f"SELECT *, rowid AS place_in_table FROM {name} WHERE run_id IN (SELECT unnest(?::BIGINT[]))"
         if name in ("assignments", "clusters"):
             query = f"FROM ({query}) LEFT JOIN ({RUN_NAMES}) USING (run_id, cluster)"
-        if name != "runs" and _ids(
-            self._database, "FROM runs WHERE command_id = ? AND group_by NOTNULL", self._command_id
-        ):
+        grouped = "FROM runs WHERE command_id = ? AND group_by NOTNULL"
+        if name != "runs" and _ids(self._database, grouped, self._command_id):
             query = f"SELECT group_key, own.* FROM ({query}) own JOIN runs USING (run_id)"
         hidden = "place_in_table" if name == "runs" else "place_in_table, run_id"
-        order = (
-            "item"
-            if name in ("assignments", "rejects")
-            else "run_id, cluster"
-            if name == "clusters"
-            else "place_in_table"
-        )
-        return self._database.execute(f"SELECT * EXCLUDE ({hidden}) FROM ({query}) ORDER BY {order}", [self._runs]).df()
+        query = f"SELECT * EXCLUDE ({hidden}) FROM ({query}) ORDER BY {_ORDERS.get(name, 'place_in_table')}"
+        return self._database.execute(query, [self._runs]).df()
 
     @property
     def assignments(self) -> pd.DataFrame:
@@ -202,11 +193,12 @@ class Result:
         fit = self._fit or self
         with in_python_terms():
             job, table = make_job("predict", data, options | {"db": db, "job": self.job}, [*READING_ANEW, "db", "job"])
+            assert isinstance(job, PredictJob)
             if job.stores:
                 fit._require_live_in(Path(job.db))
             with running(job) as run:
                 models = None if job.stores else fit._models
-                return Result.of_outcome(predict_chain(job, run, table, models), table, fit)  # type: ignore[arg-type]
+                return Result.of_outcome(predict_chain(job, run, table, models), table, fit)
 
     def _require_live_in(self, db: Path) -> None:
         with reading(db) as connection:
