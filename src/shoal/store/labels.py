@@ -27,6 +27,13 @@ def _verdicts(runs: str) -> str:
 ALL_LABELS = f"SELECT * EXCLUDE (item) FROM ({_verdicts('true')}) {_NEWEST} ORDER BY job, observed_at"
 
 
+def _replace(connection: Connection, fresh: str, condition: str) -> None:
+    """In the table's own order. In a join's, DuckDB's update can take fifty times as long."""
+    changes = f"""SELECT labels.rowid AS place, fresh.* FROM labels JOIN ({fresh}) fresh ON {_SAME_ITEM}
+        WHERE {condition} ORDER BY place"""
+    connection.execute(f"UPDATE labels SET {_TAKE_FRESH} FROM ({changes}) fresh WHERE labels.rowid = place")
+
+
 def add_labels(connection: Connection, job: str, first_run: int, last_run: int) -> None:
     """Those of one command's runs. They replace older runs' labels, and yield to newer ones."""
     fresh = _verdicts(f"run_id BETWEEN {first_run} AND {last_run}")
@@ -43,8 +50,7 @@ def add_labels(connection: Connection, job: str, first_run: int, last_run: int) 
         near += f" AND labels.observed_at BETWEEN {literal(earliest)} AND {literal(latest)}"
     if connection.execute(f"FROM labels WHERE {near} LIMIT 1").fetchall():
         differs = " OR ".join(f"labels.{name} IS DISTINCT FROM fresh.{name}" for name in _VERDICT)
-        connection.execute(f"""UPDATE labels SET {_TAKE_FRESH} FROM ({fresh}) fresh
-            WHERE {near} AND {_SAME_ITEM} AND labels.run_id < fresh.run_id AND ({differs})""")
+        _replace(connection, fresh, f"{near} AND labels.run_id < fresh.run_id AND ({differs})")
         fresh = f"FROM ({fresh}) fresh ANTI JOIN (FROM labels WHERE {near}) labels ON {_SAME_ITEM}"
     in_order = "ORDER BY observed_at" if earliest != latest else ""
     connection.execute(f"INSERT INTO labels BY NAME SELECT * EXCLUDE (item) FROM ({fresh}) {in_order}")
@@ -55,7 +61,7 @@ def withdraw_labels(connection: Connection, job: str) -> None:
     withdrawn = f"labels.run_id IN (SELECT run_id FROM runs WHERE job = {literal(job)} AND status <> 'live')"
     fresh = f"""FROM ({_verdicts(f"job = {literal(job)}")}) fresh
         SEMI JOIN (FROM labels WHERE {withdrawn}) labels ON {_SAME_ITEM} {_NEWEST}"""
-    connection.execute(f"UPDATE labels SET {_TAKE_FRESH} FROM ({fresh}) fresh WHERE {withdrawn} AND {_SAME_ITEM}")
+    _replace(connection, fresh, withdrawn)
 
 
 def labelled_files(connection: Connection, job: str) -> set[str]:
