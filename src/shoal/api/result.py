@@ -37,7 +37,9 @@ _INTERNAL = ("labels", "models", "model_arrays", "shoal_files")
 _SHOWN = [name for name, table in TABLES.items() if "run_id" in table.columns and name not in _INTERNAL]
 _ORDERS = {"assignments": "item", "rejects": "item", "clusters": "run_id, cluster"}
 # A frame keeps the page's styles and the notebook's apart.
-_FRAME = '<iframe sandbox title="Shoal report" style="width:100%;height:720px;border:0" srcdoc="{}"></iframe>'
+_FRAME = (
+    '<iframe sandbox title="Shoal report" style="width:100%;height:720px;border:1px solid #ddd" srcdoc="{}"></iframe>'
+)
 
 
 def _labels_by_item(assignments: Iterable[pa.RecordBatch], count: int) -> np.ndarray:
@@ -129,7 +131,8 @@ class Result:
         return self.summary
 
     def _repr_html_(self) -> str:
-        return _FRAME.format(html.escape(self.report()))
+        # In a frame, a link within the page would lead to the notebook's address.
+        return _FRAME.format(html.escape(self.report().replace('<a href="#', '<a href="about:srcdoc#')))
 
     def report(self, path: str | os.PathLike[str] | None = None, *, group: str | None = None) -> str:
         """The report as one self-contained page, which is also written to `path`. With `by`, `group` picks one."""
