@@ -12,7 +12,7 @@ IN_MEMORY = "the table"  # What a Python caller's own is called.
 _SCHEME = r"[a-z][\w+.:-]+://"
 # A password may hold an unescaped @ or /, so it runs to the last @ before any options. Digits before those are a port.
 _IN_ADDRESS = re.compile(
-    rf"({_SCHEME}[^:/?]*):(?!\d+(?:,[^/?@]+)?(?:/[^?@]*)?\?\w+=)([^@]*(?:(?!\?\w+=).)*)(?=@)", re.I | re.S
+    rf"({_SCHEME}[^:/?[]*):(?!\d+(?:,[^/?@]+)?(?:/[^?@]*)?\?\w+=)([^@]*(?:(?!\?\w+=).)*)(?=@)", re.I | re.S
 )
 _IN_BUCKET = re.compile(r"(s3a?://[^:/]*):([^@]*(?:@[^/@]*)*)(?=@)", re.I)  # An object's name may hold an @ too.
 _AS_OPTION = re.compile(r"(?<=[?&])((?:ssl)?password)=([^&]*)&?", re.I)

@@ -65,6 +65,7 @@ def test_sqlite_is_read_with_its_log_and_its_mixed_columns_and_never_changed(sho
         ("postgresql://host/db?password=a:b@c", "postgresql://host/db", "a:b@c"),
         ("s3://key:se/cr+et@bucket/a@b.csv", "s3://key@bucket/a@b.csv", "se/cr+et"),
         ("s3://bucket/12:00@b?.csv", "s3://bucket/12:00@b?.csv", None),
+        ("postgresql://[::1]:5432/db?user=me@corp", "postgresql://[::1]:5432/db?user=me@corp", None),
         ("folder/a:b@c.csv", "folder/a:b@c.csv", None),
     ],
 )
