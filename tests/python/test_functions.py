@@ -112,6 +112,7 @@ def test_a_stored_fit_keeps_its_lasting_numbers_and_names_and_holds_no_file(shoa
         (CUSTOMERS, {"id": "costumer"}, "the table has no column 'costumer' for id=; did you mean 'customer'"),
         (CUSTOMERS, {"period": "day"}, "points has no option 'period'"),
         (CUSTOMERS, {"export": "out"}, "export= needs db="),
+        (CUSTOMERS, {"export": "out", "candidate": False}, "export= needs db="),
         (CUSTOMERS, {"sheet": "a"}, "sheet= is for a workbook"),
         (CUSTOMERS[:0], {}, "the table has 0 rows"),
         (pd.DataFrame(), {}, "the table has 0 rows"),

@@ -31,8 +31,9 @@ def make_job(kind: str, data: Any, options: dict[str, Any], allowed: list[str]) 
     if unknown := sorted(options.keys() - set(allowed)):
         raise InputError(f"{kind} has no option {unknown[0]!r}; it has {', '.join(allowed)}")
     given = {name: _as_in_a_job_file(name, value) for name, value in options.items() if value is not None}
-    if "db" not in given and (needy := given.keys() & {"export", "candidate"}) and given[min(needy)]:
-        raise InputError(f"--{min(needy)} needs --db")
+    for name in ("candidate", "export"):
+        if given.get(name) and "db" not in given:
+            raise InputError(f"--{name} needs --db")
     changes: dict[str, Any] = {} if "db" in given else {"db": NO_DB}
     if isinstance(data, str | os.PathLike):
         table, given["input"] = None, os.fspath(data)
